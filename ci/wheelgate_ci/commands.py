@@ -1,0 +1,12 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The commands that this package adds to `wheelgate`."""
+
+from wheelgate.commands import Command
+
+SANITY = Command("lint, type-check and inspect the repository", "wheelgate_ci.sanity.command")
+TESTS = Command("list the tests that would run", "wheelgate_ci.selection.command")
+MATRIX = Command("test the wheel on each Python and architecture", "wheelgate_ci.matrix.command")
+WORKFLOWS = Command("generate the GitHub workflows", "wheelgate_ci.workflows.command")
+INIT = Command("give a project its settings, noxfile and workflows", "wheelgate_ci.init.command")
+PR = Command("check or triage pull requests", "wheelgate_ci.review.command")
+SYNC = Command("move changes to and from an internal repository", "wheelgate_ci.sync.command")
