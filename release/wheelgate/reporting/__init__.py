@@ -35,7 +35,7 @@ def show(report: Report, job: str, output_format: str) -> None:
 def annotate(report: Report, job: str) -> None:
     if os.environ.get("GITHUB_ACTIONS") == "true":
         # The runner reads both streams, and standard output may have to hold JSON alone.
-        for line in github.annotations(report):
+        for line in github.annotation_lines(report):
             print(line, file=sys.stderr)
         github.append_summary(report, job)
 

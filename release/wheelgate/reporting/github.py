@@ -21,7 +21,7 @@ _DATA = str.maketrans({"%": "%25", "\r": "%0D", "\n": "%0A"})
 _PROPERTY = {**_DATA, ord(":"): "%3A", ord(","): "%2C"}
 
 
-def annotations(report: Report) -> Iterator[str]:
+def annotation_lines(report: Report) -> Iterator[str]:
     for severity in (ERROR, WARNING):
         findings = [each for each in report.findings if each.severity == severity]
         fit = len(findings) <= _ANNOTATIONS_PER_SEVERITY
