@@ -1,0 +1,141 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Arithmetic, rounding, and the larger or smaller of two."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from tensorlet.core import dtypes, shapes
+from tensorlet.core.convert import as_pair, as_tensors
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import FLOATS, INEXACT, NUMBERS, REALS, Array
+from tensorlet.core.registry import Gradients, Kernel, Step, define
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.basic import cast
+from tensorlet.ops.elementwise import binary, unary
+from tensorlet.ops.logic import is_nan, select
+
+add = binary("AddV2", np.add, NUMBERS | {dtypes.string}, (lambda g, x, y, z: g,) * 2)
+subtract = binary("Sub", np.subtract, NUMBERS, (lambda g, x, y, z: g, lambda g, x, y, z: -g))
+multiply = binary("Mul", np.multiply, NUMBERS, (lambda g, x, y, z: g * y, lambda g, x, y, z: g * x))
+realdiv = binary(
+    "RealDiv", np.divide, INEXACT, (lambda g, x, y, z: g / y, lambda g, x, y, z: -g * (z / y))
+)
+negative = unary("Neg", np.negative, NUMBERS, lambda g, x, y: -g)
+square = unary("Square", np.square, NUMBERS, lambda g, x, y: g * (x + x))
+reciprocal = unary("Reciprocal", np.reciprocal, INEXACT, lambda g, x, y: -g * y * y)
+
+floor = unary("Floor", np.floor, FLOATS)
+ceil = unary("Ceil", np.ceil, FLOATS)
+rint = unary("Rint", np.rint, FLOATS)
+round_ = unary("Round", np.round, REALS)
+
+
+def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x / y`. Integers of up to 16 bits are divided as float32, and wider ones as float64."""
+    x, y = as_pair(x, y)
+    dtype = x.dtype
+    if dtype is not y.dtype:
+        raise TypeError(f"x and y must have the same dtype, not {dtype.name} and {y.dtype.name}")
+    if dtype.is_integer:
+        wide = dtypes.float32 if dtype.size <= 2 else dtypes.float64
+        x, y = cast(x, wide), cast(y, wide)
+    return realdiv(x, y, name or "truediv")
+
+
+def _refusing_zero(divide: np.ufunc) -> Kernel:
+    def kernel(x: Array, y: Array) -> Any:
+        result = divide(x, y)
+        if y.dtype.kind != "f" and result.size and not y.all():
+            raise ValueError("Integer division by zero")
+        return result
+
+    return kernel
+
+
+floordiv = binary("FloorDiv", _refusing_zero(np.floor_divide), REALS)
+floormod = binary(
+    "FloorMod",
+    _refusing_zero(np.mod),
+    REALS,
+    (lambda g, x, y, z: g, lambda g, x, y, z: -g * floordiv(x, y)),
+)
+
+
+def zero_where(condition: Any, values: Any) -> Array:
+    """For kernels: `values` with zeros in places, in the same dtype."""
+    return np.where(condition, values.dtype.type(0), values)
+
+
+divide_no_nan = binary(
+    "DivNoNan",
+    lambda x, y: zero_where(y == 0, x / y),
+    INEXACT,
+    (lambda g, x, y, z: divide_no_nan(g, y), lambda g, x, y, z: -g * divide_no_nan(z, y)),
+)
+multiply_no_nan = binary(
+    "MulNoNan",
+    lambda x, y: zero_where(y == 0, x * y),
+    INEXACT,
+    (lambda g, x, y, z: multiply_no_nan(g, y), lambda g, x, y, z: multiply_no_nan(x, g)),
+)
+
+
+def squared_difference(x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`(x - y) ** 2`."""
+    return square(subtract(x, y), name)
+
+
+def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Tensor:
+    """`scalar * x`, where `scalar` must have rank 0."""
+    scalar, x = as_pair(scalar, x)
+    scalar.shape.assert_has_rank(0)
+    return multiply(scalar, x, name)
+
+
+# At a tie the whole gradient goes to x, as in TensorFlow; a NaN takes the gradient with it.
+maximum = binary(
+    "Maximum",
+    np.maximum,
+    REALS,
+    (
+        lambda g, x, y, z: select((x >= y) | is_nan(x), g, 0),
+        lambda g, x, y, z: select((x >= y) | is_nan(x), 0, g),
+    ),
+)
+minimum = binary(
+    "Minimum",
+    np.minimum,
+    REALS,
+    (
+        lambda g, x, y, z: select((x <= y) | is_nan(x), g, 0),
+        lambda g, x, y, z: select((x <= y) | is_nan(x), 0, g),
+    ),
+)
+
+
+def _add_n_shape(*terms: Spec) -> Spec:
+    return Spec(terms[0].dtype, functools.reduce(shapes.merge, [term.shape for term in terms]))
+
+
+@define("AddN", ["inputs: N * T"], _add_n_shape, types={"T": NUMBERS}, checked=True)
+def ADD_N(*terms: Array) -> Array:
+    return functools.reduce(np.add, terms)
+
+
+@ADD_N.set_gradient
+def _add_n_gradient(step: Step, grad: Tensor) -> Gradients:
+    return [grad] * len(step.inputs)
+
+
+def add_n(inputs: Sequence[Any], name: str | None = None) -> Tensor:
+    """The sum of tensors of one shape."""
+    terms = as_tensors(inputs)
+    if not terms:
+        raise ValueError("add_n needs at least one tensor")
+    return dispatch(ADD_N, terms, name=name)

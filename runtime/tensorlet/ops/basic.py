@@ -1,0 +1,278 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The ops that all others lean on: constants, identity, casts, shapes and broadcasting."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tensorlet.core import dtypes, shapes
+from tensorlet.core.context import thread
+from tensorlet.core.convert import as_indices, as_tensor
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import INDICES, Array, DType, as_dtype
+from tensorlet.core.errors import UnimplementedError
+from tensorlet.core.registry import Gradients, Step, define
+from tensorlet.core.shapes import Dims, TensorShape, show, size_of
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import EagerTensor, Operand, Tensor
+
+
+@define("Const", [], Spec.of, attrs={"value": "tensor"}, differentiable=False)
+def CONST(value: Array) -> Array:
+    return value
+
+
+def placed(tensor: Tensor, name: str | None = None) -> Tensor:
+    """A newly made local tensor, moved into the graph or onto the device in scope."""
+    context = thread.context
+    if type(tensor) is EagerTensor and (context.graph or context.device):
+        return dispatch(CONST, (), {"value": tensor._array}, name)
+    return tensor
+
+
+def convert_to_tensor(
+    value: Any, dtype: Any = None, dtype_hint: Any = None, name: str | None = None
+) -> Tensor:
+    """`value` as a tensor of `dtype`; or of `dtype_hint`, if it can be one."""
+    wanted = None if dtype is None else as_dtype(dtype)
+    if wanted is None and dtype_hint is not None:
+        try:
+            return convert_to_tensor(value, dtype_hint, name=name)
+        except (TypeError, ValueError):
+            pass
+    tensor = as_tensor(value, wanted)
+    if wanted is not None and tensor.dtype is not wanted:
+        raise ValueError(
+            f"Tensor conversion requested dtype {wanted.name} for a tensor with dtype "
+            f"{tensor.dtype.name}; use tf.cast"
+        )
+    return tensor if isinstance(value, Operand) else placed(tensor, name)
+
+
+def _unchanged(x: Any) -> Any:
+    return x
+
+
+def pass_gradient(_step: Step, grad: Tensor) -> Gradients:
+    return (grad,)
+
+
+IDENTITY = define("Identity", ["input"], _unchanged, gradient=pass_gradient)(_unchanged)
+STOP_GRADIENT = define("StopGradient", ["input"], _unchanged, differentiable=False)(_unchanged)
+
+
+def identity(input: Any, name: str | None = None) -> Tensor:
+    """A new tensor with the same elements."""
+    return dispatch(IDENTITY, (as_tensor(input),), name=name)
+
+
+def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+    """A tensor with the same elements, through which no gradient flows."""
+    return dispatch(STOP_GRADIENT, (as_tensor(input),), name=name)
+
+
+def _ensured_shape(x: Spec, shape: Dims) -> Spec:
+    return x._replace(shape=shapes.merge(x.shape, shape))
+
+
+@define(
+    "EnsureShape",
+    ["input"],
+    _ensured_shape,
+    attrs={"shape": "shape"},
+    gradient=pass_gradient,
+    checked=True,
+)
+def ENSURE_SHAPE(x: Array, shape: Dims) -> Array:
+    return x
+
+
+def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
+    """`x`, which must have this shape when it is computed, and is known to have it before."""
+    return dispatch(ENSURE_SHAPE, (as_tensor(x),), {"shape": TensorShape(shape)._dims}, name)
+
+
+def _cast_shape(x: Spec, DstT: DType) -> Spec:
+    if DstT not in dtypes.NUMBERS and DstT is not dtypes.bool_:
+        raise TypeError(f"cannot cast {x.dtype.name} to {DstT.name}")
+    keeps_value = x.value is not None and x.dtype is dtypes.int32 and DstT is dtypes.int64
+    return Spec(DstT, x.shape, x.value if keeps_value else None)
+
+
+@define(
+    "Cast",
+    ["x: T"],
+    _cast_shape,
+    attrs={"DstT": "type"},
+    types={"T": dtypes.NUMBERS | {dtypes.bool_}},
+)
+def CAST(x: Array, DstT: DType) -> Array:
+    if x.dtype.kind == "c" and not (DstT.is_complex or DstT.is_bool):
+        x = x.real
+    return x.astype(DstT._numpy)
+
+
+@CAST.set_gradient
+def _cast_gradient(step: Step, grad: Tensor) -> Gradients:
+    source = step.inputs[0].dtype
+    flows = source in dtypes.INEXACT and grad.dtype in dtypes.INEXACT
+    return (cast(grad, source) if flows else None,)
+
+
+def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
+    """`x` in another dtype. Floats become integers by rounding toward zero."""
+    tensor, target = as_tensor(x), as_dtype(dtype)
+    if tensor.dtype is target:
+        return tensor
+    if dtypes.string in (tensor.dtype, target):
+        raise UnimplementedError(f"Cast {tensor.dtype.name} to {target.name} is not supported")
+    return dispatch(CAST, (tensor,), {"DstT": target}, name)
+
+
+def _shape_shape(x: Spec, out_type: DType) -> Spec:
+    if x.shape is None:
+        return Spec(out_type, (None,))
+    return Spec(out_type, (len(x.shape),), np.array(x.shape, object))
+
+
+@define("Shape", ["input"], _shape_shape, attrs={"out_type": "type"}, differentiable=False)
+def SHAPE(x: Array, out_type: DType) -> Array:
+    return np.array(x.shape, out_type._numpy)
+
+
+def _size_shape(x: Spec, out_type: DType) -> Spec:
+    return Spec(out_type, (), np.array(size_of(x.shape), object))
+
+
+@define("Size", ["input"], _size_shape, attrs={"out_type": "type"}, differentiable=False)
+def SIZE(x: Array, out_type: DType) -> Array:
+    return np.array(x.size, out_type._numpy)
+
+
+def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+    """The shape as a tensor, which holds even the dimensions that are unknown while tracing."""
+    attrs = {"out_type": as_dtype(out_type or dtypes.int32)}
+    return dispatch(SHAPE, (as_tensor(input),), attrs, name)
+
+
+def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+    """The number of elements."""
+    attrs = {"out_type": as_dtype(out_type or dtypes.int32)}
+    return dispatch(SIZE, (as_tensor(input),), attrs, name)
+
+
+def rank(input: Any, name: str | None = None) -> Tensor:
+    """The number of dimensions."""
+    return size(shape(input), name=name)
+
+
+def shape_of(x: Tensor) -> Any:
+    """The shape, to pass to another op: a tuple if it is known, else a tensor."""
+    dims = x._dims
+    return shape(x) if dims is None or None in dims else dims
+
+
+def dims_of(x: Tensor, why: str) -> list[Any]:
+    """Each dimension as an integer if it is known, else as a tensor. The rank must be known."""
+    if x._dims is None:
+        raise ValueError(f"{why} needs a tensor of known rank; use tf.ensure_shape to state it")
+    return [shape(x)[axis] if dim is None else dim for axis, dim in enumerate(x._dims)]
+
+
+def _reshape_shape(x: Spec, shape: Spec) -> Spec:
+    asked, have = shape.integers(), size_of(x.shape)
+    if shape.shape is not None and len(shape.shape) > 1:
+        raise ValueError(f"a shape must be a vector, not a tensor of shape {show(shape.shape)}")
+    if asked is None:
+        return Spec(x.dtype, None)
+    if asked.count(-1) > 1 or any(dim is not None and dim < -1 for dim in asked):
+        raise ValueError(f"in {show(asked)}, one size may be -1 and the rest must be >= 0")
+    stated = size_of(tuple(dim for dim in asked if dim != -1))
+    rest = None
+    if have is not None and stated is not None:
+        rest = have // stated if stated and -1 in asked else 1
+        if stated * rest != have:
+            raise ValueError(f"cannot reshape a tensor with {have} values to {show(asked)}")
+        if not stated:
+            rest = _free_dimension_of_empty(x.shape, asked)
+    return Spec(x.dtype, tuple(rest if dim == -1 else dim for dim in asked))
+
+
+def _free_dimension_of_empty(have: Any, asked: Any) -> int:
+    """Any size would do for -1 beside a 0, so it is chosen as if the zeros were not there."""
+    return math.prod(filter(None, have)) // abs(math.prod(filter(None, asked)))
+
+
+@define("Reshape", ["tensor", "shape: I"], _reshape_shape, types={"I": INDICES})
+def RESHAPE(x: Array, shape: Array) -> Array:
+    dims = shape.tolist()
+    if shape.ndim != 1 or (dims and min(dims) < -1) or not x.size:
+        dims = _reshape_shape(Spec.of(x), Spec.of(shape)).shape
+    return x.reshape(dims)
+
+
+@RESHAPE.set_gradient
+def reshape_gradient(step: Step, grad: Tensor) -> Gradients:
+    """The gradient of any op that only changes the shape of its first input."""
+    return [reshape(grad, shape_of(step.inputs[0]))] + [None] * (len(step.inputs) - 1)
+
+
+def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+    """The same elements in another shape, of which one dimension may be -1."""
+    return dispatch(RESHAPE, (as_tensor(tensor), as_indices(shape)), name=name)
+
+
+def _broadcast_to_shape(x: Spec, shape: Spec) -> Spec:
+    dims = shape.as_shape()
+    if not shapes.compatible(shapes.broadcast(x.shape, dims), dims):
+        raise ValueError(f"cannot broadcast {show(x.shape)} to {show(dims)}")
+    return Spec(x.dtype, dims)
+
+
+@define("BroadcastTo", ["input", "shape: I"], _broadcast_to_shape, types={"I": INDICES})
+def BROADCAST_TO(x: Array, shape: Array) -> Array:
+    result = np.empty(shape.tolist(), x.dtype)
+    if x.ndim > result.ndim:
+        raise ValueError("the input has too many dimensions")
+    result[...] = x
+    return result
+
+
+@BROADCAST_TO.set_gradient
+def _broadcast_to_gradient(step: Step, grad: Tensor) -> Gradients:
+    return unbroadcast(grad, step.inputs[0]), None
+
+
+def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+    """`input` repeated along its missing dimensions and those of size 1."""
+    return dispatch(BROADCAST_TO, (as_tensor(input), as_indices(shape)), name=name)
+
+
+def _sum_to_shape_shape(x: Spec, shape: Spec) -> Spec:
+    return Spec(x.dtype, shape.as_shape())
+
+
+@define("SumToShape", ["input", "shape: I"], _sum_to_shape_shape, types={"I": INDICES})
+def SUM_TO_SHAPE(x: Array, shape: Array) -> Array:
+    dims = tuple(shape.tolist())
+    if dims == x.shape:
+        return x
+    added = x.ndim - len(dims)
+    axes = [*range(added), *[added + axis for axis, dim in enumerate(dims) if dim == 1]]
+    return np.add.reduce(x, tuple(axes), x.dtype).reshape(dims)  # type: ignore[no-any-return]
+
+
+@SUM_TO_SHAPE.set_gradient
+def _sum_to_shape_gradient(step: Step, grad: Tensor) -> Gradients:
+    return broadcast_to(grad, shape_of(step.inputs[0])), None
+
+
+def unbroadcast(grad: Tensor, like: Tensor) -> Tensor:
+    """Sums a gradient over the dimensions along which `like` was broadcast."""
+    dims = like._dims
+    if dims == grad._dims and dims is not None and None not in dims:
+        return grad
+    return dispatch(SUM_TO_SHAPE, (grad, as_indices(shape_of(like))))

@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Ops that make tensors from nothing but a description."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+import numpy as np
+
+from tensorlet.core import dtypes
+from tensorlet.core.convert import as_indices, as_tensor
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import INDICES, Array, DType, as_dtype
+from tensorlet.core.registry import Gradients, Step, define
+from tensorlet.core.shapes import TensorShape
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import EagerTensor, Operand, Tensor
+from tensorlet.ops.basic import cast, placed, reshape, shape_of, unbroadcast
+
+
+def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Const") -> Tensor:
+    """A tensor with a copy of `value`. With `shape`, a scalar fills it and others are reshaped."""
+    wanted = None if dtype is None else as_dtype(dtype)
+    tensor = as_tensor(value, wanted)
+    if wanted is not None and tensor.dtype is not wanted:
+        raise TypeError(f"Expected a {wanted.name} tensor, but got a {tensor.dtype.name} one")
+    if shape is not None:
+        dims: Any = TensorShape(shape).as_list()
+        array = tensor._fetch()
+        if array.size not in (1, math.prod(dims)):
+            raise TypeError(f"{array.size} elements cannot make a constant of shape {dims}")
+        if isinstance(value, Operand) and array.size > 1:
+            return reshape(tensor, dims, name)
+        tensor = EagerTensor(np.resize(array, dims))
+    return tensor if tensor is value else placed(tensor, name)
+
+
+def _fill_shape(dims: Spec, value: Spec) -> Spec:
+    value.scalar("value")
+    return Spec(value.dtype, dims.as_shape())
+
+
+@define("Fill", ["dims: I", "value"], _fill_shape, types={"I": INDICES})
+def FILL(dims: Array, value: Array) -> Array:
+    if value.ndim:
+        raise ValueError("value must be a scalar")
+    result = np.empty(dims.tolist(), value.dtype)
+    result[...] = value
+    return result
+
+
+@FILL.set_gradient
+def _fill_gradient(step: Step, grad: Tensor) -> Gradients:
+    return None, unbroadcast(grad, step.inputs[1])
+
+
+def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
+    """A tensor of shape `dims` whose every element is the scalar `value`."""
+    return dispatch(FILL, (as_indices(dims), as_tensor(value)), name=name)
+
+
+def zero_of(dtype: DType) -> Tensor:
+    return EagerTensor(np.array(b"" if dtype is dtypes.string else 0, dtype._numpy))
+
+
+def one_of(dtype: DType) -> Tensor:
+    if dtype is dtypes.string:
+        raise TypeError("There is no string that stands for one")
+    return EagerTensor(np.array(1, dtype._numpy))
+
+
+def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    """A tensor of zeros."""
+    return fill(shape, zero_of(as_dtype(dtype)), name or "zeros")
+
+
+def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+    """A tensor of ones."""
+    return fill(shape, one_of(as_dtype(dtype)), name or "ones")
+
+
+def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+    """Zeros in the shape of `input`, and by default in its dtype."""
+    tensor = as_tensor(input)
+    return zeros(shape_of(tensor), dtype or tensor.dtype, name or "zeros_like")
+
+
+def ones_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+    """Ones in the shape of `input`, and by default in its dtype."""
+    tensor = as_tensor(input)
+    return ones(shape_of(tensor), dtype or tensor.dtype, name or "ones_like")
+
+
+def _range_length(start: Any, limit: Any, delta: Any) -> int:
+    if delta == 0:
+        raise ValueError("delta must not be 0")
+    if start != limit and (start < limit) != (delta > 0):
+        raise ValueError(f"steps of {delta} do not lead from {start} to {limit}")
+    if start.dtype.kind == "f":
+        return math.ceil(abs((limit - start) / delta))
+    return len(range(start, limit, delta))
+
+
+def _range_shape(start: Spec, limit: Spec, delta: Spec) -> Spec:
+    known = [start.scalar("start"), limit.scalar("limit"), delta.scalar("delta")]
+    length = None if None in known else _range_length(*np.array(known, start.dtype._numpy))
+    return Spec(start.dtype, (length,))
+
+
+@define(
+    "Range",
+    ["start: T", "limit: T", "delta: T"],
+    _range_shape,
+    types={"T": dtypes.REALS},
+    differentiable=False,
+    checked=True,
+)
+def RANGE(start: Array, limit: Array, delta: Array) -> Array:
+    steps = np.arange(_range_length(start, limit, delta), dtype=start.dtype)
+    return start + steps * delta  # type: ignore[no-any-return]
+
+
+_RANGE_WIDENING = (dtypes.int32, dtypes.int64, dtypes.float16, dtypes.float32, dtypes.float64)
+
+
+def range_(
+    start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str = "range"
+) -> Tensor:
+    """The numbers from `start` (0 if it stands alone) up to but not including `limit`."""
+    bounds = (0, start, delta) if limit is None else (start, limit, delta)
+    if dtype is None:
+        present = {as_tensor(bound).dtype for bound in bounds}
+        dtype = next((each for each in reversed(_RANGE_WIDENING) if each in present), dtypes.int32)
+    dtype = as_dtype(dtype)
+    return dispatch(RANGE, [cast(as_tensor(bound, dtype), dtype) for bound in bounds], name=name)

@@ -1,0 +1,103 @@
+# SPDX-License-Identifier: Apache-2.0
+"""How element-wise ops are declared: a kernel, and a slope for each input."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, Callable, Protocol
+
+from tensorlet.core import shapes
+from tensorlet.core.convert import as_pair, as_tensor
+from tensorlet.core.dispatch import NO_ATTRS, dispatch
+from tensorlet.core.dtypes import DType
+from tensorlet.core.registry import Gradients, Kernel, OpDef, Step, register
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import EagerTensor, Tensor
+from tensorlet.ops.basic import unbroadcast
+
+# (gradient of the result, x, result) -> gradient of x
+UnaryRule = Callable[[Tensor, Tensor, Tensor], Tensor]
+# (gradient of the result, x, y, result) -> gradient of x or y, before broadcasting is undone
+BinaryRule = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
+
+
+class Unary(Protocol):
+    def __call__(self, x: Any, name: str | None = None) -> Tensor: ...
+
+
+class Binary(Protocol):
+    def __call__(self, x: Any, y: Any, name: str | None = None) -> Tensor: ...
+
+
+def unary(
+    op_name: str,
+    kernel: Kernel,
+    types: Collection[DType],
+    rule: UnaryRule | None = None,
+    result: Callable[[DType], DType] | None = None,
+) -> Unary:
+    """Registers an op of one input and returns its function. No rule means no gradient."""
+
+    def shape_fn(x: Spec) -> Spec:
+        return Spec(result(x.dtype) if result else x.dtype, x.shape)
+
+    op = register(OpDef(op_name, ["x: T"], kernel, shape_fn, types={"T": types}))
+    if rule is None:
+        op.set_not_differentiable()
+    else:
+        op.set_gradient(lambda step, grad: (rule(grad, step.inputs[0], step.outputs[0]),))
+
+    def apply(x: Any, name: str | None = None) -> Tensor:
+        return dispatch(op, (x if type(x) is EagerTensor else as_tensor(x),), NO_ATTRS, name)
+
+    return _named(apply, op)
+
+
+def binary(
+    op_name: str,
+    kernel: Kernel,
+    types: Collection[DType],
+    rules: tuple[BinaryRule, BinaryRule] | None = None,
+    result: Callable[[DType], DType] | None = None,
+) -> Binary:
+    """Registers an op of two inputs that broadcast, and returns its function."""
+
+    def shape_fn(x: Spec, y: Spec) -> Spec:
+        return Spec(result(x.dtype) if result else x.dtype, shapes.broadcast(x.shape, y.shape))
+
+    op = register(OpDef(op_name, ["x: T", "y: T"], kernel, shape_fn, types={"T": types}))
+    if rules is None:
+        op.set_not_differentiable()
+    else:
+        op.set_gradient(_binary_gradient(*rules))
+
+    def apply(x: Any, y: Any, name: str | None = None) -> Tensor:
+        if type(x) is EagerTensor and type(y) is EagerTensor:
+            return dispatch(op, (x, y), NO_ATTRS, name)
+        return dispatch(op, as_pair(x, y), NO_ATTRS, name)
+
+    return _named(apply, op)
+
+
+def _binary_gradient(for_x: BinaryRule, for_y: BinaryRule) -> Callable[[Step, Tensor], Gradients]:
+    def gradient(step: Step, grad: Tensor) -> Gradients:
+        x, y = step.inputs
+        needs_x, needs_y = step.needs
+        result = step.outputs[0]
+        return (
+            _fit(for_x(grad, x, y, result), x, y) if needs_x else None,
+            _fit(for_y(grad, x, y, result), y, x) if needs_y else None,
+        )
+
+    return gradient
+
+
+def _fit(grad: Tensor, operand: Tensor, other: Tensor) -> Tensor:
+    # A scalar cannot have stretched the operand, even one whose shape is unknown.
+    return grad if other._dims == () else unbroadcast(grad, operand)
+
+
+def _named(function: Any, op: OpDef) -> Any:
+    function.__name__ = function.__qualname__ = op.name
+    function.__doc__ = f"Applies the op {op.name} to each element."
+    return function

@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Comparisons, boolean and bitwise ops, and element-wise selection."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tensorlet.core import dtypes, shapes
+from tensorlet.core.convert import as_pair, as_tensor
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import FLOATS, INTEGERS, REALS, VALUES, Array, DType
+from tensorlet.core.registry import Gradients, Step, define
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.basic import unbroadcast
+from tensorlet.ops.elementwise import binary, unary
+
+_BOOL = {dtypes.bool_}
+
+
+def _boolean(_dtype: DType) -> DType:
+    return dtypes.bool_
+
+
+equal = binary("Equal", np.equal, VALUES, result=_boolean)
+not_equal = binary("NotEqual", np.not_equal, VALUES, result=_boolean)
+less = binary("Less", np.less, REALS, result=_boolean)
+less_equal = binary("LessEqual", np.less_equal, REALS, result=_boolean)
+greater = binary("Greater", np.greater, REALS, result=_boolean)
+greater_equal = binary("GreaterEqual", np.greater_equal, REALS, result=_boolean)
+
+is_nan = unary("IsNan", np.isnan, FLOATS, result=_boolean)
+is_inf = unary("IsInf", np.isinf, FLOATS, result=_boolean)
+is_finite = unary("IsFinite", np.isfinite, FLOATS, result=_boolean)
+
+logical_not = unary("LogicalNot", np.logical_not, _BOOL)
+logical_and = binary("LogicalAnd", np.logical_and, _BOOL)
+logical_or = binary("LogicalOr", np.logical_or, _BOOL)
+logical_xor = binary("LogicalXor", np.logical_xor, _BOOL)
+
+invert = unary("Invert", np.invert, INTEGERS)
+bitwise_and = binary("BitwiseAnd", np.bitwise_and, INTEGERS)
+bitwise_or = binary("BitwiseOr", np.bitwise_or, INTEGERS)
+bitwise_xor = binary("BitwiseXor", np.bitwise_xor, INTEGERS)
+left_shift = binary("LeftShift", np.left_shift, INTEGERS)
+right_shift = binary("RightShift", np.right_shift, INTEGERS)
+
+
+def _select_shape(condition: Spec, x: Spec, y: Spec) -> Spec:
+    return Spec(x.dtype, shapes.broadcast(condition.shape, shapes.broadcast(x.shape, y.shape)))
+
+
+@define("SelectV2", ["condition: bool", "t: T", "e: T"], _select_shape)
+def SELECT(condition: Array, x: Array, y: Array) -> Array:
+    return np.where(condition, x, y)
+
+
+@SELECT.set_gradient
+def _select_gradient(step: Step, grad: Tensor) -> Gradients:
+    condition, x, y = step.inputs
+    return (
+        None,
+        unbroadcast(select(condition, grad, 0), x) if step.needs[1] else None,
+        unbroadcast(select(condition, 0, grad), y) if step.needs[2] else None,
+    )
+
+
+def select(condition: Any, x: Any, y: Any, name: str | None = None) -> Tensor:
+    """`x` where the condition holds and `y` elsewhere, all three broadcast together."""
+    return dispatch(SELECT, (as_tensor(condition), *as_pair(x, y)), name=name)

@@ -1,0 +1,64 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Gives tensors and variables their Python operators."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tensorlet.core.convert import as_pair
+from tensorlet.core.tensor import Operand, Tensor
+from tensorlet.ops import arithmetic, logic
+from tensorlet.ops.elementwise import Binary
+
+
+def _reflected(function: Binary) -> Any:
+    return lambda y, x: function(x, y)
+
+
+def _logical_or_bitwise(logical: Binary, bitwise: Binary) -> Binary:
+    def apply(x: Any, y: Any, name: str | None = None) -> Tensor:
+        x, y = as_pair(x, y)
+        return (logical if x.dtype.is_bool else bitwise)(x, y, name)
+
+    return apply
+
+
+def _invert(x: Operand) -> Tensor:
+    return logic.logical_not(x) if x.dtype.is_bool else logic.invert(x)
+
+
+def _equality(compare: Binary, when_unlike: bool) -> Any:
+    def apply(x: Operand, y: Any) -> Any:
+        return when_unlike if y is None else compare(x, y)
+
+    return apply
+
+
+_REFLECTABLE: dict[str, Any] = {
+    "add": arithmetic.add,
+    "sub": arithmetic.subtract,
+    "mul": arithmetic.multiply,
+    "truediv": arithmetic.truediv,
+    "floordiv": arithmetic.floordiv,
+    "mod": arithmetic.floormod,
+    "and": _logical_or_bitwise(logic.logical_and, logic.bitwise_and),
+    "or": _logical_or_bitwise(logic.logical_or, logic.bitwise_or),
+    "xor": _logical_or_bitwise(logic.logical_xor, logic.bitwise_xor),
+}
+_OTHERS: dict[str, Any] = {
+    "lt": logic.less,
+    "le": logic.less_equal,
+    "gt": logic.greater,
+    "ge": logic.greater_equal,
+    "eq": _equality(logic.equal, False),
+    "ne": _equality(logic.not_equal, True),
+    "neg": arithmetic.negative,
+    "invert": _invert,
+}
+
+
+def install() -> None:
+    for name, function in {**_REFLECTABLE, **_OTHERS}.items():
+        setattr(Operand, f"__{name}__", function)
+    for name, function in _REFLECTABLE.items():
+        setattr(Operand, f"__r{name}__", _reflected(function))

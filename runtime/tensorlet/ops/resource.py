@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The stateful ops on a variable's storage."""
+
+from __future__ import annotations
+
+import threading
+from typing import Any
+
+import numpy as np
+
+from tensorlet.core import dtypes, shapes
+from tensorlet.core.dtypes import Array, DType
+from tensorlet.core.registry import OpDef, define
+from tensorlet.core.shapes import Dims, show
+from tensorlet.core.spec import Opaque, Spec
+from tensorlet.ops.basic import pass_gradient
+
+
+class Storage(Opaque):
+    """Holds a variable's array. Assignment rebinds it, so values already read stay as they were."""
+
+    __slots__ = ("array", "dims", "lock")
+    dtype = dtypes.resource
+
+    def __init__(self, array: Array, dims: Dims) -> None:
+        self.array = array
+        self.dims = dims
+        self.lock = threading.Lock()
+
+    def check(self, value: Array, dims: Dims) -> None:
+        if value.dtype != self.array.dtype or not shapes.compatible(value.shape, dims):
+            raise ValueError(
+                f"cannot update a variable of {self.array.dtype}{show(dims)} "
+                f"with a value of {value.dtype}{show(value.shape)}"
+            )
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Storage, (self.array, self.dims)
+
+
+@define(
+    "VarHandleOp",
+    ["initial_value"],
+    lambda initial_value, shape: Spec(dtypes.resource, ()),
+    attrs={"shape": "shape"},
+    stateful=True,
+    differentiable=False,
+)
+def VAR_HANDLE(initial_value: Array, shape: Dims) -> Storage:
+    return Storage(initial_value, shape)
+
+
+@define(
+    "ReadVariableOp",
+    ["resource: resource"],
+    lambda handle, dtype, shape: Spec(dtype, shape),
+    attrs={"dtype": "type", "shape": "shape"},
+    stateful=True,
+    gradient=pass_gradient,
+)
+def READ_VARIABLE(storage: Storage, dtype: DType, shape: Dims) -> Array:
+    return storage.array
+
+
+def _update_op(name: str, types: Any) -> Any:
+    return define(
+        name,
+        ["resource: resource", "value: T"],
+        lambda handle, value: (),
+        types={"T": types},
+        outputs=(),
+        stateful=True,
+        differentiable=False,
+    )
+
+
+@_update_op("AssignVariableOp", dtypes.VALUES)
+def _assign(storage: Storage, value: Array) -> tuple[()]:
+    storage.check(value, storage.dims)
+    with storage.lock:
+        storage.array = value
+    return ()
+
+
+def _accumulating_op(name: str, combine: np.ufunc) -> OpDef:
+    def kernel(storage: Storage, value: Array) -> tuple[()]:
+        with storage.lock:
+            current = storage.array
+            if value.shape != current.shape or value.dtype != current.dtype:
+                storage.check(value, current.shape)
+            storage.array = combine(current, value)
+        return ()
+
+    return _update_op(name, dtypes.NUMBERS)(kernel)  # type: ignore[no-any-return]
+
+
+ASSIGN: OpDef = _assign
+ASSIGN_ADD = _accumulating_op("AssignAddVariableOp", np.add)
+ASSIGN_SUB = _accumulating_op("AssignSubVariableOp", np.subtract)

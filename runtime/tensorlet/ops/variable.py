@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Variables: tensors that can be given a new value."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+from tensorlet.core import shapes
+from tensorlet.core.context import init_scope, scoped, thread
+from tensorlet.core.convert import as_tensor
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import INEXACT, Array, DType
+from tensorlet.core.registry import OpDef
+from tensorlet.core.shapes import TensorShape
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import Operand, Tensor, show_elements
+from tensorlet.ops.basic import convert_to_tensor
+from tensorlet.ops.resource import ASSIGN, ASSIGN_ADD, ASSIGN_SUB, READ_VARIABLE, VAR_HANDLE
+
+_POSITIONAL = (
+    "initial_value",
+    "trainable",
+    "validate_shape",
+    "caching_device",
+    "name",
+    "variable_def",
+    "dtype",
+)
+
+
+class _Creatable(type):
+    """Passes each new variable through the thread's `variable_creator_scope`s, innermost first."""
+
+    def __call__(cls, *args: Any, **kwargs: Any) -> Any:
+        create: Any = super().__call__
+        creators = thread.context.variable_creators
+        if not creators or cls is not Variable:
+            return create(*args, **kwargs)
+        for creator in creators:
+            create = functools.partial(creator, create)
+        return create(**{"name": None, "dtype": None, **dict(zip(_POSITIONAL, args)), **kwargs})
+
+
+class Variable(Operand, metaclass=_Creatable):
+    """A tensor of fixed dtype and shape whose value can be replaced.
+
+    `initial_value` may be a function of no arguments. A `shape` with unknown dimensions lets
+    later values differ in them.
+    """
+
+    def __init__(
+        self,
+        initial_value: Any = None,
+        trainable: bool | None = None,
+        validate_shape: bool = True,
+        caching_device: Any = None,
+        name: str | None = None,
+        variable_def: None = None,
+        dtype: Any = None,
+        *,
+        constraint: Any = None,
+        shape: Any = None,
+    ) -> None:
+        if initial_value is None:
+            raise ValueError("A variable needs an initial_value")
+        with init_scope():
+            value = initial_value() if callable(initial_value) else initial_value
+            value = convert_to_tensor(value, dtype)
+            dims = value._dims if shape is None else TensorShape(shape)._dims
+            shapes.merge(dims, value._dims)
+            self.handle = dispatch(VAR_HANDLE, (value,), {"shape": dims})
+        self.name = f"{thread.context.name_scope}{name or 'Variable'}:0"
+        self.trainable = True if trainable is None else bool(trainable)
+        self.constraint = constraint
+        self._declared = Spec(value.dtype, dims)
+        self._read_attrs = {"dtype": value.dtype, "shape": dims}
+        self._differentiable = value.dtype in INEXACT
+
+    @property
+    def _spec(self) -> Spec:
+        return self._declared
+
+    @property
+    def dtype(self) -> DType:
+        return self._declared.dtype
+
+    @property
+    def device(self) -> str:
+        return self.handle.device
+
+    def read_value(self) -> Tensor:
+        """The present value, which later assignments leave as it is."""
+        for recorder in thread.context.recorders:
+            recorder.variable_accessed(self)
+        return dispatch(READ_VARIABLE, (self.handle,), self._read_attrs)
+
+    value = _to_tensor = read_value
+
+    def _fetch(self) -> Array:
+        with scoped(recorders=()):
+            return self.read_value()._fetch()
+
+    def _update(self, op: OpDef, value: Any, name: str | None) -> Variable:
+        dtype = self._declared.dtype
+        tensor = as_tensor(value, dtype)
+        if tensor.dtype is not dtype:
+            convert_to_tensor(tensor, dtype)
+        dispatch(op, (self.handle, tensor), name=name)
+        return self
+
+    def assign(
+        self,
+        value: Any,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> Variable:
+        """Replaces the value, and returns this variable."""
+        tensor = as_tensor(value, self.dtype)
+        if not shapes.compatible(self._dims, tensor._dims):
+            raise ValueError(
+                f"Cannot assign a value of shape {tensor.shape} to variable {self.name!r} "
+                f"of shape {self.shape}"
+            )
+        return self._update(ASSIGN, tensor, name)
+
+    def assign_add(
+        self,
+        delta: Any,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> Variable:
+        """Adds to the value, atomically, and returns this variable."""
+        return self._update(ASSIGN_ADD, delta, name)
+
+    def assign_sub(
+        self,
+        delta: Any,
+        use_locking: bool = False,
+        name: str | None = None,
+        read_value: bool = True,
+    ) -> Variable:
+        """Subtracts from the value, atomically, and returns this variable."""
+        return self._update(ASSIGN_SUB, delta, name)
+
+    def __repr__(self) -> str:
+        with init_scope():
+            elements = show_elements(self.numpy())
+        described = f"{self.name!r} shape={self.shape} dtype={self.dtype.name}"
+        return f"<tf.Variable {described}, numpy={elements}>"
