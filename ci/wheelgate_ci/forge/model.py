@@ -1,0 +1,73 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What a forge holds, in terms that GitHub and Gitea share."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import datetime
+from typing import Literal
+
+READY_LABEL = "ready to pull"
+TRIAGE_STATUS = "wheelgate/triage"
+IMPORT_STATUS = "wheelgate/import"
+
+State = Literal["success", "skipped", "pending", "failure"]
+Decision = Literal["approved", "changes-requested", "dismissed", "commented"]
+
+
+@dataclass(frozen=True)
+class PullRequest:
+    number: int
+    title: str
+    body: str
+    author: str
+    #: The commit at the tip of the pull request.
+    head: str
+    #: The branch that it asks to be merged into.
+    base: str
+    clone_url: str
+    is_open: bool
+    is_draft: bool
+    updated: datetime
+    #: The id of each label, by its name in lower case.
+    labels: Mapping[str, int]
+    #: Who is asked for a review: logins, and teams as `organisation/team`.
+    requested: tuple[str, ...]
+    assignees: tuple[str, ...]
+
+    @property
+    def ref(self) -> str:
+        return f"refs/pull/{self.number}/head"
+
+    def has_label(self, name: str) -> bool:
+        return name.lower() in self.labels
+
+    @property
+    def ready_description(self) -> str:
+        """What triage's status says on the one commit that the ready label was given for."""
+        return f"#{self.number} is {READY_LABEL}"
+
+
+@dataclass(frozen=True)
+class Review:
+    author: str
+    decision: Decision
+    commit: str | None
+    #: Whether the author may write to the repository, where the forge tells with the review.
+    official: bool = False
+
+
+@dataclass(frozen=True)
+class Check:
+    """A commit status, a check run or a workflow run."""
+
+    name: str
+    state: State
+    description: str = ""
+
+
+@dataclass(frozen=True)
+class Comment:
+    id: int
+    text: str
