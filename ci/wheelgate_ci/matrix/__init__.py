@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-"""To be written."""
+"""Tests a project's wheel on each Python and architecture that it supports."""
