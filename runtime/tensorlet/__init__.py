@@ -4,6 +4,9 @@
 from __future__ import annotations
 
 # ruff: noqa: F401
+import importlib
+from typing import Any
+
 from tensorlet import errors, nest
 from tensorlet.autodiff.tape import GradientTape
 from tensorlet.core.context import executing_eagerly, init_scope, name_scope
@@ -17,3 +20,38 @@ from tensorlet.ops.creation import constant, ones, ones_like, zeros, zeros_like
 from tensorlet.ops.variable import Variable
 
 operators.install()
+
+# What loads on first use, so that `import tensorlet` costs little more than `import numpy`.
+_LAZY_MODULES = ("autograph", "compat", "config", "experimental", "graph", "io", "train")
+_LAZY_NAMES = {
+    "devices": ("DeviceSpec", "device"),
+    "graph": [
+        "Assert",
+        "Graph",
+        "Operation",
+        "TensorArray",
+        "TensorSpec",
+        "cond",
+        "control_dependencies",
+        "function",
+        "gradients",
+        "inside_function",
+        "map_fn",
+        "numpy_function",
+        "print",
+        "py_function",
+        "scan",
+        "switch_case",
+        "while_loop",
+    ],
+}
+
+
+def __getattr__(name: str) -> Any:
+    if name in _LAZY_MODULES:
+        return importlib.import_module(f"{__name__}.{name}")
+    for module, names in _LAZY_NAMES.items():
+        if name in names:
+            globals()[name] = getattr(importlib.import_module(f"{__name__}.{module}"), name)
+            return globals()[name]
+    raise AttributeError(f"module {__name__!r} has no attribute {name!r}")

@@ -116,3 +116,7 @@ class UnauthenticatedError(OpError):
 
 class OperatorNotAllowedInGraphError(TypeError):
     """Python asked for the value of a tensor that has none yet."""
+
+
+class InaccessibleTensorError(ValueError):
+    """A symbolic tensor was used outside the graph that it belongs to."""

@@ -72,7 +72,8 @@ class OpDef(Differentiable):
     returns a `Spec` or a sequence of them. Both refuse bad input with `ValueError`.
 
     Lists are passed flat. An output named with a trailing `*` is a list. With `checked`, the shape
-    function vets the inputs of each call, so that the kernel need not.
+    function vets the inputs of each call, so that the kernel need not. `fresh` promises that the
+    result shares no memory with anything else.
     """
 
     def __init__(
@@ -89,6 +90,7 @@ class OpDef(Differentiable):
         gradient: Gradient | None = None,
         differentiable: bool = True,
         checked: bool = False,
+        fresh: bool = False,
     ) -> None:
         super().__init__(name, gradient, differentiable)
         self.inputs = tuple(map(Input.parse, inputs))
@@ -100,6 +102,7 @@ class OpDef(Differentiable):
         self.unchecked_kernel = kernel
         self.kernel = _vetted(kernel, shape_fn) if checked and shape_fn else kernel
         self.ufunc = kernel if isinstance(kernel, np.ufunc) else None
+        self.fresh = fresh or self.ufunc is not None
         self.single_output = len(self.outputs) == 1 and not self.outputs[0].endswith("*")
         self.accepted: set[Any] = set()  # The numpy dtypes of calls that passed `check_dtypes`.
         lengths = {declared.length for declared in self.inputs if declared.length}

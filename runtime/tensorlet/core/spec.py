@@ -16,6 +16,10 @@ class Opaque:
     dtype: ClassVar[DType]
     shape: ClassVar[tuple[()]] = ()
 
+    def zeros_like(self) -> Opaque:
+        """The value that adds nothing. A kind that carries gradients defines it and `__add__`."""
+        raise TypeError(f"a {type(self).__name__} has no zero")
+
 
 class Spec(NamedTuple):
     """A tensor's dtype and static shape (a tuple with `None`s, or `None` for an unknown rank)."""

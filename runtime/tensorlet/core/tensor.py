@@ -20,6 +20,8 @@ if TYPE_CHECKING:
     _Binary = Callable[[Any, Any], "Tensor"]
 
 LOCAL_DEVICE = "/job:localhost/replica:0/task:0/device:CPU:0"
+_DLPACK_CPU = (1, 0)
+_DLPACK_HAS_FLAGS = tuple(map(int, np.__version__.split(".")[:2])) >= (2, 1)
 
 
 class Operand:
@@ -105,6 +107,20 @@ class Operand:
         if copy is False:
             raise ValueError("A tensor is immutable, so its elements are only given as a copy")
         return np.array(self._fetch(), dtype)
+
+    def __dlpack__(self, *, stream: Any = None, **options: Any) -> Any:
+        """Lends the elements read-only, or copies them for a consumer that cannot be told so."""
+        array: Any = self._fetch()
+        if _DLPACK_HAS_FLAGS and (options.get("max_version") or (0, 0)) >= (1, 0):
+            view = array.view()
+            view.flags.writeable = False
+            return view.__dlpack__(stream=stream, **options)
+        if options.get("copy") is False:
+            raise BufferError("A tensor is immutable, and this DLPack version cannot say so")
+        return array.copy().__dlpack__(stream=stream)
+
+    def __dlpack_device__(self) -> tuple[int, int]:
+        return _DLPACK_CPU
 
     def __bool__(self) -> bool:
         return bool(self._fetch().size and self._fetch())

@@ -20,7 +20,9 @@ from tensorlet.ops.basic import cast
 from tensorlet.ops.elementwise import binary, unary
 from tensorlet.ops.logic import is_nan, select
 
-add = binary("AddV2", np.add, NUMBERS | {dtypes.string}, (lambda g, x, y, z: g,) * 2)
+add = binary(
+    "AddV2", np.add, NUMBERS | {dtypes.string, dtypes.variant}, (lambda g, x, y, z: g,) * 2
+)
 subtract = binary("Sub", np.subtract, NUMBERS, (lambda g, x, y, z: g, lambda g, x, y, z: -g))
 multiply = binary("Mul", np.multiply, NUMBERS, (lambda g, x, y, z: g * y, lambda g, x, y, z: g * x))
 realdiv = binary(

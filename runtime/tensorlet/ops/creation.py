@@ -14,7 +14,7 @@ from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import INDICES, Array, DType, as_dtype
 from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import TensorShape
-from tensorlet.core.spec import Spec
+from tensorlet.core.spec import Opaque, Spec, like_first
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 from tensorlet.ops.basic import cast, placed, reshape, shape_of, unbroadcast
 
@@ -80,10 +80,19 @@ def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Te
     return fill(shape, one_of(as_dtype(dtype)), name or "ones")
 
 
+@define("ZerosLike", ["x"], like_first, differentiable=False, fresh=True)
+def ZEROS_LIKE(x: Any) -> Any:
+    if isinstance(x, Opaque):
+        return x.zeros_like()
+    return np.full(x.shape, b"", object) if x.dtype.kind == "O" else np.zeros(x.shape, x.dtype)
+
+
 def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     """Zeros in the shape of `input`, and by default in its dtype."""
     tensor = as_tensor(input)
-    return zeros(shape_of(tensor), dtype or tensor.dtype, name or "zeros_like")
+    if dtype is None:
+        return dispatch(ZEROS_LIKE, (tensor,), name=name or "zeros_like")
+    return zeros(shape_of(tensor), dtype, name or "zeros_like")
 
 
 def ones_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:

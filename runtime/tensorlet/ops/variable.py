@@ -101,6 +101,9 @@ class Variable(Operand, metaclass=_Creatable):
         with scoped(recorders=()):
             return self.read_value()._fetch()
 
+    def __bool__(self) -> bool:
+        return bool(self.read_value())
+
     def _update(self, op: OpDef, value: Any, name: str | None) -> Variable:
         dtype = self._declared.dtype
         tensor = as_tensor(value, dtype)
