@@ -16,6 +16,8 @@ class Command(NamedTuple):
     summary: str
     module: str
     job: bool = True
+    #: False where the working tree is not to be trusted: its pyproject.toml is then never read.
+    reads_project: bool = True
 
 
 BUILD = Command("build the sdist, and the wheel from it", "wheelgate.building.command")

@@ -13,7 +13,7 @@ from wheelgate import console, joblog, process, redaction, reporting
 from wheelgate.commands import Command
 from wheelgate.errors import Refusal, WheelgateError
 from wheelgate.findings import ERROR, Finding, Report
-from wheelgate.project import Project
+from wheelgate.project import Project, find_root
 from wheelgate.reporting import text
 from wheelgate.settings import Settings
 
@@ -48,7 +48,7 @@ def execute(name: str, command: Command, args: argparse.Namespace) -> int:
 
 
 def _run(name: str, command: Command, args: argparse.Namespace) -> Report | None:
-    project = Project.find()
+    project = Project.find() if command.reads_project else Project(find_root())
     if command.job:
         joblog.begin(name, project.log_folder)
     module = importlib.import_module(command.module)

@@ -45,14 +45,7 @@ class Project:
 
     @classmethod
     def find(cls, start: Path | None = None) -> Project:
-        """The nearest project at or above `start` in its repository, else an empty one there."""
-        start = (start or Path.cwd()).resolve()
-        for folder in (start, *start.parents):
-            if _holds_project(folder):
-                return cls.at(folder)
-            if (folder / ".git").exists():
-                break
-        return cls(start)
+        return cls.at(find_root(start))
 
     @classmethod
     def at(cls, root: Path) -> Project:
@@ -93,3 +86,14 @@ class Project:
 
 def _holds_project(folder: Path) -> bool:
     return any((folder / name).is_file() for name in _PROJECT_FILES)
+
+
+def find_root(start: Path | None = None) -> Path:
+    """The nearest project's folder at or above `start` in its repository, else `start` itself."""
+    start = (start or Path.cwd()).resolve()
+    for folder in (start, *start.parents):
+        if _holds_project(folder):
+            return folder
+        if (folder / ".git").exists():
+            break
+    return start

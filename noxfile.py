@@ -1,0 +1,94 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Each session installs what it needs and runs one command. Arguments after `--` go to it."""
+
+import os
+
+import nox
+
+nox.needs_version = ">=2025.5.1"
+nox.options.default_venv_backend = "uv|virtualenv"
+nox.options.reuse_venv = "yes"
+nox.options.sessions = ["sanity", "tests"]
+
+PYPROJECT = nox.project.load_toml("pyproject.toml")
+EXTRAS = "[sanity,fs,gcs,cluster]"
+PROGRAMS = ["act", "actionlint", "gitea", "zizmor"]
+
+
+def group(*names):
+    return nox.project.dependency_groups(PYPROJECT, *names)
+
+
+def programs(session):
+    """The folder that holds conda-forge's builds of PROGRAMS."""
+    prefix = session.cache_dir.absolute() / "programs"
+    if not all((prefix / "bin" / name).exists() for name in PROGRAMS):
+        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix]
+        session.run_install(*create, "--channel", "conda-forge", *PROGRAMS, external=True)
+    return prefix / "bin"
+
+
+def github_api_description(session):
+    folder = session.cache_dir.absolute()
+    member = "package/generated/api.github.com.json"
+    if not (folder / member).exists():
+        with session.chdir(folder):
+            session.run_install("npm", "pack", "--silent", "@octokit/openapi@24.0.0", external=True)
+            session.run_install("tar", "xzf", "octokit-openapi-24.0.0.tgz", member, external=True)
+    return folder / member
+
+
+@nox.session
+def sanity(session):
+    """Lint, types, layers, links and more, in one table."""
+    session.install("-e", f".{EXTRAS}", *group("sanity"))
+    session.run("wheelgate", "sanity", *session.posargs)
+
+
+@nox.session
+def tests(session):
+    """The tests, on this interpreter."""
+    session.install("-e", f".{EXTRAS}", *group("test"))
+    session.run("pytest", "--numprocesses=auto", "--dist=worksteal", *session.posargs)
+
+
+@nox.session
+def wheel(session):
+    """Build the wheel, gate it, install it and train a model with it."""
+    session.install("-e", ".")
+    session.run("wheelgate", "build")
+    session.run("wheelgate", "verify", "dist", "--strict", *session.posargs)
+
+
+@nox.session
+def matrix(session):
+    """Test the wheel on Python 3.9-3.12, on x86-64 and ARM64."""
+    session.install("-e", ".")
+    session.run("wheelgate", "matrix", *session.posargs)
+
+
+@nox.session
+def integration(session):
+    """The tests that need real servers and programs. Needs micromamba and npm."""
+    session.install("-e", f".{EXTRAS}", *group("test", "integration"))
+    # By pip, so that a local CPU build in pip's find-links is taken before a CUDA one.
+    session.run_install("python", "-m", "pip", "install", "--quiet", *group("torch"))
+    session.run_install("wheelgate", "matrix", "--fetch-only")
+    session.env["PATH"] = os.pathsep.join([os.environ["PATH"], str(programs(session))])
+    session.env["OPENAPI_DESCRIPTION"] = str(github_api_description(session))
+    session.run("pytest", "-m", "integration", *session.posargs)
+
+
+@nox.session
+def release(session):
+    """`-- notes`, `-- prepare VERSION` or `-- publish`; see docs/releasing.md."""
+    session.install("-e", ".")
+    words = session.posargs or ["notes"]
+    session.run("wheelgate", *(words if words[0] == "publish" else ["release", *words]))
+
+
+@nox.session
+def wheelgate(session):
+    """Any other command: `nox -s wheelgate -- log --failed`."""
+    session.install("-e", ".")
+    session.run("wheelgate", *session.posargs)

@@ -1,0 +1,56 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`wheelgate rules`"""
+
+from __future__ import annotations
+
+import argparse
+import json
+from typing import Any
+
+from wheelgate import plugins
+from wheelgate.errors import UsageError, suggestion
+from wheelgate.findings import Table
+from wheelgate.reporting import SCHEMA, text
+from wheelgate.rules import RuleSet
+from wheelgate.settings import Settings
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("rule", nargs="?", metavar="RULE", help="the rule to explain in full")
+    parser.add_argument("--format", choices=["text", "json"], default="text")
+
+
+def catalogue() -> list[dict[str, Any]]:
+    return [
+        {
+            "rule": rule.name,
+            "command": rules.title,
+            "severity": rule.severity,
+            "needs": list(rule.needs),
+            "summary": " ".join(rule.doc.partition("\n\n")[0].split()),
+            "doc": rule.doc,
+        }
+        for rules in plugins.declared("rules", RuleSet)
+        for rule in rules
+    ]
+
+
+def run(args: argparse.Namespace, settings: Settings) -> None:
+    entries = catalogue()
+    if args.rule:
+        names = [entry["rule"] for entry in entries]
+        entries = [entry for entry in entries if entry["rule"] == args.rule.lower()]
+        if not entries:
+            raise UsageError(f"no rule is named {args.rule}", hint=suggestion(args.rule, names))
+    if args.format == "json":
+        print(json.dumps({"schema": SCHEMA, "rules": entries}, indent=2))
+    elif args.rule:
+        print("\n\n".join(map(_in_full, entries)))
+    else:
+        columns = ("rule", "command", "severity", "summary")
+        print(text.table(Table(columns, [[entry[c] for c in columns] for entry in entries])))
+
+
+def _in_full(entry: dict[str, Any]) -> str:
+    needs = f"; skipped if {' or '.join(entry['needs'])} fails" if entry["needs"] else ""
+    return f"{entry['rule']} ({entry['severity']}, in {entry['command']}{needs})\n\n{entry['doc']}"
