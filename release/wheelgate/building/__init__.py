@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-"""To be written."""
+"""Builds an sdist from a copy of the project, and wheels from that sdist."""

@@ -1,0 +1,161 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Calls a project's build backend through `build`, in an environment of its own."""
+
+from __future__ import annotations
+
+import codecs
+import os
+import shlex
+import shutil
+import sys
+import tempfile
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from build import BuildBackendException, BuildException, ProjectBuilder
+
+from wheelgate import console, process
+from wheelgate.building import sdists, workspace
+from wheelgate.environments import Environment
+from wheelgate.errors import Refusal
+from wheelgate.git import Git
+from wheelgate.process import Argument
+from wheelgate.project import Project
+from wheelgate.versions.origin import version_comes_from_git
+from wheelgate.versions.tags import has_commits, require_history
+
+Kind = Literal["sdist", "wheel"]
+
+# Early in 1980, before which a zip file cannot count in any time zone.
+_EARLIEST_EPOCH = 315_619_200
+_HINTS = {
+    "sdist": "`wheelgate log --job build --failed` has the whole output",
+    "wheel": "the wheel is built from the sdist, so check that the sdist holds every file it needs",
+}
+
+
+def build_project(
+    project: Project, out: Path, python: Argument = sys.executable
+) -> tuple[Path, Path]:
+    """Build the sdist, then the wheel from it, into `out`. Returns both. A failure is a Refusal."""
+    backend = Backend(project, python)
+    sdist = backend.sdist(out, leave_out=[out])
+    return sdist, backend.wheel(sdist, out)
+
+
+def given_epoch() -> int | None:
+    """SOURCE_DATE_EPOCH, where the user has set it."""
+    text = os.environ.get("SOURCE_DATE_EPOCH", "").strip()
+    if text and not (text.isdecimal() and int(text) < 2**32):
+        raise Refusal(f"SOURCE_DATE_EPOCH must be a number of seconds since 1970, not {text!r}")
+    return int(text) if text else None
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="wheelgate-build-") as name:
+        yield Path(name).resolve()
+
+
+@dataclass(frozen=True)
+class Backend:
+    """Builds with `python`. `project` gives the indexes, and the tree that `sdist` builds."""
+
+    project: Project
+    python: Argument = sys.executable
+    timeout: float | None = None
+
+    def sdist(self, out: Path, leave_out: Iterable[Path] = ()) -> Path:
+        """Build the project's sdist, from a copy without the folders in `leave_out`."""
+        git = Git(self.project.require().root)
+        versioned = has_commits(git)
+        if versioned and version_comes_from_git(self.project):
+            require_history(git, "the project's version comes from git, so it would be wrong")
+        epoch = given_epoch()
+        if epoch is None:
+            epoch = (
+                int(git.text("rev-list", "-1", "--timestamp", "HEAD").split()[0])
+                if versioned
+                else 0
+            )
+        epoch = max(epoch, _EARLIEST_EPOCH)
+        with scratch_folder() as scratch, console.progress("building the sdist"):
+            source = workspace.copy_project(git.root, scratch / "tree", [scratch, *leave_out])
+            built = self._build("sdist", source, scratch, epoch)
+            out.mkdir(parents=True, exist_ok=True)
+            # Most backends let the clock, the user's name or the umask into the archive.
+            return sdists.pack(sdists.unpack(built, scratch / "sdist"), out / built.name, epoch)
+
+    def wheel(self, sdist: Path, out: Path) -> Path:
+        """Build a wheel from `sdist` alone."""
+        with scratch_folder() as scratch, console.progress(f"building a wheel from {sdist.name}"):
+            source = sdists.unpack(sdist, scratch / "tree")
+            built = self._build("wheel", source, scratch, epoch_of(source))
+            out.mkdir(parents=True, exist_ok=True)
+            return Path(shutil.move(built, out / built.name))
+
+    def _build(self, kind: Kind, source: Path, scratch: Path, epoch: int) -> Path:
+        _refuse_byte_order_mark(source / "pyproject.toml")
+        environment = Environment.create(scratch / "environment", self.python, self.project)
+        variables = {**environment.variables, **_reproducible(scratch, epoch)}
+
+        def run_hook(
+            cmd: Sequence[str],
+            cwd: str | None = None,
+            extra_environ: Mapping[str, str] | None = None,
+        ) -> None:
+            env = {**variables, **(extra_environ or {})}
+            done = process.run(cmd, cwd=source, env=env, step=cmd[2], timeout=self.timeout)
+            done.require(f"building the {kind}", hint=_HINTS[kind], rule="build")
+
+        try:
+            builder = ProjectBuilder(source, str(environment.python), run_hook)
+            self._install(environment, builder.build_system_requires)
+            self._install(environment, builder.get_requires_for_build(kind))
+            return Path(builder.build(kind, scratch / "built"))
+        except BuildBackendException as error:
+            if isinstance(error.exception, Refusal):
+                raise error.exception from None
+            cause = getattr(error.exception, "traceback", "").strip().rpartition("\n")[2]
+            raise Refusal(f"cannot build the {kind}: {error} {cause}", rule="build") from None
+        except BuildException as error:
+            raise Refusal(f"cannot build the {kind}: {error}", rule="build") from None
+
+    def _install(self, environment: Environment, requirements: set[str]) -> None:
+        if requirements:
+            step = "install the build requirements"
+            done = environment.install("--", *sorted(requirements), step=step, timeout=self.timeout)
+            hint = "check build-system.requires, and that your index can be reached"
+            done.require("installing the build requirements", hint=hint, rule="build")
+
+
+def epoch_of(unpacked_sdist: Path) -> int:
+    """The time for a wheel. It is the sdist's, so every runner agrees on it without git."""
+    times = (int(path.lstat().st_mtime) for path in unpacked_sdist.iterdir() if path.is_file())
+    return max(_EARLIEST_EPOCH, max(times, default=0))
+
+
+def _reproducible(scratch: Path, epoch: int) -> dict[str, str | None]:
+    # CPPFLAGS adds to a compiler's options, where CFLAGS would replace Python's own.
+    hide_scratch = shlex.quote(f"-fdebug-prefix-map={scratch}=.")
+    preprocessor = f"{os.environ.get('CPPFLAGS', '')} {hide_scratch}".strip()
+    return {
+        "SOURCE_DATE_EPOCH": str(epoch),
+        "PYTHONHASHSEED": "0",
+        "PYTHONDONTWRITEBYTECODE": "1",
+        **({} if sys.platform == "win32" else {"CPPFLAGS": preprocessor}),
+        # A git hook that calls wheelgate sets these, and they would lead back to the real tree.
+        **dict.fromkeys(["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]),
+    }
+
+
+def _refuse_byte_order_mark(pyproject: Path) -> None:
+    if pyproject.is_file() and pyproject.read_bytes().startswith(codecs.BOM_UTF8):
+        raise Refusal(
+            "pyproject.toml starts with a byte order mark, which pip and backends cannot read",
+            hint="save it as UTF-8 without a BOM",
+            rule="build",
+        )

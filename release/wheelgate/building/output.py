@@ -1,0 +1,57 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The output folder, in which only this project's earlier artifacts are replaced."""
+
+from __future__ import annotations
+
+import os
+import shutil
+from collections.abc import Callable, Sequence
+from pathlib import Path
+
+from wheelgate.building.identity import Identity, identify
+from wheelgate.errors import UsageError
+from wheelgate.git import Git
+from wheelgate.versions.tags import has_commits
+
+
+def check_folder(folder: Path) -> None:
+    existing = next(path for path in (folder, *folder.parents) if os.path.lexists(path))
+    if not existing.is_dir():
+        raise UsageError(f"cannot write to {folder}: {existing} is not a folder")
+
+
+def not_source(root: Path, folder: Path) -> list[Path]:
+    """Earlier output, which a backend that packs all it finds would put into the next sdist."""
+    return [root / "dist", folder, *(file for file in folder.glob("*") if identify(file.name))]
+
+
+def make_folder(folder: Path) -> None:
+    """Make a folder for our own output, which `git status` will not show."""
+    check_folder(folder)
+    folder.mkdir(parents=True, exist_ok=True)
+    git = Git(folder.resolve())
+    unused = not any(folder.iterdir())
+    if unused and has_commits(git) and not git.run("check-ignore", "-q", "any.whl").ok:
+        (folder / ".gitignore").write_text("*\n")
+
+
+def deliver(
+    files: Sequence[Path], folder: Path, is_outdated: Callable[[Identity], bool]
+) -> list[Path]:
+    """Put `files` into `folder`, each whole or not at all, and then remove the outdated ones."""
+    make_folder(folder)
+    earlier = [path for path in folder.iterdir() if path.is_file()]
+    for file in files:
+        partial = folder / f".{file.name}.part"
+        try:
+            shutil.copyfile(file, partial)
+            partial.replace(folder / file.name)
+        finally:
+            partial.unlink(missing_ok=True)
+    delivered = [folder / file.name for file in files]
+    for path in earlier:
+        identity = identify(path.name) if path.suffix != ".zip" else None
+        # Where letter case is folded, an earlier name can be a new file's.
+        if identity and is_outdated(identity) and not any(map(path.samefile, delivered)):
+            path.unlink()
+    return delivered

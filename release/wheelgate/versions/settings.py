@@ -1,0 +1,24 @@
+# SPDX-License-Identifier: Apache-2.0
+"""How a version is spelled as a tag."""
+
+from __future__ import annotations
+
+import re
+
+from wheelgate import values
+from wheelgate.settings import Setting
+
+PLACEHOLDER = "{version}"
+USUAL_TAG = f"v{PLACEHOLDER}"
+
+
+def _tag_pattern(value: object) -> str:
+    pattern = values.text(value)
+    if pattern.count(PLACEHOLDER) != 1:
+        raise ValueError(f"expected a pattern that holds {PLACEHOLDER} once, not {value!r}")
+    if not re.fullmatch(r"\w[\w@.-]*(/\w[\w@.-]*)*", pattern.replace(PLACEHOLDER, "1")):
+        raise ValueError(f"{value!r} gives no plain tag name; use letters, digits and _ - . / @")
+    return pattern
+
+
+TAG = Setting("release.tag", _tag_pattern, USUAL_TAG, "the name of a release's tag")
