@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-"""To be written."""
+"""Judges pull requests from git alone, and applies the verdict on the forge."""

@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What a project asks of its pull requests. It is read from the base, which they cannot alter."""
+
+from __future__ import annotations
+
+import posixpath
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from pathspec import GitIgnoreSpec
+
+from wheelgate.errors import UsageError
+from wheelgate.project import Project, parse_toml
+from wheelgate.settings import Settings
+from wheelgate_ci.review import codeowners, description
+from wheelgate_ci.review.agreement import Signers
+from wheelgate_ci.review.codeowners import CodeOwners
+from wheelgate_ci.review.history import History
+from wheelgate_ci.review.settings import CLA, COMPONENTS, DCO, SOURCES, TESTS
+
+_PYPROJECT = "pyproject.toml"
+
+
+@dataclass(frozen=True)
+class Policy:
+    settings: Settings
+    #: None unless `review.cla` names a file that the base has.
+    signers: Signers | None
+    owners: CodeOwners
+    templates: Sequence[str]
+    components: Mapping[str, GitIgnoreSpec]
+    sources: GitIgnoreSpec
+    tests: GitIgnoreSpec
+
+    @classmethod
+    def read(cls, history: History, base: str) -> Policy:
+        templates = list(filter(description.TEMPLATE_PATH.fullmatch, history.paths(base)))
+        files = history.files(base, [_PYPROJECT, *codeowners.LOCATIONS, *templates])
+        settings = _settings(files.get(_PYPROJECT, b""))
+        owners = [path for path in codeowners.LOCATIONS if path in files]
+        return cls(
+            settings,
+            _signers(history, base, settings[CLA]),
+            CodeOwners.parse(_text(files, owners[0])) if owners else CodeOwners(),
+            [_text(files, path) for path in templates if path in files],
+            {name: _spec(COMPONENTS.key, each) for name, each in settings[COMPONENTS].items()},
+            _spec(SOURCES.key, settings[SOURCES]),
+            _spec(TESTS.key, settings[TESTS]),
+        )
+
+    def is_test(self, path: str) -> bool:
+        return self.tests.match_file(path)
+
+    def is_source(self, path: str) -> bool:
+        return self.sources.match_file(path) and not self.is_test(path)
+
+
+def decode(content: bytes, source: str) -> str:
+    """Logins and most words are ASCII, so they outlast a file that is in some code page."""
+    if b"\0" in content:
+        raise UsageError(f"{source} is not UTF-8; it may be UTF-16", hint="save it as UTF-8")
+    return content.decode("utf-8-sig", "replace")
+
+
+def _text(files: Mapping[str, bytes], path: str) -> str:
+    return decode(files[path], f"{path} of the base")
+
+
+def _settings(pyproject: bytes) -> Settings:
+    table = parse_toml(pyproject, f"{_PYPROJECT} of the base")
+    try:
+        return Settings(Project(Path(), table))
+    except UsageError as error:
+        raise UsageError(f"in the base: {error.message}", hint=error.hint) from None
+
+
+def _signers(history: History, base: str, cla: str | None) -> Signers | None:
+    if cla in (None, DCO):
+        return None
+    # Normalised as if from the root, no path leads out of the repository.
+    path = posixpath.normpath("/" + str(cla).replace("\\", "/")).lstrip("/")
+    files = history.files(base, [path])
+    return Signers.parse(_text(files, path)) if files else None
+
+
+def _spec(key: str, patterns: Sequence[str]) -> GitIgnoreSpec:
+    try:
+        return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
+    except ValueError as error:
+        raise UsageError(f"in the base: {key}: {error}") from None

@@ -1,0 +1,124 @@
+# SPDX-License-Identifier: Apache-2.0
+"""One run of `wheelgate pr triage`. A pull request that cannot be judged does not stop the rest."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, replace
+from functools import cache, partial
+
+from wheelgate.errors import Refusal, WheelgateError
+from wheelgate.findings import ERROR, Finding, NotChecked, Report, Table
+from wheelgate_ci.forge.api import Unavailable
+from wheelgate_ci.forge.client import Forge
+from wheelgate_ci.forge.model import READY_LABEL, TRIAGE_STATUS, PullRequest
+from wheelgate_ci.review.editor import Editor
+from wheelgate_ci.review.mirror import Mirror
+from wheelgate_ci.review.policy import Policy
+from wheelgate_ci.review.reviewers import Roster
+from wheelgate_ci.review.stages import Stage
+from wheelgate_ci.review.submission import Cover, Submission
+from wheelgate_ci.review.triage import Triage
+
+
+@dataclass
+class Outcome:
+    number: int
+    head: str
+    actions: list[str]
+    stage: str = "not-checked"
+
+
+def sweep(forge: Forge, number: int | None, *, dry_run: bool) -> Report:
+    named = None if number is None else forge.pull_request(number)
+    open_pulls = forge.open_pull_requests()
+    pulls = open_pulls if named is None else [named] if named.is_open else []
+    report, outcomes = Report(), []
+    if pulls:
+        run = _Sweep(forge, open_pulls, pulls, dry_run)
+        outcomes = [run.triage(pull, report) for pull in pulls]
+        rows = [
+            (f"#{each.number}", each.stage, "; ".join(each.actions) or "nothing")
+            for each in outcomes
+        ]
+        report.tables.append(Table(("pull request", "stage", "to do" if dry_run else "done"), rows))
+    else:
+        report.notes.append(f"#{number} is closed" if named else "no pull request is open")
+    report.fields.update(dry_run=dry_run, pull_requests=[asdict(each) for each in outcomes])
+    return report
+
+
+class _HeadMoved(Refusal):
+    def __init__(self) -> None:
+        super().__init__("it was pushed to just now; the next run judges the new head")
+
+
+class _Sweep:
+    def __init__(
+        self,
+        forge: Forge,
+        open_pulls: Sequence[PullRequest],
+        chosen: Sequence[PullRequest],
+        dry_run: bool,
+    ) -> None:
+        self._forge, self._open_pulls = forge, open_pulls
+        self._editor = partial(Editor, forge, dry_run=dry_run, new_labels=set())
+        self._roster = Roster(forge, open_pulls)
+        self._mirror = Mirror(chosen[0].clone_url, forge.git_header)
+        self._mirror.prefetch(chosen)
+        self._policy = cache(partial(Policy.read, self._mirror.history))
+        self._is_cut_off = False
+
+    def triage(self, pull: PullRequest, report: Report) -> Outcome:
+        editor, name = self._editor(pull), f"#{pull.number}"
+        outcome = Outcome(pull.number, pull.head, editor.actions)
+        if self._is_cut_off:
+            report.not_checked.append(NotChecked(name, "the forge is not available"))
+            return outcome
+        try:
+            triage = self._apply(editor)
+        except _HeadMoved as moved:
+            report.not_checked.append(NotChecked(name, moved.message))
+        except WheelgateError as error:
+            self._is_cut_off = isinstance(error, Unavailable)
+            report.findings.append(Finding(error.rule, ERROR, error.message, name, hint=error.hint))
+        else:
+            outcome.stage = triage.standing.stage.name.lower().replace("_", "-")
+            report.findings += [replace(each, artifact=name) for each in triage.report.findings]
+            gaps = [*triage.verdict.not_checked, *triage.report.not_checked]
+            report.not_checked += [replace(each, artifact=name) for each in gaps]
+        return outcome
+
+    def _apply(self, editor: Editor) -> Triage:
+        pull = editor.pull
+        try:
+            triage = self._judge(editor)
+        except WheelgateError as error:
+            # Whatever stands in the way, the ready label must not pass on to another head.
+            if pull.has_label(READY_LABEL) and not isinstance(error, Unavailable):
+                is_stale = isinstance(error, _HeadMoved) or not self._forge.is_ready(pull)
+                editor.remove_labels([READY_LABEL] if is_stale else [])
+            raise
+        triage.apply(self._status_name(pull))
+        return triage
+
+    def _judge(self, editor: Editor) -> Triage:
+        pull = editor.pull
+        base, head = self._mirror.commits(pull)
+        if head != pull.head:
+            raise _HeadMoved
+        cover = Cover(pull.author, pull.title, pull.body)
+        submission = Submission.read(self._mirror.history, base, head, cover, self._policy(base))
+        triage = Triage(editor, self._roster, submission)
+        turns_ready = triage.standing.stage is Stage.READY and not pull.has_label(READY_LABEL)
+        # After a wait for the rate limit, what we know of the head may be an hour old.
+        if turns_ready and self._forge.pull_request(pull.number).head != head:
+            raise _HeadMoved
+        return triage
+
+    def _status_name(self, pull: PullRequest) -> str:
+        """A status belongs to a commit, so pull requests with one head each need their own name."""
+        is_second = any(
+            each.head == pull.head and each.number < pull.number for each in self._open_pulls
+        )
+        return f"{TRIAGE_STATUS} (#{pull.number})" if is_second else TRIAGE_STATUS
