@@ -1,0 +1,205 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The sync settings, which name internal things and so have a YAML file of their own."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import partial
+from pathlib import Path
+from typing import Any, TypeVar
+
+import yaml
+from pathspec import GitIgnoreSpec
+
+from wheelgate import values
+from wheelgate.errors import UsageError
+
+T = TypeVar("T")
+
+_OPTIONAL = ["exclude", "replace", "forbid", "authors", "check", "check-secrets"]
+_IDENTITY = re.compile(r"([^<>\n]*[^<>\s])\s*<([^<>\s]+)>")
+_ADDRESS = re.compile(r"[^<>\s]+@[^<>\s]+")
+_BAD_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|^[-/]|[/.]$|\.lock(/|$)")
+
+
+class Globs:
+    """Patterns as in .gitignore."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        self.patterns = tuple(patterns)
+        self._spec = GitIgnoreSpec.from_lines(self.patterns)
+
+    def __contains__(self, path: str) -> bool:
+        # pathspec's wildcards stop at a line break, which a file's name may hold.
+        return self._spec.match_file(path.replace("\n", " "))
+
+    def __repr__(self) -> str:
+        return f"Globs({self.patterns!r})"
+
+
+@dataclass(frozen=True)
+class Side:
+    url: str
+    ref: str
+
+
+@dataclass(frozen=True)
+class Replacement:
+    internal: bytes
+    public: bytes
+    #: None for every file.
+    paths: Globs | None
+
+
+@dataclass(frozen=True)
+class Config:
+    internal: Side
+    public: Side
+    #: The project's folder in the internal repository; empty for the whole repository.
+    path: str
+    exclude: Globs
+    replace: tuple[Replacement, ...]
+    forbid: tuple[re.Pattern[str], ...]
+    #: From an internal address in lower case to a public `Name <address>`.
+    authors: Mapping[bytes, bytes]
+    check: tuple[str, ...]
+    check_secrets: tuple[str, ...]
+
+
+class _Loader(yaml.BaseLoader):
+    """Reads every scalar as text, so that the branch `1.10` is no number."""
+
+    def construct_mapping(self, node: yaml.MappingNode, deep: bool = False) -> dict[Any, Any]:
+        mapping = super().construct_mapping(node, deep)
+        keys = [key.value for key, _ in node.value]
+        # YAML would keep the last alone, and a lost `exclude` is a leak.
+        for key in mapping:
+            if keys.count(key) > 1:
+                raise yaml.YAMLError(f"{key} is given twice")
+        return mapping
+
+
+def load(file: Path) -> Config:
+    try:
+        with file.open("rb") as stream:
+            document = yaml.load(stream, _Loader)
+        return parse(document or {}, file.absolute().parent)
+    except OSError as error:
+        raise UsageError(f"cannot read {file}: {error.strerror}") from None
+    except yaml.reader.ReaderError as error:
+        raise UsageError(f"{file} is not UTF-8 text: {error}", hint="save it as UTF-8") from None
+    except yaml.YAMLError as error:
+        raise UsageError(f"{file} is not valid YAML: {error}") from None
+    except ValueError as error:
+        raise UsageError(f"{file}: {error}") from None
+
+
+def parse(document: object, folder: Path) -> Config:
+    """Raises ValueError. A repository given by a relative path is looked for in `folder`."""
+    table = values.record(document, ["internal", "public"], _OPTIONAL)
+    config = Config(
+        internal=_field(table, "internal", partial(_side, folder, ["branch", "path"])),
+        public=_field(table, "public", partial(_side, folder, ["branch"])),
+        path=_field(table["internal"], "path", _folder, ""),
+        exclude=_field(table, "exclude", _globs, []),
+        replace=_field(table, "replace", _list_of(_replacement), []),
+        forbid=_field(table, "forbid", _list_of(_pattern), []),
+        authors=_field(table, "authors", _authors, {}),
+        check=_field(table, "check", _command, []),
+        check_secrets=_field(table, "check-secrets", _list_of(values.text), []),
+    )
+    if config.internal.url == config.public.url:
+        raise ValueError("internal.url and public.url are the same repository")
+    for pattern in config.exclude.patterns:
+        if "/" in config.path and pattern.startswith(f"{config.path}/"):
+            raise ValueError(f"exclude: {pattern} must be relative to internal.path")
+    return config
+
+
+def full_ref(name: object) -> str:
+    """`refs/heads/NAME`, unless the name is a whole ref already."""
+    ref = values.text(name)
+    if _BAD_REF.search(ref):
+        raise ValueError(f"{ref!r} is not a name that git allows")
+    return ref if ref.startswith("refs/") else f"refs/heads/{ref}"
+
+
+def _field(table: Mapping[str, Any], key: str, read: values.Parser[T], default: object = "") -> T:
+    try:
+        return read(table.get(key) or default)
+    except ValueError as error:
+        raise ValueError(f"{key}: {error}") from None
+
+
+def _list_of(item: values.Parser[T]) -> Callable[[object], tuple[T, ...]]:
+    """Unlike `values.list_of`, splits no text: a comma may be part of a pattern."""
+
+    def read(value: object) -> tuple[T, ...]:
+        if not isinstance(value, list):
+            raise ValueError(f"expected a list, not {value!r}")
+        return tuple(item(each) for each in value)
+
+    return read
+
+
+def _side(folder: Path, optional: list[str], value: object) -> Side:
+    table = values.record(value, ["url"], optional)
+    url = _field(table, "url", values.text).strip()
+    if ":" not in url.partition("/")[0]:
+        url = str((folder / Path(url).expanduser()).resolve())
+    return Side(url, _field(table, "branch", full_ref, "main"))
+
+
+def _folder(value: object) -> str:
+    if not isinstance(value, str) or re.search(r"[\\\n]|(^|/)\.\.(/|$)", value):
+        raise ValueError(f"expected a folder such as third_party/demo, not {value!r}")
+    return "/".join(part for part in value.split("/") if part not in ("", "."))
+
+
+def _globs(value: object) -> Globs:
+    return Globs(_list_of(_glob)(value))
+
+
+def _glob(value: object) -> str:
+    pattern = values.text(value).strip()
+    # Each of these would match nothing, and nobody would notice before it was too late.
+    if re.search(r"\\\w|\w\\|^#|\{.*,.*\}|(^|/)\.\./", pattern):
+        raise ValueError(f"{pattern} can match nothing: write it as in .gitignore, with /")
+    return re.sub(r"^\./", "/", pattern)
+
+
+def _replacement(value: object) -> Replacement:
+    table = values.record(value, ["internal", "public"], ["paths"])
+    internal = _field(table, "internal", values.text)
+    public = table["public"] and _field(table, "public", values.text)
+    if re.search(r"[\r\n]", f"{internal}{public}"):
+        raise ValueError(f"{internal!r} and its replacement must each be on one line")
+    paths = _field(table, "paths", _globs) if "paths" in table else None
+    return Replacement(internal.encode(), str(public).encode(), paths)
+
+
+def _pattern(value: object) -> re.Pattern[str]:
+    text = values.text(value)
+    if "\b" in text:
+        raise ValueError(rf"{text!r} holds a backspace: put a pattern with \b in single quotes")
+    try:
+        return re.compile(text, re.MULTILINE)
+    except re.error as error:
+        raise ValueError(f"{text} is not a regular expression: {error}") from None
+
+
+def _authors(value: object) -> dict[bytes, bytes]:
+    authors = {}
+    for address, identity in values.table_of(values.text)(value).items():
+        found = _IDENTITY.fullmatch(identity.strip())
+        if not found or not _ADDRESS.fullmatch(address):
+            raise ValueError(f"expected `address: Name <address>`, not `{address}: {identity}`")
+        authors[address.encode().lower()] = f"{found[1]} <{found[2]}>".encode()
+    return authors
+
+
+def _command(value: object) -> tuple[str, ...]:
+    # Without a shell, `a && b` would run `a` alone, and pass.
+    return ("sh", "-ec", value) if isinstance(value, str) else _list_of(values.text)(value)

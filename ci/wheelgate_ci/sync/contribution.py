@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The public commits that an import takes in, and whether they may enter both histories."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from wheelgate_ci.sync import leaks, trailers
+from wheelgate_ci.sync.leaks import Leak
+from wheelgate_ci.sync.objects import EMPTY_TREE, Change, Commit, Signature, short
+from wheelgate_ci.sync.pair import EXPORTER, Pair
+from wheelgate_ci.sync.refusals import Rejection
+
+# A checkout of such a path writes into the repository or outside the folder, on some system.
+_UNSAFE_PATH = re.compile(r"(?i)(^|[/\\])(\.?\.?|(\.git|git~1)[. ]*)([/\\]|$)")
+_SHOWN = 10
+
+
+@dataclass(frozen=True)
+class Contribution:
+    #: What is new in it, oldest first.
+    commits: Sequence[Commit]
+
+    @property
+    def author(self) -> Signature:
+        """Whoever began it; a maintainer may have added to it."""
+        return self._own[0].author
+
+    def message(self, description: bytes | None) -> bytes:
+        """`description`, or else the commits' messages, with credit to the other authors."""
+        texts = [description] if description else [commit.message for commit in self._own]
+        text = b"\n\n".join(filter(None, map(trailers.without_origin, texts)))
+        others = dict.fromkeys(commit.author.identity for commit in self._own)
+        credits = [b"Co-authored-by: " + each for each in others if each != self.author.identity]
+        missing = b"\n".join(credit for credit in credits if credit not in text)
+        return ((text or b"Public change") + b"\n\n" + missing).strip()
+
+    @property
+    def _own(self) -> Sequence[Commit]:
+        made = [commit for commit in self.commits if commit.committer.identity != EXPORTER]
+        return [commit for commit in made if len(commit.parents) < 2] or self.commits[-1:]
+
+
+def vet_result(pair: Pair, changes: Sequence[Change], author: Signature, message: bytes) -> None:
+    """Refuse an import that export would refuse."""
+    _vet_paths(pair, changes)
+    found = list(_in_files(pair, changes))
+    found += leaks.in_text(pair.config, "the message", message)
+    found += leaks.in_text(pair.config, "the author", author.identity)
+    _reject(found)
+
+
+def vet_commits(pair: Pair, commits: Sequence[Commit]) -> None:
+    """The same for each commit as it is, since the export makes them all public history."""
+    found = []
+    for commit, changes in zip(commits, _own_changes(pair, commits)):
+        _vet_paths(pair, changes, f" (commit {short(commit.id)})")
+        own = list(_in_files(pair, changes))
+        own += leaks.in_text(pair.config, "the message", commit.message)
+        own += leaks.in_text(pair.config, "the author", commit.author.identity)
+        own += leaks.in_text(pair.config, "the committer", commit.committer.identity)
+        found += [x._replace(message=f"commit {short(commit.id)}: {x.message}") for x in own]
+    _reject(found)
+
+
+def _own_changes(pair: Pair, commits: Sequence[Commit]) -> Iterator[list[Change]]:
+    """What each commit has that none of its parents has."""
+    parents = sorted({parent for commit in commits for parent in commit.parents})
+    tree_of = dict(zip(parents, pair.public.trees(parents)))
+    bases = [[tree_of[each] for each in commit.parents] or [EMPTY_TREE] for commit in commits]
+    pairs = [(base, commit.tree) for commit, each in zip(commits, bases) for base in each]
+    diffs = iter(pair.public.diffs(pairs))
+    for each in bases:
+        first, *others = (next(diffs) for _ in each)
+        changed = [{change.path for change in diff} for diff in others]
+        yield [change for change in first if all(change.path in paths for paths in changed)]
+
+
+def _vet_paths(pair: Pair, changes: Sequence[Change], where: str = "") -> None:
+    paths = [change.path for change in changes if change.new]
+    if refused := [p for p in paths if p in pair.config.exclude or _UNSAFE_PATH.search(p)]:
+        raise Rejection(
+            "excluded-path",
+            "the change touches paths that are excluded from the public repository",
+            paths=refused,
+            detail=", ".join(refused) + where,
+            hint="have them taken out of every commit",
+        )
+
+
+def _in_files(pair: Pair, changes: Sequence[Change]) -> Iterator[Leak]:
+    files = [(change.path, change.new) for change in changes if change.new]
+    for (path, entry), data in zip(files, pair.public.contents([entry for _, entry in files])):
+        yield from leaks.in_file(pair.config, path, entry.mode, data)
+
+
+def _reject(found: Sequence[Leak]) -> None:
+    if found:
+        raise Rejection(
+            found[0].rule,
+            "a file, message or identity in the change could not be exported",
+            paths=[leak.path for leak in found if leak.path],
+            detail="".join(f"\n{leak.message}" for leak in found[:_SHOWN]),
+            hint="have it taken out of every commit, by amending them",
+        )

@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Keeps an import out of the public history when a later one of the same ref replaces it.
+
+The contributor may have force-pushed a password away. The commits between the two imports are
+therefore exported without the first, and the second carries what is left of both.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from wheelgate_ci.sync import merge
+from wheelgate_ci.sync.objects import Change, Entry
+from wheelgate_ci.sync.store import Store
+from wheelgate_ci.sync.waiting import Step
+
+
+def release_points(steps: Sequence[Step]) -> list[int]:
+    """For each step, the index of the step whose export carries its changes."""
+    points = list(range(len(steps)))
+    last: dict[str, int] = {}
+    for index in reversed(range(len(steps))):
+        refs = [origin.ref for origin in steps[index].imports]
+        points[index] = max((points[last.setdefault(ref, index)] for ref in refs), default=index)
+    return points
+
+
+class Holder:
+    def __init__(self, public: Store) -> None:
+        self._public = public
+        self._releases: set[int] = set()
+        #: For each held path, the step that releases it and what the public sees until then.
+        self._until: dict[str, int] = {}
+        self._shown: dict[str, Entry | None] = {}
+        #: The newest entry of every path that has changed since holding began.
+        self._latest: dict[str, Entry | None] = {}
+
+    def hold(self, changes: Sequence[Change], until: int) -> None:
+        self._releases.add(until)
+        for path, old, new, _ in changes:
+            self._until[path] = max(until, self._until.get(path, until))
+            self._shown.setdefault(path, old)
+            self._latest[path] = new
+
+    def releases_at(self, index: int) -> bool:
+        return index in self._releases
+
+    def edits(self, index: int, changes: Sequence[Change]) -> dict[str, Entry | None]:
+        """What the export of step `index` does, given what that step changes."""
+        edits = {change.path: change.new for change in changes}
+        if not self._until:
+            return edits
+        self._latest.update(edits)
+        if self.releases_at(index):
+            self._until = {path: until for path, until in self._until.items() if until > index}
+            self._shown = {path: self._shown[path] for path in self._until}
+            # Not the released paths alone: deleting one deletes a folder that took its name.
+            edits = dict(self._latest)
+        edits = {path: entry for path, entry in edits.items() if path not in self._until}
+        for path, old, new, _ in changes:
+            if path in self._until:
+                merged = merge.files(self._public, old, self._shown[path], new)
+                # A change that builds on the held one waits with it.
+                if merged:
+                    edits[path] = self._shown[path] = merged
+        if not self._until:
+            self._latest.clear()
+        return edits

@@ -1,0 +1,110 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The two repositories as they are now, and where the last export left them."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+from dataclasses import dataclass
+from functools import cached_property
+from importlib.metadata import version
+from pathlib import Path
+
+from wheelgate.errors import Refusal
+from wheelgate_ci.sync import trailers
+from wheelgate_ci.sync.config import Config
+from wheelgate_ci.sync.objects import EMPTY_TREE, Commit
+from wheelgate_ci.sync.remote import Remote
+from wheelgate_ci.sync.view import Difference, View
+
+#: The committer of every export. A cherry-pick or an amend keeps an export's trailer, but not this.
+EXPORTER = b"wheelgate <sync@wheelgate.invalid>"
+
+
+@dataclass(frozen=True)
+class Export:
+    public: Commit
+    #: The internal commit that it shows.
+    origin: str
+
+
+class Pair:
+    def __init__(self, config: Config) -> None:
+        self.config = config
+        self.internal = Remote("internal", config.internal.url)
+        self.public = Remote("public", config.public.url)
+        self.view = View(config, self.internal, self.public)
+        # Public first: whatever export is there, its origin is then in the internal branch.
+        #: None while the public branch does not exist.
+        self.public_tip = self.public.fetch(config.public.ref)
+        tip = self.internal.fetch(config.internal.ref)
+        if not tip:
+            raise Refusal(
+                f"the internal repository has no {config.internal.ref}",
+                hint="correct internal.branch",
+            )
+        self.internal_tip = tip
+        self.tip_folder = self.folder(tip)
+        if self.tip_folder == EMPTY_TREE:
+            raise Refusal(
+                f"{config.internal.ref} of the internal repository has no folder {config.path}",
+                hint="correct internal.path",
+            )
+
+    def folder(self, commit: str) -> str:
+        """The project's tree in an internal commit."""
+        return self.internal.trees([commit], self.config.path)[0]
+
+    @cached_property
+    def last_export(self) -> Export | None:
+        """Found along first parents only, since a contributor can write any trailer."""
+        if not self.public_tip:
+            return None
+        if export := _as_export(self.public.commit(self.public_tip), by=EXPORTER):
+            return export
+        marked = self.public.log("--first-parent", *trailers.GREP, self.public_tip)
+        ours = (_as_export(commit, by=EXPORTER) for commit in marked)
+        return next(filter(None, ours), None) or self._taken_over(marked)
+
+    def direct_commits(self) -> list[Commit]:
+        """What was committed in public since the last export, oldest first."""
+        export = self.last_export
+        if not export or export.public.id == self.public_tip:
+            return []
+        return self.public.log(
+            "--first-parent", "--reverse", f"{export.public.id}..{self.public_tip}"
+        )
+
+    def drift(self, export: Export) -> Difference:
+        """How today's settings would show an export differently."""
+        if self._memo.is_file() and self._memo.read_bytes() == self._fingerprint(export.public.id):
+            return Difference()
+        drift = self.view.against(export.public.tree, self.folder(export.origin))
+        if not drift.changes:
+            self.note_exact(export.public.id)
+        return drift
+
+    def note_exact(self, public_commit: str) -> None:
+        """Spare the next run from reading every file to learn that this export has no drift."""
+        self._memo.write_bytes(self._fingerprint(public_commit))
+
+    @property
+    def _memo(self) -> Path:
+        name = hashlib.sha256(os.fsencode(self.config.public.ref)).hexdigest()[:16]
+        return self.public.folder / f"exact-{name}"
+
+    def _fingerprint(self, public_commit: str) -> bytes:
+        config = self.config
+        facts = (public_commit, version("wheelgate"), config.path, config.exclude, config.replace)
+        return hashlib.sha256(ascii(facts).encode()).digest()
+
+    def _taken_over(self, marked: list[Commit]) -> Export | None:
+        """Another tool's last export, provided that we would have exported the same files."""
+        export = _as_export(marked[0], by=marked[0].committer.identity) if marked else None
+        exact = export and self.internal.has(export.origin) and not self.drift(export).changes
+        return export if exact else None
+
+
+def _as_export(commit: Commit, by: bytes) -> Export | None:
+    origin = trailers.origin(commit.message)
+    return Export(commit, origin) if origin and commit.committer.identity == by else None

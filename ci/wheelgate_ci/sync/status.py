@@ -1,0 +1,79 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What waits in each direction. Nothing is pushed."""
+
+from __future__ import annotations
+
+from dataclasses import replace
+from typing import TYPE_CHECKING
+
+from wheelgate.errors import Refusal
+from wheelgate.findings import WARNING, Finding, NotChecked, Report, Table
+from wheelgate_ci.forge.model import READY_LABEL
+from wheelgate_ci.sync import export, trailers, waiting
+from wheelgate_ci.sync.objects import short, subject
+from wheelgate_ci.sync.pair import Pair
+
+if TYPE_CHECKING:
+    from wheelgate_ci.forge.client import Forge
+
+_ROWS = 20
+
+#: The ref that it is on, its id and its subject.
+Waiting = dict[str, str]
+
+
+def status(pair: Pair, forge: Forge | None) -> Report:
+    report = Report()
+    outgoing = _outgoing(pair, report)
+    incoming = _direct(pair) + (_ready_pulls(pair, forge) if forge else [])
+    report.fields.update(to_export=outgoing, to_import=incoming)
+    _show(report, "export", outgoing)
+    _show(report, "import", incoming)
+    if not forge:
+        reason = f"only the forge knows which are `{READY_LABEL}`; give --api-url and --repository"
+        report.not_checked.append(NotChecked("pull-requests", reason))
+    return report
+
+
+def _outgoing(pair: Pair, report: Report) -> list[Waiting]:
+    try:
+        planned = export.plan(pair)
+    except Refusal as refusal:
+        report.findings.append(Finding(refusal.rule, WARNING, refusal.message, hint=refusal.hint))
+        return []
+    report.findings += [replace(finding, severity=WARNING) for finding in planned.findings]
+    ref = pair.config.internal.ref
+    return [_entry(ref, commit.id, subject(draft.message)) for commit, draft in planned.drafts]
+
+
+def _direct(pair: Pair) -> list[Waiting]:
+    last = pair.last_export
+    known = last and pair.internal.has(last.origin)
+    steps = waiting.steps(pair, last.origin) if last and known else []
+    ref = pair.config.public.ref
+    return [_entry(ref, commit.id, commit.subject) for commit in export.unimported(pair, steps)]
+
+
+def _ready_pulls(pair: Pair, forge: Forge) -> list[Waiting]:
+    marked = pair.internal.log(*trailers.GREP, pair.internal_tip)
+    imported = {trailers.imported(commit.message) for commit in marked}
+    return [
+        _entry(pull.ref, pull.head, pull.title)
+        for pull in forge.open_pull_requests()
+        if f"refs/heads/{pull.base}" == pair.config.public.ref
+        and (pull.ref, pull.head) not in imported
+        and forge.is_ready(pull)
+    ]
+
+
+def _entry(ref: str, commit: str, title: str) -> Waiting:
+    return {"ref": ref, "commit": commit, "subject": title}
+
+
+def _show(report: Report, direction: str, entries: list[Waiting]) -> None:
+    report.notes.append(f"waiting for {direction}: {export.count(len(entries))}")
+    rows = [(each["ref"], short(each["commit"]), each["subject"]) for each in entries[:_ROWS]]
+    if len(entries) > _ROWS:
+        rows.append(("", "", f"and {len(entries) - _ROWS} more; --format json lists them all"))
+    if rows:
+        report.tables.append(Table((f"to {direction}", "commit", "subject"), rows))
