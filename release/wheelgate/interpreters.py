@@ -15,6 +15,7 @@ from pathlib import Path
 from packaging import tags
 
 from wheelgate import process
+from wheelgate.errors import Refusal
 from wheelgate.targets import architecture
 
 _PROBE_SECONDS = 60
@@ -122,6 +123,18 @@ def current() -> Interpreter:
         machine=platform.machine(),
         glibc=platform.libc_ver()[1],
     )
+
+
+def active_python() -> Path:
+    """The Python of the project's environment: VIRTUAL_ENV's, else the first on PATH."""
+    active = os.environ.get("VIRTUAL_ENV")
+    scripts = "Scripts" if sys.platform == "win32" else "bin"
+    folders = [os.path.join(active, scripts)] if active else os.get_exec_path()
+    for name in ("python", "python3"):
+        for program in _programs(name, folders):
+            return program
+    place = f"in VIRTUAL_ENV, {active}" if active else "on PATH"
+    raise Refusal(f"there is no python {place}", hint="activate the project's environment")
 
 
 def find(version: str, arch: str | None = None) -> Interpreter | None:

@@ -140,6 +140,10 @@ TIMES = Setting(
 )
 
 
+def uses_pytest(settings: Settings) -> bool:
+    return "pytest" in settings[COMMAND]
+
+
 def cells(settings: Settings) -> list[Cell]:
     """The cells to run: each Python on each architecture, but for those that are excluded."""
     left_out = excluded(settings)

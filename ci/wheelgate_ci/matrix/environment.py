@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The environment in which a wheel is tested. It is kept between runs, and has no wheelgate."""
+
+from __future__ import annotations
+
+import itertools
+import shutil
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+
+from filelock import FileLock, Timeout
+
+from wheelgate import interpreters
+from wheelgate.environments import Environment
+from wheelgate.errors import Refusal
+from wheelgate.interpreters import Interpreter
+from wheelgate.settings import Settings
+from wheelgate_ci.matrix import dependencies, standalone
+from wheelgate_ci.matrix.emulation import Emulator
+from wheelgate_ci.matrix.settings import TIMEOUT
+from wheelgate_ci.matrix.wheels import Wheel, built
+
+# A runner always gets the newest releases. A laptop should not lag far behind it.
+_LONGEST_LIFE_SECONDS = 24 * 3600
+_INSTALL_SECONDS = 1800
+
+
+@dataclass(frozen=True)
+class WheelEnvironment(Environment):
+    @property
+    def witness(self) -> Path:
+        """Where each Python process of this environment says what it is."""
+        return self.root / "witness.txt"
+
+    @property
+    def site_packages(self) -> Path:
+        pattern = "Lib/site-packages" if sys.platform == "win32" else "lib/*/site-packages"
+        return next(self.root.glob(pattern))
+
+
+@contextmanager
+def project_environment(settings: Settings) -> Iterator[Environment]:
+    """The project's wheel and test dependencies, on the Python that runs wheelgate."""
+    interpreter = interpreters.current()
+    with built(settings, interpreter) as wheels:
+        wheel = wheels.for_interpreter(interpreter)
+        with installed(settings, interpreter, wheel) as environment:
+            yield environment
+
+
+@contextmanager
+def installed(
+    settings: Settings, interpreter: Interpreter, wheel: Wheel
+) -> Iterator[WheelEnvironment]:
+    """Exactly `wheel` and what the tests need, for the caller alone. A failure is a Refusal."""
+    name = f"{interpreter.version}-{interpreter.arch}"
+    needed = dependencies.for_tests(settings, wheel)
+    with _unused_folder(settings.project.cache / "environments", name) as folder:
+        environment = WheelEnvironment(folder, settings.project)
+        stamp = folder / "made-for.txt"
+        purpose = repr((interpreter, needed, wheel.name, wheel.requirements))
+        made = _made_at(stamp, purpose)
+        if time.time() - made > _LONGEST_LIFE_SECONDS or not environment.python.exists():
+            shutil.rmtree(folder, ignore_errors=True)
+            Environment.create(folder, interpreter.executable, settings.project)
+            made = time.time()
+        # An install that is cut short leaves no stamp.
+        stamp.unlink(missing_ok=True)
+        _install(environment, wheel, needed, name, max(settings[TIMEOUT], _INSTALL_SECONDS))
+        if interpreter.is_foreign and sys.platform.startswith("linux"):
+            Emulator.find(interpreter.arch).wrap_programs(environment.scripts)
+        _guard(environment, wheel, settings.project.root)
+        stamp.write_text(f"{made}\n{purpose}", "utf-8")
+        yield environment
+
+
+@contextmanager
+def _unused_folder(parent: Path, name: str) -> Iterator[Path]:
+    """Runs at the same time, such as two shards, must not install over each other."""
+    parent.mkdir(parents=True, exist_ok=True)
+    for number in itertools.count(1):
+        folder = parent / f"{name}-{number}"
+        try:
+            held = FileLock(f"{folder}.lock").acquire(blocking=False)
+        except Timeout:
+            continue
+        with held:
+            yield folder
+        return
+
+
+def _made_at(stamp: Path, purpose: str) -> float:
+    """When the environment was made, or 0 if there is none for this purpose."""
+    try:
+        made, stamped = stamp.read_text("utf-8").split("\n", 1)
+        return float(made) if stamped == purpose else 0
+    except (OSError, ValueError):
+        return 0
+
+
+def _install(
+    environment: Environment,
+    wheel: Wheel,
+    needed: dependencies.Dependencies,
+    name: str,
+    timeout: float,
+) -> None:
+    extras = f"[{','.join(needed.extras)}]" if needed.extras else ""
+    lines = [f"{wheel.name}{extras} @ {wheel.path.as_uri()}", *needed.lines]
+    requirements = environment.root / "requirements.txt"
+    requirements.write_text("\n".join(lines) + "\n", "utf-8")
+    options = ["--exact", "--reinstall-package", wheel.name, "-r", str(requirements)]
+    done = environment.install(*options, step=f"{name}: install", timeout=timeout)
+    if not done.ok:
+        raise Refusal(
+            done.failure(f"installing {wheel.path.name} and the test dependencies"),
+            hint="`wheelgate config` shows which groups and extras are installed",
+        )
+
+
+def _guard(environment: WheelEnvironment, wheel: Wheel, checkout: Path) -> None:
+    standalone.copy(standalone.GUARD, environment.site_packages)
+    arguments = (str(checkout), set(wheel.shipped), set(wheel.imported), str(environment.witness))
+    line = f"import {standalone.GUARD}; {standalone.GUARD}.install(*{arguments!a})\n"
+    (environment.site_packages / f"{standalone.GUARD}.pth").write_text(line, "ascii")

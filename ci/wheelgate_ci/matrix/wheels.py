@@ -1,0 +1,180 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The wheel that each cell tests: one that is built now, or the one of `--dist` that fits."""
+
+from __future__ import annotations
+
+import re
+import zipfile
+import zlib
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Protocol
+
+from packaging.metadata import parse_email
+from packaging.tags import Tag
+from packaging.utils import canonicalize_name, parse_wheel_filename
+
+from wheelgate.artifacts import Artifacts
+from wheelgate.building import settings as build_settings
+from wheelgate.building.backend import Backend, scratch_folder
+from wheelgate.errors import Refusal, UsageError
+from wheelgate.interpreters import Interpreter
+from wheelgate.settings import Settings
+
+_IMPORT = re.compile(rb"^[ \t]*(?:import[ \t]+(\w+)|from[ \t]+(\w+)[\w.]*[ \t]+import\b)", re.M)
+_MODULE = re.compile(
+    r"(?:[^/]+\.data/(?:pure|plat)lib/)?(\w+)(?:/.+|\.py|(?:\.[^/]+)?\.(?:so|pyd))"
+)
+_METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
+
+
+class NoWheel(Refusal):
+    """No wheel fits an interpreter, and none can be built for it here."""
+
+
+@dataclass(frozen=True)
+class Wheel:
+    path: Path
+    name: str
+    version: str
+    tags: frozenset[Tag]
+    extras: tuple[str, ...]
+    requirements: tuple[str, ...]
+    #: The top-level names that it holds, and its own name, which it may have failed to hold.
+    shipped: frozenset[str]
+    #: The top-level names that its code imports.
+    imported: frozenset[str]
+
+    @classmethod
+    def open(cls, path: Path) -> Wheel:
+        try:
+            name, version, _, tags = parse_wheel_filename(path.name)
+            with zipfile.ZipFile(path) as archive:
+                members = archive.namelist()
+                metadata, _ = parse_email(archive.read(_metadata_member(members)))
+                sources = (archive.read(member) for member in members if member.endswith(".py"))
+                imports = {b"".join(found) for each in sources for found in _IMPORT.findall(each)}
+        except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
+            hint = "`wheelgate verify` says what is wrong with a wheel"
+            raise Refusal(f"cannot read {path.name}: {error}", hint=hint) from None
+        modules = {found[1] for found in map(_MODULE.fullmatch, members) if found}
+        return cls(
+            path,
+            name,
+            str(version),
+            tags,
+            extras=tuple(map(canonicalize_name, metadata.get("provides_extra", ()))),
+            requirements=tuple(metadata.get("requires_dist", ())),
+            shipped=frozenset({*modules, name.replace("-", "_")}),
+            imported=frozenset(each.decode() for each in imports),
+        )
+
+    @property
+    def is_pure(self) -> bool:
+        return all(tag.platform == "any" for tag in self.tags)
+
+
+def _metadata_member(members: Sequence[str]) -> str:
+    if all(member.partition("/")[0].endswith(".dist-info") for member in members):
+        raise ValueError("it holds nothing to test")
+    for member in filter(_METADATA.fullmatch, members):
+        return member
+    raise ValueError("it has no METADATA")
+
+
+def best_for(interpreter: Interpreter, wheels: Sequence[Wheel]) -> Wheel | None:
+    """The wheel that pip would choose."""
+    return next((each for tag in interpreter.tags() for each in wheels if tag in each.tags), None)
+
+
+class Wheels(Protocol):
+    def for_interpreter(self, interpreter: Interpreter) -> Wheel:
+        """Raises NoWheel, or a Refusal if its build fails."""
+
+
+class GivenWheels:
+    def __init__(self, settings: Settings, dist: str) -> None:
+        self._dist = dist
+        paths = Artifacts.find([dist]).wheels
+        if not paths:
+            raise UsageError(f"there is no wheel in {dist}", hint="run `wheelgate build` first")
+        self._wheels = [Wheel.open(path) for path in self._of_this_project(settings, paths)]
+        releases = sorted({f"{wheel.name} {wheel.version}" for wheel in self._wheels})
+        if len(releases) > 1:
+            raise UsageError(
+                f"{dist} holds more than one release: {', '.join(releases)}",
+                hint="remove the wheels that are not to be tested",
+            )
+
+    def _of_this_project(self, settings: Settings, paths: Sequence[Path]) -> Sequence[Path]:
+        name = settings.project.table("project").get("name")
+        if not isinstance(name, str):
+            return paths
+        nightly = settings[build_settings.NIGHTLY_NAME].replace("{name}", name)
+        names = {canonicalize_name(name), canonicalize_name(nightly)}
+        ours = [path for path in paths if canonicalize_name(path.name.split("-")[0]) in names]
+        if not ours:
+            raise UsageError(f"there is no wheel of {name} in {self._dist}")
+        return ours
+
+    def for_interpreter(self, interpreter: Interpreter) -> Wheel:
+        wheel = best_for(interpreter, self._wheels)
+        if not wheel:
+            there = "\n".join(wheel.path.name for wheel in self._wheels)
+            raise NoWheel(
+                f"no wheel in {self._dist} fits {_describe(interpreter)}; it holds\n{there}",
+                hint="add a wheel for this cell, or leave the cell out with tests.exclude",
+            )
+        return wheel
+
+
+class BuiltWheels:
+    """One build serves every cell, unless it turns out to hold native code."""
+
+    def __init__(self, settings: Settings, builder: Interpreter, folder: Path) -> None:
+        self._settings = settings
+        self._builder = builder
+        self._folder = folder
+        self._sdist = self._backend(builder).sdist(folder)
+        self._first: Wheel | Refusal
+        try:
+            self._first = self._build(builder)
+        except Refusal as refusal:
+            # Native code may fail to compile for this Python alone.
+            self._first = refusal
+
+    def for_interpreter(self, interpreter: Interpreter) -> Wheel:
+        first = self._first
+        if isinstance(first, Wheel) and first.is_pure and best_for(interpreter, [first]):
+            return first
+        if interpreter != self._builder and not interpreter.is_foreign:
+            return self._build(interpreter)
+        if isinstance(first, Refusal):
+            raise first
+        if interpreter.is_foreign:
+            raise NoWheel(
+                f"{first.path.name} does not fit {_describe(interpreter)}, "
+                "and native code cannot be built under emulation",
+                hint=f"build its wheel on {interpreter.arch} or with cibuildwheel, and pass --dist",
+            )
+        return first
+
+    def _build(self, interpreter: Interpreter) -> Wheel:
+        folder = self._folder / interpreter.version
+        return Wheel.open(self._backend(interpreter).wheel(self._sdist, folder))
+
+    def _backend(self, interpreter: Interpreter) -> Backend:
+        timeout = self._settings[build_settings.TIMEOUT]
+        return Backend(self._settings.project, interpreter.executable, timeout)
+
+
+@contextmanager
+def built(settings: Settings, builder: Interpreter) -> Iterator[BuiltWheels]:
+    with scratch_folder() as folder:
+        yield BuiltWheels(settings, builder, folder)
+
+
+def _describe(interpreter: Interpreter) -> str:
+    return f"Python {interpreter.version} on {interpreter.machine}"

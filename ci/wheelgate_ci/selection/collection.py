@@ -1,0 +1,39 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Asks the project's own pytest which tests it would run."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from wheelgate.errors import Refusal, UsageError
+from wheelgate.interpreters import active_python
+from wheelgate.settings import Settings
+from wheelgate_ci.matrix.results import NOTHING_COLLECTED, Results
+from wheelgate_ci.matrix.session import Session
+from wheelgate_ci.matrix.settings import COMMAND, uses_pytest
+from wheelgate_ci.matrix.sharding import Shard
+
+_RULE = "tests-pass"
+
+
+def collect(settings: Settings, shard: Shard | None) -> Results:
+    """Any error in collection is a Refusal: part of a list would pass for the whole."""
+    if not uses_pytest(settings):
+        raise UsageError(f"tests can be listed only if {COMMAND.key} runs pytest")
+    python = active_python()
+    program, *arguments = settings[COMMAND]
+    argv = [str(python) if program == "python" else program, *arguments, "--collect-only", "-qq"]
+    cache = settings.project.cache / "collection"
+    path = os.pathsep.join([str(python.parent), *os.get_exec_path()])
+    done, results = Session(settings, argv, {"PATH": path}, cache, shard).run("collect")
+    if results.uncollected:
+        causes = [f"{test} cannot be collected: {why}" for test, why in results.uncollected.items()]
+        raise Refusal("\n".join(causes), hint=_hint(python), rule=_RULE)
+    if results.selected is None or not (done.ok or done.returncode == NOTHING_COLLECTED):
+        raise Refusal(done.failure("collecting the tests"), hint=_hint(python), rule=_RULE)
+    return results
+
+
+def _hint(python: Path) -> str:
+    return f"tests are collected with {python}, which needs the project and its test dependencies"
