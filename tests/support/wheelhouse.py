@@ -35,11 +35,16 @@ class Wheelhouse:
         tag = [line.removeprefix("Tag: ") for line in lines if line.startswith("Tag: ")][-1]
         target = self.path / f"{name}-{installed.version}-{tag}.whl"
         info = f"{name}-{installed.version}.dist-info"
+        installed_commands = {entry.name for entry in installed.entry_points}
         with WheelFile(target, "w", zipfile.ZIP_STORED) as wheel:
             for file in installed.files:
                 top, *below = file.parts
                 if top.endswith(".dist-info"):
                     if file.name not in WRITTEN_BY_INSTALLER:
                         wheel.write(str(file.locate()), "/".join([info, *below]))
-                elif top != ".." and file.suffix != ".pyc":
+                elif top == "..":
+                    if file.parent.name == "bin" and file.name not in installed_commands:
+                        scripts = f"{name}-{installed.version}.data/scripts"
+                        wheel.write(str(file.locate()), f"{scripts}/{file.name}")
+                elif file.suffix != ".pyc":
                     wheel.write(str(file.locate()), file.as_posix())
