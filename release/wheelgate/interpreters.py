@@ -50,6 +50,9 @@ class Interpreter:
     machine: str
     glibc: str
 
+    def __str__(self) -> str:
+        return f"Python {self.version} on {self.machine}"
+
     @property
     def version(self) -> str:
         """3.12"""

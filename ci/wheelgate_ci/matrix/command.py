@@ -16,10 +16,11 @@ from wheelgate.interpreters import Interpreter
 from wheelgate.settings import Settings
 from wheelgate.targets import ARCHS, PYTHONS
 from wheelgate_ci.matrix import fetching, report, sharding
+from wheelgate_ci.matrix.building import built
 from wheelgate_ci.matrix.cell import Request, run_cell
 from wheelgate_ci.matrix.outcome import CellRun
 from wheelgate_ci.matrix.settings import FETCH, JOBS, JUNIT_DIR, TIMEOUT, Cell, cells
-from wheelgate_ci.matrix.wheels import GivenWheels, Wheels, built
+from wheelgate_ci.matrix.wheels import GivenWheels, Wheels
 
 T = TypeVar("T")
 

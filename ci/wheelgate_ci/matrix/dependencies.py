@@ -88,21 +88,18 @@ def _groups(settings: Settings, names: tuple[str, ...]) -> list[str]:
 
 
 def _discover(settings: Settings, wheel: Wheel) -> tuple[list[str], list[str]]:
-    """A requirements file for tests, else whatever is named `dev` and has pytest in it."""
+    """Extras and lines: a requirements file for tests, else the shortest list with pytest in it."""
     root = settings.project.root
     for file in _files(root, TEST_NAMES):
         return [], list(_read(file, root))
-    has_group = "dev" in settings.project.table("dependency-groups")
-    group = _groups(settings, ("dev",)) if has_group else []
-    if _mention_pytest(group):
-        return [], group
-    if _mention_pytest(_required_by_extra(wheel, "dev")):
-        return ["dev"], []
-    for file in _files(root, ("dev",)):
-        lines = list(_read(file, root))
-        if _mention_pytest(lines):
-            return [], lines
-    return [], []
+    groups = [_groups(settings, (name,)) for name in settings.project.table("dependency-groups")]
+    if with_pytest := list(filter(_mention_pytest, groups)):
+        return [], min(with_pytest, key=len)
+    extras = {name: _required_by_extra(wheel, name) for name in wheel.extras}
+    if names := [name for name in extras if _mention_pytest(extras[name])]:
+        return [min(names, key=lambda name: len(extras[name]))], []
+    files = [list(_read(file, root)) for file in _files(root, ("dev",))]
+    return [], next(filter(_mention_pytest, files), [])
 
 
 def _files(root: Path, names: tuple[str, ...]) -> list[Path]:

@@ -20,12 +20,11 @@ from wheelgate.errors import Refusal
 from wheelgate.interpreters import Interpreter
 from wheelgate.settings import Settings
 from wheelgate_ci.matrix import dependencies, standalone
+from wheelgate_ci.matrix.building import KEPT_SECONDS, built
 from wheelgate_ci.matrix.emulation import Emulator
 from wheelgate_ci.matrix.settings import TIMEOUT
-from wheelgate_ci.matrix.wheels import Wheel, built
+from wheelgate_ci.matrix.wheels import Wheel
 
-# A runner always gets the newest releases. A laptop should not lag far behind it.
-_LONGEST_LIFE_SECONDS = 24 * 3600
 _INSTALL_SECONDS = 1800
 
 
@@ -64,7 +63,7 @@ def installed(
         stamp = folder / "made-for.txt"
         purpose = repr((interpreter, needed, wheel.name, wheel.requirements))
         made = _made_at(stamp, purpose)
-        if time.time() - made > _LONGEST_LIFE_SECONDS or not environment.python.exists():
+        if time.time() - made > KEPT_SECONDS or not environment.python.exists():
             shutil.rmtree(folder, ignore_errors=True)
             Environment.create(folder, interpreter.executable, settings.project)
             made = time.time()

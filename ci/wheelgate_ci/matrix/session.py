@@ -64,6 +64,8 @@ class Session:
         variables = {
             **os.environ,
             "PYTHONPYCACHEPREFIX": str(self.cache / "bytecode"),
+            # With a prefix, this would have the standard library compiled at every start.
+            "PYTHONDONTWRITEBYTECODE": None,
             "HYPOTHESIS_STORAGE_DIRECTORY": str(self.cache / "hypothesis"),
             **self.variables,
             **self.settings[ENVIRONMENT],

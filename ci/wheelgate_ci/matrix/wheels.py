@@ -1,13 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The wheel that each cell tests: one that is built now, or the one of `--dist` that fits."""
+"""What a cell needs to know of a wheel, and which wheel of `--dist` fits it."""
 
 from __future__ import annotations
 
 import re
 import zipfile
 import zlib
-from collections.abc import Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
@@ -17,8 +16,7 @@ from packaging.tags import Tag
 from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from wheelgate.artifacts import Artifacts
-from wheelgate.building import settings as build_settings
-from wheelgate.building.backend import Backend, scratch_folder
+from wheelgate.building.settings import NIGHTLY_NAME
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.interpreters import Interpreter
 from wheelgate.settings import Settings
@@ -112,7 +110,7 @@ class GivenWheels:
         name = settings.project.table("project").get("name")
         if not isinstance(name, str):
             return paths
-        nightly = settings[build_settings.NIGHTLY_NAME].replace("{name}", name)
+        nightly = settings[NIGHTLY_NAME].replace("{name}", name)
         names = {canonicalize_name(name), canonicalize_name(nightly)}
         ours = [path for path in paths if canonicalize_name(path.name.split("-")[0]) in names]
         if not ours:
@@ -124,57 +122,7 @@ class GivenWheels:
         if not wheel:
             there = "\n".join(wheel.path.name for wheel in self._wheels)
             raise NoWheel(
-                f"no wheel in {self._dist} fits {_describe(interpreter)}; it holds\n{there}",
+                f"no wheel in {self._dist} fits {interpreter}; it holds\n{there}",
                 hint="add a wheel for this cell, or leave the cell out with tests.exclude",
             )
         return wheel
-
-
-class BuiltWheels:
-    """One build serves every cell, unless it turns out to hold native code."""
-
-    def __init__(self, settings: Settings, builder: Interpreter, folder: Path) -> None:
-        self._settings = settings
-        self._builder = builder
-        self._folder = folder
-        self._sdist = self._backend(builder).sdist(folder)
-        self._first: Wheel | Refusal
-        try:
-            self._first = self._build(builder)
-        except Refusal as refusal:
-            # Native code may fail to compile for this Python alone.
-            self._first = refusal
-
-    def for_interpreter(self, interpreter: Interpreter) -> Wheel:
-        first = self._first
-        if isinstance(first, Wheel) and first.is_pure and best_for(interpreter, [first]):
-            return first
-        if interpreter != self._builder and not interpreter.is_foreign:
-            return self._build(interpreter)
-        if isinstance(first, Refusal):
-            raise first
-        if interpreter.is_foreign:
-            raise NoWheel(
-                f"{first.path.name} does not fit {_describe(interpreter)}, "
-                "and native code cannot be built under emulation",
-                hint=f"build its wheel on {interpreter.arch} or with cibuildwheel, and pass --dist",
-            )
-        return first
-
-    def _build(self, interpreter: Interpreter) -> Wheel:
-        folder = self._folder / interpreter.version
-        return Wheel.open(self._backend(interpreter).wheel(self._sdist, folder))
-
-    def _backend(self, interpreter: Interpreter) -> Backend:
-        timeout = self._settings[build_settings.TIMEOUT]
-        return Backend(self._settings.project, interpreter.executable, timeout)
-
-
-@contextmanager
-def built(settings: Settings, builder: Interpreter) -> Iterator[BuiltWheels]:
-    with scratch_folder() as folder:
-        yield BuiltWheels(settings, builder, folder)
-
-
-def _describe(interpreter: Interpreter) -> str:
-    return f"Python {interpreter.version} on {interpreter.machine}"

@@ -13,10 +13,10 @@ from wheelgate import console, interpreters
 from wheelgate.findings import Report
 from wheelgate.settings import Settings
 from wheelgate_ci.matrix import report, sharding
+from wheelgate_ci.matrix.building import built
 from wheelgate_ci.matrix.cell import Request, run_cell
 from wheelgate_ci.matrix.results import Results
 from wheelgate_ci.matrix.settings import TIMES, uses_pytest
-from wheelgate_ci.matrix.wheels import built
 
 _COLOUR = re.compile(r"(\x1b\[[\d;]*m)")
 

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Builds the wheels that cells test: one for all, or one for each native cell."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from wheelgate.building.backend import Backend, scratch_folder
+from wheelgate.building.identity import sha256
+from wheelgate.building.settings import TIMEOUT
+from wheelgate.errors import Refusal
+from wheelgate.interpreters import Interpreter
+from wheelgate.settings import Settings
+from wheelgate_ci.matrix.wheels import NoWheel, Wheel, best_for
+
+#: A runner always gets the newest releases, and what a laptop keeps must not lag far behind.
+KEPT_SECONDS = 24 * 3600
+_SHELL_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
+
+
+@contextmanager
+def built(settings: Settings, builder: Interpreter) -> Iterator[BuiltWheels]:
+    with scratch_folder() as folder:
+        yield BuiltWheels(settings, builder, folder)
+
+
+class BuiltWheels:
+    """The wheel that `builder` builds serves every cell, unless it holds native code."""
+
+    def __init__(self, settings: Settings, builder: Interpreter, folder: Path) -> None:
+        self._settings = settings
+        self._builder = builder
+        self._folder = folder
+        self._sdist = self._backend(builder).sdist(folder)
+        self._first: Wheel | Refusal
+        try:
+            self._first = self._wheel(builder)
+        except Refusal as refusal:
+            # Native code may fail to compile for this Python alone.
+            self._first = refusal
+
+    def for_interpreter(self, interpreter: Interpreter) -> Wheel:
+        first = self._first
+        if isinstance(first, Wheel) and first.is_pure and best_for(interpreter, [first]):
+            return first
+        if interpreter != self._builder and not interpreter.is_foreign:
+            return self._wheel(interpreter)
+        if isinstance(first, Refusal):
+            raise first
+        if interpreter.is_foreign:
+            raise NoWheel(
+                f"{first.path.name} does not fit {interpreter}, "
+                "and native code cannot be built under emulation",
+                hint=f"build its wheel on {interpreter.arch} or with cibuildwheel, and pass --dist",
+            )
+        return first
+
+    def _wheel(self, interpreter: Interpreter) -> Wheel:
+        """Built from the sdist, unless that was done lately with the same bytes and variables."""
+        variables = sorted(pair for pair in os.environ.items() if pair[0] not in _SHELL_VARIABLES)
+        key = hashlib.sha256(ascii((sha256(self._sdist), interpreter, variables)).encode())
+        shelf = self._settings.project.cache / "wheels" / interpreter.version
+        kept = shelf / key.hexdigest()[:32]
+        folder = self._folder / interpreter.version
+        folder.mkdir()
+        shelf.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{shelf}.lock"):
+            for wheel in kept.glob("*.whl"):
+                if time.time() - wheel.stat().st_mtime < KEPT_SECONDS:
+                    return Wheel.open(Path(shutil.copy(wheel, folder)))
+        wheel = self._backend(interpreter).wheel(self._sdist, folder)
+        with FileLock(f"{shelf}.lock"):
+            shutil.rmtree(shelf, ignore_errors=True)
+            kept.mkdir(parents=True)
+            Path(shutil.copy(wheel, shelf / "unfinished")).rename(kept / wheel.name)
+        return Wheel.open(wheel)
+
+    def _backend(self, interpreter: Interpreter) -> Backend:
+        return Backend(self._settings.project, interpreter.executable, self._settings[TIMEOUT])
