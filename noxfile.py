@@ -81,10 +81,20 @@ def integration(session):
 
 @nox.session
 def release(session):
-    """`-- notes`, `-- prepare VERSION` or `-- publish`; see docs/releasing.md."""
+    """Rehearse a release. `-- VERSION` prepares one, and `-- publish` uploads dist/."""
     session.install("-e", ".")
-    words = session.posargs or ["notes"]
-    session.run("wheelgate", *(words if words[0] == "publish" else ["release", *words]))
+    words = session.posargs
+    if not words:
+        baseline = session.create_tmp()
+        session.run("wheelgate", "release", "check")
+        session.run("wheelgate", "build")
+        session.run("wheelgate", "release", "baseline", "dist", "--out", baseline)
+        session.run("wheelgate", "verify", "dist", "--baseline", baseline)
+        session.run("wheelgate", "publish", "dist", "--dry-run")
+    elif words[0] == "publish":
+        session.run("wheelgate", *words)
+    else:
+        session.run("wheelgate", "release", *(words if words[0].isalpha() else ["prepare", *words]))
 
 
 @nox.session

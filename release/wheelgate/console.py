@@ -54,7 +54,8 @@ def progress(label: str) -> Iterator[Callable[[str], None]]:
 
     Steps in several threads share one display. Without a terminal each prints one line.
     """
-    if not _is_terminal(sys.stderr) or os.environ.get("NO_COLOR"):
+    # A runner may give us a terminal, but its log keeps every frame.
+    if not _is_terminal(sys.stderr) or any(map(os.environ.get, ("NO_COLOR", "GITHUB_ACTIONS"))):
         say(f"{label} ...")
         yield lambda detail: None
         return

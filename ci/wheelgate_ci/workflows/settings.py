@@ -1,2 +1,83 @@
 # SPDX-License-Identifier: Apache-2.0
-"""To be written."""
+"""`[tool.wheelgate.workflows]`"""
+
+from __future__ import annotations
+
+import re
+from typing import Optional
+
+from wheelgate import targets, values
+from wheelgate.settings import Setting
+
+KINDS = ("ci", "release", "nightly", "triage")
+_HOSTED = {"x86_64": "ubuntu-24.04", "arm64": "ubuntu-24.04-arm"}
+
+
+def _shaped(pattern: str, example: str) -> values.Parser[str]:
+    """These values land inside Actions expressions, so only plain forms are let through."""
+
+    def parse(value: object) -> str:
+        if not re.fullmatch(pattern, values.text(value)):
+            raise ValueError(f"expected something like {example}, not {value!r}")
+        return str(value)
+
+    return parse
+
+
+_label = _shaped(r"[\w.:=/ -]+", "self-hosted")
+
+
+def _runners(value: object) -> dict[str, tuple[str, ...]]:
+    labels = values.table_of(values.list_of(_label))(value)
+    if not all(labels.values()):
+        raise ValueError("expected at least one label for each architecture")
+    return {targets.architecture(arch): each for arch, each in labels.items()}
+
+
+def _hosted_runners(value: object) -> dict[str, str]:
+    labels = values.table_of(_label)(value)
+    return {**_HOSTED, **{targets.architecture(arch): each for arch, each in labels.items()}}
+
+
+GENERATE = Setting(
+    "workflows.generate", values.list_of(values.choice(*KINDS)), KINDS, "the workflows to generate"
+)
+NOX = Setting(
+    "workflows.nox",
+    values.command,
+    ("uvx", "nox"),
+    "the command that starts nox on a runner; uv is set up for one that starts with uv or uvx",
+)
+RUNNERS = Setting[dict[str, tuple[str, ...]]](
+    "workflows.runners", _runners, {}, "labels of your own runners, by architecture"
+)
+HOSTED_RUNNERS = Setting(
+    "workflows.hosted-runners",
+    _hosted_runners,
+    _HOSTED,
+    "GitHub's runners by architecture, for forks, for publishing, and where you have none",
+)
+REPOSITORY = Setting[Optional[str]](
+    "workflows.repository",
+    _shaped(r"[\w.-]+/[\w.-]+", "owner/name"),
+    None,
+    "owner/name of the home repository; needed only if that is itself a fork",
+)
+SHARDS = Setting(
+    "workflows.shards", values.positive_integer, 1, "jobs that share each cell's tests"
+)
+TIMEOUT_MINUTES = Setting(
+    "workflows.timeout-minutes", values.positive_integer, 60, "the time limit of a job"
+)
+NIGHTLY_CRON = Setting(
+    "workflows.nightly-cron",
+    _shaped(r"[\w*,/-]+( [\w*,/-]+){4}", "23 3 * * *"),
+    "23 3 * * *",
+    "when the nightly workflow runs, in UTC",
+)
+TRIAGE_ENVIRONMENT = Setting[Optional[str]](
+    "workflows.triage-environment",
+    _shaped(r"[\w. -]+", "triage"),
+    None,
+    "a GitHub environment whose secret TRIAGE_TOKEN triage uses, to read the members of teams",
+)

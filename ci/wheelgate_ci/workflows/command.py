@@ -1,0 +1,22 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`wheelgate workflows`"""
+
+from __future__ import annotations
+
+import argparse
+
+from wheelgate.findings import Report
+from wheelgate.rules import Rule
+from wheelgate.settings import Settings
+from wheelgate_ci.workflows import files
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("--check", action="store_true", help="write nothing; fail on a difference")
+
+
+def run(args: argparse.Namespace, settings: Settings) -> Report:
+    project = settings.project.require()
+    if args.check:
+        return Rule("workflow-drift", files.drift).apply(project)
+    return Report(notes=["\n".join(files.write(project)) or "the workflows are up to date"])

@@ -1,0 +1,175 @@
+# SPDX-License-Identifier: Apache-2.0
+import os
+import re
+import subprocess
+
+import pytest
+import yaml
+
+from support.cli import wheelgate
+from support.repos import write
+
+PROJECT = '[project]\nname = "demo"\nversion = "1"\n'
+OWN_RUNNERS = """
+[tool.wheelgate.workflows]
+runners = { X64 = ["self-hosted", "linux", "x64"], aarch64 = ["self-hosted", "linux", "ARM64"] }
+"""
+EVERYTHING = f"""{OWN_RUNNERS}shards = 3
+triage-environment = "triage"
+repository = "acme/demo"
+[tool.wheelgate.build]
+builder = "cibuildwheel"
+"""
+
+
+def generate(root, settings="", project=PROJECT):
+    write(root, {"pyproject.toml": project + settings})
+    result = wheelgate("workflows", cwd=root)
+    assert result.status == 0, result.output
+    return {path.stem: yaml.safe_load(path.read_text()) for path in root.glob(".github/*/*.yml")}
+
+
+@pytest.fixture(scope="module")
+def workflows(tmp_path_factory):
+    return generate(tmp_path_factory.mktemp("project"), EVERYTHING)
+
+
+def jobs(workflows):
+    return {
+        f"{name}.{key}": job for name in workflows for key, job in workflows[name]["jobs"].items()
+    }
+
+
+def bash(step, **variables):
+    command = ["bash", "-eo", "pipefail", "-c", step["run"]]
+    return subprocess.run(command, env={**os.environ, **variables}, capture_output=True).returncode
+
+
+def test_one_table_gives_the_cells(tmp_path):
+    settings = """
+        [tool.wheelgate]
+        pythons = ["3.10", "3.13"]
+        tests.exclude = [{ python = "3.10", arch = "arm64" }]
+    """
+    ci = generate(tmp_path, settings)["ci"]["jobs"]
+    assert [(ci[j]["runs-on"], ci[j]["strategy"]) for j in ("matrix-x86_64", "matrix-arm64")] == [
+        ("ubuntu-24.04", {"fail-fast": False, "matrix": {"python": ["3.10", "3.13"]}}),
+        ("ubuntu-24.04-arm", {"fail-fast": False, "matrix": {"python": ["3.13"]}}),
+    ]
+
+
+def test_every_job_is_bounded_pinned_and_keeps_event_text_out_of_commands(workflows):
+    assert all(each["permissions"] == {"contents": "read"} for each in workflows.values())
+    for job in jobs(workflows).values():
+        assert job["timeout-minutes"]
+        for step in job["steps"]:
+            assert "${{" not in step.get("run", "")
+            assert "run" in step or re.fullmatch(r"[\w/-]+@[0-9a-f]{40}", step["uses"])
+
+
+def test_only_publishing_gets_an_identity_and_only_after_every_check(workflows):
+    trusted = {n: j for n, j in jobs(workflows).items() if "id-token" in j.get("permissions", {})}
+    assert set(trusted) == {"release.publish", "nightly.publish"}
+    for job in trusted.values():
+        assert job["runs-on"] == "ubuntu-24.04"
+        assert job["environment"]
+        assert set(job["needs"]) == {"build", "wheels", "gate", "matrix-x86_64", "matrix-arm64"}
+
+
+def test_own_runners_take_only_the_home_repositorys_own_code_and_are_cleared_first(workflows):
+    own = [job for job in jobs(workflows).values() if "self-hosted" in job["runs-on"]]
+    assert len(own) == 8
+    for job in own:
+        assert job["runs-on"].startswith("${{ github.repository == 'acme/demo' && (")
+        assert "head.repo.full_name == github.repository" in job["runs-on"]
+        assert job["steps"][0]["name"].startswith("Clear")
+
+
+@pytest.mark.parametrize(
+    ("results", "status"),
+    [
+        ("success success", 0),
+        ("success failure", 1),
+        ("cancelled success", 1),
+        ("skipped", 1),
+        ("", 1),
+    ],
+)
+def test_the_summary_passes_only_if_every_other_job_did(workflows, results, status):
+    *others, summary = workflows["ci"]["jobs"]
+    summary = workflows["ci"]["jobs"][summary]
+    assert (summary["needs"], summary["if"]) == (others, "${{ always() }}")
+    assert bash(summary["steps"][0], RESULTS=results) == status
+
+
+@pytest.mark.slow
+def test_the_first_step_clears_our_leftovers_and_no_others(workflows, tmp_path):
+    write(tmp_path, {"dist/old.whl": "", "theirs.txt": ""})
+    here, mark = {"GITHUB_WORKSPACE": str(tmp_path)}, {"_WHEELGATE_CHILD_1": "1"}
+    kinds = [{**here, **mark}, here, {"GITHUB_WORKSPACE": f"{tmp_path}2", **mark}]
+    ours, *others = [subprocess.Popen(["/bin/sleep", "60"], env=env) for env in kinds]
+    try:
+        # Under the matrix this process carries a mark too, which the step's shell must not get.
+        script = workflows["ci"]["jobs"]["sanity"]["steps"][0]["run"]
+        subprocess.run(["bash", "-ec", script], env={**here, "PATH": os.defpath}, check=True)
+        assert ours.wait(20) < 0
+        assert [each.poll() for each in others] == [None, None]
+    finally:
+        for each in (ours, *others):
+            each.kill()
+            each.wait()
+    assert [path.name for path in tmp_path.iterdir()] == ["theirs.txt"]
+
+
+def test_history_is_fetched_where_the_version_comes_from_git(tmp_path):
+    project = '[build-system]\nrequires = ["hatch-vcs"]\n[project]\ndynamic = ["version"]\n'
+    wheel = generate(tmp_path, "[tool.hatch.version]\nsource = 'vcs'", project)["ci"]["jobs"][
+        "wheel"
+    ]
+    assert wheel["steps"][0]["with"]["fetch-depth"] == 0
+
+
+def test_drift_is_found_and_mended_but_line_ends_are_none(tmp_path, monkeypatch):
+    generate(tmp_path)
+    ci = tmp_path / ".github/workflows/ci.yml"
+    ci.write_bytes(ci.read_bytes().replace(b"\n", b"\r\n"))
+    monkeypatch.setenv("WHEELGATE_PYTHONS", "3.13")
+    assert wheelgate("workflows", "--check", cwd=tmp_path).status == 0
+
+    settings = "[tool.wheelgate.workflows]\ngenerate = ['ci']\nshards = 2"
+    write(tmp_path, {"pyproject.toml": PROJECT + settings})
+    result = wheelgate("workflows", "--check", "--format=json", cwd=tmp_path)
+    assert (result.status, len(result.json["findings"])) == (1, 4)
+    assert set(generate(tmp_path, settings)) == {"ci"}
+    assert wheelgate("workflows", "--check", cwd=tmp_path).status == 0
+
+
+def test_a_workflow_written_by_hand_is_left_alone(tmp_path):
+    write(tmp_path, {".github/workflows/ci.yml": "name: mine\n"})
+    found = generate(tmp_path)
+    assert (found["ci"], found["wheelgate-ci"]["name"]) == ({"name": "mine"}, "CI")
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("runners = { x64 = [\"a') || ('b\"] }", "expected something like"),
+        ("nox = 'nox ${{ github.head_ref }}'", "may not hold an Actions expression"),
+        ("shards = 100", "256"),
+    ],
+)
+def test_settings_that_would_break_a_workflow_are_refused(tmp_path, setting, cause):
+    write(tmp_path, {"pyproject.toml": f"[tool.wheelgate.workflows]\n{setting}"})
+    result = wheelgate("workflows", cwd=tmp_path)
+    assert (result.status, cause in result.stderr) == (2, True)
+    assert not (tmp_path / ".github").exists()
+
+
+@pytest.mark.integration
+@pytest.mark.parametrize("settings", ["", OWN_RUNNERS, EVERYTHING])
+@pytest.mark.parametrize("linter", [["actionlint"], ["zizmor", "--offline"]])
+def test_the_workflows_pass_the_linters(tmp_path, linter, settings):
+    generate(tmp_path, settings)
+    files = sorted(tmp_path.glob(".github/workflows/*"))
+    done = subprocess.run([*linter, *files], capture_output=True, text=True)
+    assert done.returncode == 0, done.stdout + done.stderr
