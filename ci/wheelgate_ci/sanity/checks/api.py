@@ -1,0 +1,83 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The public API against an earlier commit's, by griffe."""
+
+from __future__ import annotations
+
+import os
+import tempfile
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any
+
+from wheelgate.errors import Refusal, UsageError
+from wheelgate.git import Git
+from wheelgate.project import Project
+from wheelgate.rules import Problem
+from wheelgate.settings import Settings
+from wheelgate_ci.sanity import tools
+from wheelgate_ci.sanity.registry import check
+from wheelgate_ci.sanity.repository import NotApplicable, Repository
+from wheelgate_ci.sanity.settings import API_SINCE, SOURCES
+
+_PROBE = "wheelgate_ci.sanity.probes.api_breaks"
+
+
+def _check_out(git: Git, ref: str, scratch: Path) -> Path:
+    """The project's Python files as they were at `ref`, with no trace left in the repository."""
+    index = {"GIT_INDEX_FILE": str(scratch / "index")}
+    git.run("read-tree", git.commit(ref), env=index).require("git read-tree")
+    names = git.run("ls-files", "-z", "*.py", "*.pyi", "*.toml", env=index).stdout
+    prefix = f"--prefix={scratch / 'tree'}{os.sep}"
+    git.run("checkout-index", prefix, "-z", "--stdin", stdin=names, env=index).require("git")
+    return scratch / "tree" / git.text("rev-parse", "--show-prefix")
+
+
+def _breaks(repository: Repository) -> list[dict[str, Any]]:
+    ref = repository.settings[API_SINCE]
+    if ref is None:
+        raise NotApplicable("sanity.api-since is not set")
+    tools.require("griffe")
+    current = {Path(source).stem: source for source in repository.settings[SOURCES]}
+    with tempfile.TemporaryDirectory() as scratch:
+        old_root = _check_out(Git(repository.root), ref, Path(scratch))
+        earlier = _sources_at(old_root, list(current.values()))
+        if not earlier:
+            raise Refusal(f"{ref} has no source to compare with", hint="correct sanity.api-since")
+        pairs = [
+            path
+            for name, source in earlier.items()
+            if name in current
+            for path in (old_root / source, repository.root / current[name])
+        ]
+        found = tools.parsed(tools.run(repository, "public API", _PROBE, *pairs), "griffe")
+        for each in found:
+            if Path(each["file"]).is_relative_to(old_root):
+                each.update(file=Path(each["file"]).relative_to(old_root), line=None)
+            each["file"] = repository.relative(each["file"])
+    gone = [
+        {"message": f"{name} was removed", "file": source, "line": None}
+        for name, source in earlier.items()
+        if name not in current and not name.startswith("_")
+    ]
+    return [{**each, "ref": ref} for each in gone + found]
+
+
+def _sources_at(root: Path, current: list[str]) -> dict[str, str]:
+    """The earlier sources by import name. They may have moved since, or be gone."""
+    try:
+        sources = list(Settings(Project.at(root), environ={})[SOURCES])
+    except UsageError:
+        sources = []
+    return {Path(each).stem: each for each in current + sources if (root / each).exists()}
+
+
+@check("public-api", _breaks)
+def public_api(breaks: list[dict[str, Any]]) -> Iterator[Problem]:
+    """A program written against the source at `sanity.api-since` still works.
+
+    A public name that is gone is a break, and so is a parameter that was removed, moved, made
+    required or given another default. No code is run. For a break that is meant, move the ref.
+    """
+    for each in breaks:
+        hint = "keep the old form working, or move sanity.api-since if the break is meant"
+        yield Problem(f"{each['message']} since {each['ref']}", each["file"], each["line"], hint)

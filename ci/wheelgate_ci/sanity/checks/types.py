@@ -1,0 +1,60 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Types, by mypy in the project's environment."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from wheelgate.errors import Refusal
+from wheelgate.interpreters import active_python
+from wheelgate.process import Completed
+from wheelgate.rules import Problem
+from wheelgate_ci.matrix.environment import project_environment
+from wheelgate_ci.sanity import tools
+from wheelgate_ci.sanity.registry import check
+from wheelgate_ci.sanity.repository import Repository
+
+_TESTS = r"(^|/)(tests?/|conftest\.py$)"
+
+
+def _mypy(repository: Repository) -> Completed:
+    sources = [repository.relative(source) for source in repository.sources()]
+    tools.require("mypy")
+    excluded = set(repository.files) - set(repository.included(repository.files))
+    patterns = [_TESTS, *(f"^{re.escape(name)}$" for name in excluded if name.endswith(".py"))]
+    options = ["--output=json", f"--cache-dir={tools.cache(repository, 'mypy')}"]
+    options += [f"--exclude={pattern}" for pattern in sorted(patterns)]
+    with _project_python(repository) as python:
+        options.append(f"--python-executable={python}")
+        return tools.run(repository, "mypy", "mypy", *options, "--", *sources)
+
+
+@contextmanager
+def _project_python(repository: Repository) -> Iterator[Path]:
+    if repository.isolated:
+        with project_environment(repository.settings) as environment:
+            yield environment.python
+    else:
+        yield active_python()
+
+
+@check("types", _mypy)
+def types(done: Completed) -> Iterator[Problem]:
+    """The source, but not the tests, passes mypy.
+
+    mypy reads the project's own configuration, and is as strict as that says. It finds
+    dependencies in `VIRTUAL_ENV`, else in the first `python` on PATH.
+    """
+    diagnostics = [json.loads(line) for line in done.text.splitlines() if line.startswith("{")]
+    errors = [each for each in diagnostics if each["severity"] == "error"]
+    for each in errors:
+        message = f"{each['message']} [{each['code']}]"
+        path, line = each["file"].replace(os.sep, "/"), max(each["line"], 0) or None
+        yield Problem(message, path, line, hint=each["hint"] or "")
+    if not done.ok and not errors:
+        raise Refusal(done.failure("mypy"))

@@ -1,0 +1,102 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The model that sanity's rules read: a project's files, and those under review."""
+
+from __future__ import annotations
+
+import tempfile
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from pathspec import GitIgnoreSpec
+
+from wheelgate.errors import UsageError
+from wheelgate.git import Git
+from wheelgate.settings import Settings
+from wheelgate_ci.sanity.settings import EXCLUDE, SOURCES
+
+# A change to one of these can change the verdict on any file.
+_CONFIGURATION = {"pyproject.toml", "setup.cfg", "ruff.toml", ".ruff.toml", "mypy.ini", ".mypy.ini"}
+_GENERATED = ("__pycache__/", ".nox/", ".tox/", ".venv/", "*.egg-info/", "/build/", "/dist/")
+
+
+class NotApplicable(Exception):
+    """A check has nothing to judge here. It is shown as skipped, for this reason."""
+
+
+@dataclass(frozen=True)
+class Repository:
+    settings: Settings
+    #: Every file that is or would be committed, relative to the root.
+    files: Sequence[str]
+    #: What changed, deleted files included. None when everything is under review.
+    changed: frozenset[str] | None = None
+    #: Whether to type-check in an environment made for the project, not in the active one.
+    isolated: bool = False
+
+    @classmethod
+    def read(
+        cls, settings: Settings, base: str | None = None, isolated: bool = False
+    ) -> Repository:
+        git = Git(settings.project.root)
+        changed = frozenset(git.changed_since(base)) if base else None
+        if changed and any(PurePosixPath(name).name in _CONFIGURATION for name in changed):
+            changed = None
+        for source in settings[SOURCES]:
+            if not (git.root / source).exists():
+                raise UsageError(f"sanity.sources names {source}, which does not exist")
+        return cls(settings, _files(git), changed, isolated)
+
+    @property
+    def root(self) -> Path:
+        return self.settings.project.root
+
+    def included(self, names: Iterable[str]) -> list[str]:
+        excluded = GitIgnoreSpec.from_lines(self.settings[EXCLUDE])
+        return [name for name in names if not excluded.match_file(name)]
+
+    def matching(self, *patterns: str) -> list[str]:
+        """The regular files that match a gitignore-style pattern, changed or not."""
+        wanted = GitIgnoreSpec.from_lines(patterns)
+        paths = {name: self.root / name for name in self.files if wanted.match_file(name)}
+        return self.included(
+            n for n, path in paths.items() if path.is_file() and not path.is_symlink()
+        )
+
+    def under_review(self, *patterns: str) -> list[str]:
+        names = [n for n in self.matching(*patterns) if self.changed is None or n in self.changed]
+        if not names:
+            qualifier = "" if self.changed is None else "changed "
+            raise NotApplicable(f"there is no {qualifier}file of its kind")
+        return names
+
+    def sources(self) -> list[Path]:
+        """All the source, if any of it is under review: one module can break another."""
+        sources = [PurePosixPath(source) for source in self.settings[SOURCES]]
+        if not sources:
+            raise NotApplicable("no source was found; set sanity.sources")
+        touched = self.changed is None or any(
+            PurePosixPath(name).is_relative_to(source)
+            for name in self.changed
+            for source in sources
+        )
+        if not touched:
+            raise NotApplicable("no source changed")
+        return [self.root / source for source in sources]
+
+    def relative(self, path: str | Path) -> str:
+        """A path that a tool reported, as findings give it."""
+        full = self.root / path
+        return (full.relative_to(self.root) if full.is_relative_to(self.root) else full).as_posix()
+
+
+def _files(git: Git) -> list[str]:
+    listed = git.files() if git.is_repository else []
+    if listed:
+        return listed
+    # An unpacked sdist has no repository. An empty one lets git apply its ignore files.
+    with tempfile.TemporaryDirectory() as empty:
+        git.read("init", "-q", "--bare", empty)
+        place = [f"--git-dir={empty}", f"--work-tree={git.root}"]
+        excludes = ["--exclude-standard", *(f"--exclude={name}" for name in _GENERATED)]
+        return sorted(git.paths(*place, "ls-files", "-z", "--others", *excludes))

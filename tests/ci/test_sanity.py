@@ -1,0 +1,169 @@
+# SPDX-License-Identifier: Apache-2.0
+
+import pytest
+
+from support.cli import wheelgate
+from support.repos import commit, git, write
+from wheelgate_ci.sanity import tools
+from wheelgate_ci.sanity.checks import RULES
+from wheelgate_ci.sanity.markdown import Page
+
+CHECKS = [rule.name for rule in RULES]
+HEADER = "# SPDX-License-Identifier: MIT\n"
+WORKFLOW = "on: push\njobs:\n  a:\n    runs-on: x\n    steps:\n      - run: make\n"
+PROJECT = {
+    "pyproject.toml": (
+        "[tool.mypy]\nstrict = true\n[tool.ruff.lint]\nselect = ['F']\n[tool.wheelgate.sanity]\n"
+        "header = 'SPDX-License-Identifier: MIT'\nlayers = ['demo.app', 'demo.core']\n"
+        "api-since = 'HEAD'\nfile-size-limit = '2K'\n"
+    ),
+    "src/demo/__init__.py": "",
+    "src/demo/core.py": HEADER + "def area(r: int) -> int:\n    return r\n",
+    "src/demo/app.py": HEADER + "from demo import core\n\nA = core.area(1)\n",
+    "tests/test_demo.py": HEADER + "def test_untyped(x):\n    assert x\n",
+    "README.md": "# Demo\n\n[guide](docs/a%20b.md#use-it-1), [top](#demo), [far](https://x.example)\n",
+    "docs/a b.md": "\ufeff# Use `it`!\r\n\r\n# Use it\r\n\r\n[up](../README.md) `[no](link)`\r\n",
+    ".github/workflows/own.yml": WORKFLOW,
+}
+slow = pytest.mark.slow
+
+
+@pytest.fixture
+def project(tmp_path):
+    commit(tmp_path, PROJECT)
+    return tmp_path
+
+
+def sanity(root, *options, only=CHECKS):
+    skip = [f"--skip={','.join(name for name in CHECKS if name not in only)}"]
+    return wheelgate("sanity", "--format=json", *skip, *options, cwd=root)
+
+
+def statuses(result):
+    return {each["name"]: each["status"] for each in result.json["checks"]}
+
+
+def source(text):
+    return HEADER + text
+
+
+@slow
+def test_a_sound_project_passes_every_check_and_stays_clean(project):
+    result = sanity(project)
+    assert result.json["findings"] == []
+    assert statuses(result) == {**dict.fromkeys(CHECKS, "passed"), "workflow-drift": "skipped"}
+    assert git(project, "status", "--porcelain", "--ignored") == ""
+
+
+@pytest.mark.parametrize(
+    ("check", "files", "cause"),
+    [
+        ("license-header", {"tools/run": "#!/bin/sh\necho\n"}, "tools/run"),
+        ("license-header", {"a.py": "X = 'SPDX-License-Identifier: MIT'\n"}, "a.py"),
+        ("case-collision", {"Docs/other.md": ""}, "Docs and docs"),
+        ("case-collision", {"readme.md": ""}, "README.md and readme.md"),
+        ("conflict-marker", {"a.txt": "a\r\n" + "<" * 7 + " ours\r\n"}, "a.txt"),
+        ("file-size", {"big.bin": bytes(3072)}, "big.bin is 3K, over the limit of 2K"),
+        ("markdown-link", {"docs/a b.md": None}, "docs/a b.md"),
+        ("markdown-link", {"a.md": "[a](readme.md)"}, "readme.md"),
+        ("markdown-link", {"a.md": "[a][b]\n\n[b]: README.md#dem"}, "did you mean demo?"),
+        ("markdown-link", {"a.md": '<img src="logo.png">'}, "logo.png"),
+        ("markdown-link", {"a.md": "[a](x.log)", "x.log": "", ".gitignore": "*.log"}, "x.log"),
+        *(
+            pytest.param(*case, marks=slow)
+            for case in [
+                ("lint", {"tests/test_a.py": "import os\n"}, "F401"),
+                ("lint", {"pyproject.toml": "[tool.ruff]\nline-length = 'x'"}, "ruff exited"),
+                ("format", {"-a.py": "x=1\n"}, "-a.py"),
+                ("format", {"a.py": "def (\n"}, "a.py"),
+                ("types", {"src/demo/new.py": "def f(x):\n    pass\n"}, "no-untyped-def"),
+                ("import-layers", {"src/demo/core.py": "import demo.app\n"}, "must not import"),
+                (
+                    "import-layers",
+                    {"src/demo/core.py": "import demo.x\n", "src/demo/x.py": "import demo.app\n"},
+                    "demo.core -> demo.x -> demo.app",
+                ),
+                ("import-layers", {"src/demo/app.py": None}, "no module of the source"),
+                ("import-cycle", {"src/demo/core.py": "def f():\n from . import app"}, "->"),
+                ("import-cycle", {"src/demo/core.py": "import (\n"}, "grimp exited"),
+                ("public-api", {"src/demo/core.py": "def area(size): ..."}, "demo.core.area(r)"),
+                ("public-api", {"src/demo/app.py": None}, "demo.app"),
+                ("workflow-schema", {".github/workflows/b.yaml": "on: push\njobs: 3"}, "$.jobs"),
+                ("workflow-schema", {".github/workflows/b.yml": "on: ["}, "not valid YAML"),
+            ]
+        ),
+    ],
+)
+def test_each_fault_fails_its_check(project, check, files, cause):
+    result = sanity(write(project, files), only=[check])
+    assert (result.status, result.rules) == (1, {check})
+    assert cause in result.stdout
+
+
+@slow
+def test_a_removed_package_breaks_the_api(project):
+    git(project, "mv", "src/demo", "src/renamed")
+    assert "demo was removed since HEAD" in sanity(project, only=["public-api"]).stdout
+
+
+def test_every_check_runs_after_one_fails(project):
+    write(project, {"a.md": "[a](b)", "big": bytes(3000), "a.py": "x = 1\n"})
+    only = ["markdown-link", "file-size", "license-header", "case-collision"]
+    result = sanity(project, only=only)
+    assert [statuses(result)[name] for name in only] == ["failed"] * 3 + ["passed"]
+    assert {each["rule"] for each in result.json["not_checked"]} == set(CHECKS) - set(only)
+
+
+def test_a_missing_tool_fails_its_check(project, monkeypatch):
+    monkeypatch.setattr(tools, "find_spec", lambda module: None)
+    only = {"lint", "types", "import-cycle", "public-api", "workflow-schema"}
+    assert sanity(project, only=only).rules == only
+
+
+@slow
+def test_fix_mends_headers_lint_and_format_and_keeps_line_ends(project):
+    write(project, {"a.py": "\ufeffimport os\r\nx=1\r\n", "b.sh": "#!/bin/sh\necho\n"})
+    assert sanity(project, "--fix", only=["license-header", "lint", "format"]).status == 0
+    mended = (project / "a.py").read_bytes().decode("utf-8-sig")
+    assert mended == source("x = 1\n").replace("\n", "\r\n")
+    assert (project / "b.sh").read_text() == f"#!/bin/sh\n{HEADER}echo\n"
+
+
+def test_changed_narrows_to_what_changed_unless_settings_did(project):
+    commit(project, {"old.py": "x = 1\n"})
+    write(project, {"new.py": "x = 1\n"})
+
+    def flagged():
+        result = sanity(project, "--changed=HEAD", only=["license-header"])
+        return [each["path"] for each in result.json["findings"]]
+
+    assert flagged() == ["new.py"]
+    write(project, {"ruff.toml": ""})
+    assert flagged() == ["new.py", "old.py"]
+
+
+def test_own_commands_run_as_checks(project):
+    commands = "[tool.wheelgate.sanity.commands]\ngood = 'true'\nbad = 'false'\ngone = 'no-such'"
+    result = sanity(write(project, {"pyproject.toml": commands}), only=[])
+    assert (statuses(result)["good"], result.rules) == ("passed", {"bad", "gone"})
+
+
+def test_an_unpacked_sdist_needs_no_repository(tmp_path):
+    files = {"setup.py": "", ".gitignore": "ignored/", "ignored/a.md": "[a](b)", "c.md": "[c](d)"}
+    result = sanity(write(tmp_path, files), only=["markdown-link"])
+    assert [each["path"] for each in result.json["findings"]] == ["c.md"]
+
+
+@pytest.mark.parametrize(
+    ("option", "cause"),
+    [("--skip=lnt", "did you mean lint?"), ("--changed=nowhere", "nowhere names no commit")],
+)
+def test_bad_options_name_the_cause(project, option, cause):
+    result = wheelgate("sanity", option, cwd=project)
+    assert result.status == 2
+    assert cause in result.stderr
+
+
+def test_anchors_are_made_as_github_makes_them():
+    page = Page("# A `b_c`: [d](e) & Ünï\n\nTwo\n===\n# Two\n```\n# no\n```\n<a id='Own'></a>")
+    assert page.anchors == {"", "top", "a-b_c-d--ünï", "two", "two-1", "own"}
