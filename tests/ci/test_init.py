@@ -1,0 +1,86 @@
+# SPDX-License-Identifier: Apache-2.0
+import ast
+import json
+
+import pytest
+
+from support.cli import wheelgate
+from support.repos import write
+from wheelgate_ci.init import source
+
+SOURCE = "git+https://git.example.org/wheelgate.git@0123abc"
+PYPROJECT = '# Keep me.\n[project]\nname = "demo"  # and me\nrequires-python = ">=3.11"'
+slow = pytest.mark.slow
+
+
+def init(root, address=SOURCE):
+    return wheelgate("init", "--from", address, "--format=json", cwd=root)
+
+
+def snapshot(root):
+    return {path: path.read_bytes() for path in root.rglob("*") if path.is_file()}
+
+
+@slow
+@pytest.mark.parametrize("saved", [PYPROJECT, "\ufeff" + PYPROJECT.replace("\n", "\r\n") + "\r\n"])
+def test_it_adds_to_a_project_and_a_second_run_changes_nothing(tmp_path, saved):
+    assert init(write(tmp_path, {"pyproject.toml": saved})).json["findings"] == []
+    written = (tmp_path / "pyproject.toml").read_bytes()
+    assert written.startswith(saved.encode())
+    assert written.count(b"\r\n") in (0, written.count(b"\n"))
+    assert b'pythons = ["3.11", "3.12"]' in written
+    assert SOURCE in (tmp_path / "noxfile.py").read_text()
+    assert "self-hosted" not in (tmp_path / ".github/workflows/ci.yml").read_text()
+    assert wheelgate("workflows", "--check", cwd=tmp_path).status == 0
+
+    write(tmp_path, {"pyproject.toml": written.replace(b'"3.11", ', b"")})
+    before = snapshot(tmp_path)
+    assert init(tmp_path).status == 0
+    assert snapshot(tmp_path) == before
+
+
+@slow
+def test_a_projects_own_files_stay_and_its_own_style_is_not_judged(tmp_path):
+    files = {
+        "setup.py": "import os, sys\nx=1\n",
+        "noxfile.py": "import nox\n",
+        "demo/__init__.py": "from demo import a\ndef f(x): return x + ''\n",
+        "demo/a.py": "import demo\n",
+    }
+    assert init(write(tmp_path, files)).status == 0
+    assert {name: (tmp_path / name).read_text() for name in files} == files
+    assert "nox -f noxfile_wheelgate.py" in (tmp_path / ".github/workflows/ci.yml").read_text()
+    assert wheelgate("sanity", cwd=tmp_path).status == 0
+
+
+@slow
+def test_checks_that_a_project_passes_stay_on_and_the_noxfile_takes_its_style(tmp_path):
+    init(write(tmp_path, {"pyproject.toml": "[tool.ruff.format]\nquote-style = 'single'\n"}))
+    assert 'skip = ["types"]' in (tmp_path / "pyproject.toml").read_text()
+    assert f"'{SOURCE}'" in (tmp_path / "noxfile.py").read_text()
+    init(tmp_path)
+    assert not (tmp_path / "noxfile_wheelgate.py").exists()
+
+
+@slow
+def test_a_local_source_is_recorded_as_text_with_a_warning(tmp_path):
+    wheel = 'it\'s "here"/wheelgate-1-py3-none-any.whl'
+    result = init(write(tmp_path, {"pyproject.toml": "", wheel: ""}), wheel)
+    assert (result.status, result.rules) == (0, {"local-source"})
+    tree = ast.parse((tmp_path / "noxfile.py").read_text())
+    texts = [node.value for node in ast.walk(tree) if isinstance(node, ast.Constant)]
+    assert (tmp_path / wheel).as_uri() in texts
+
+
+@pytest.mark.parametrize("address", ["wheelgate", "wheelgate==1", "https://a:b@x.example/w.whl"])
+def test_a_bare_name_or_a_password_is_refused_before_any_change(tmp_path, address):
+    assert init(write(tmp_path, {"pyproject.toml": ""}), address).status == 2
+    assert [path.name for path in tmp_path.iterdir()] == ["pyproject.toml"]
+
+
+def test_a_git_source_is_pinned_to_its_commit():
+    vcs = {"vcs": "git", "requested_revision": "main", "commit_id": "0123abc"}
+    recorded = {"url": "https://git.example.org/wheelgate.git", "vcs_info": vcs}
+    assert source.from_direct_url(json.dumps(recorded)) == SOURCE
+    assert source.is_local("git+file:///repo@0123abc")
+    assert not source.is_local(SOURCE)
