@@ -132,7 +132,9 @@ class _Label:
 
     def _module(self, path: Path) -> bytes:
         """The module's code, changed so that the version it reports is the nightly's."""
-        content = literals.replace_own(path.read_bytes(), self.old_version, self.version)
+        content = literals.replace(
+            path.read_bytes(), literals.DUNDER, self.old_version, self.version
+        )
         if self.name != self.old_name and re.search(rb"metadata|pkg_resources", content):
             own_name = rf"""["']{nightly_backend.name_pattern(self.old_name)}["']"""
             asks_for_own = rf"({_METADATA_CALL})(?:{own_name}|__name__|__package__)(?=\s*\))"

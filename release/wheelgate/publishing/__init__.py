@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-"""To be written."""
+"""Uploads a release so that running the same command again always finishes the job."""

@@ -1,2 +1,88 @@
 # SPDX-License-Identifier: Apache-2.0
-"""To be written."""
+"""What must hold before the first byte is uploaded, and after the last."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+
+from wheelgate.building.nightly import is_nightly
+from wheelgate.findings import WARNING
+from wheelgate.publishing.plan import Comparison, Release
+from wheelgate.rules import Problem, RuleSet, Skip, Verdict
+
+RELEASE = RuleSet[Release]("publish: the release")
+BEFORE = RuleSet[Comparison]("publish: before uploading")
+AFTER = RuleSet[Comparison]("publish: after uploading")
+
+
+@RELEASE.rule("release-tag")
+def release_tag(release: Release) -> Iterator[Verdict]:
+    """In a project, the files have the version of the tag on HEAD. Nightlies are exempt.
+
+    Usually dist/ is left from an earlier build, or HEAD has moved on since the tag. Check out the
+    tag, and publish the files that were built from it.
+    """
+    files = [file for file in release.files if not is_nightly(file.identity.version)]
+    if release.head_tags is None:
+        if files:
+            yield Skip("not in a project's git repository, so there is no tag to compare with")
+        return
+    tagged = {tag.version for tag in release.head_tags}
+    names = ", ".join(tag.name for tag in release.head_tags)
+    head = f"HEAD is tagged {names}" if names else "HEAD has no release tag"
+    for file in files:
+        if file.identity.version not in tagged:
+            yield Problem(
+                f"{file.name} is version {file.identity.version}, but {head}",
+                hint="check out the tag that these files were built from; "
+                "`wheelgate release prepare` makes one",
+            )
+
+
+@BEFORE.rule("index-conflict")
+def index_conflict(comparison: Comparison) -> Iterator[Verdict]:
+    """The index has no other bytes under the name of one of the files.
+
+    The version was built again after some of it was uploaded, or was released before. An upload
+    cannot be replaced: publish the files of the first build, or release a new version.
+    """
+    for file in comparison.files:
+        theirs = comparison.hashes.get(file.name, file.sha256)
+        if theirs != file.sha256:
+            yield Problem(
+                f"{file.name} is on the index with other bytes\n"
+                f"sha256 here:  {file.sha256}\nsha256 there: {theirs}",
+                hint="publish the very files of the first attempt, or release a new version",
+            )
+
+
+@BEFORE.rule("index-extra", severity=WARNING)
+def index_extra(comparison: Comparison) -> Iterator[Verdict]:
+    """The index has no further files of this version.
+
+    They are harmless if you add wheels to a release on purpose. Otherwise another build was
+    published under this version, and users will get a mix of the two.
+    """
+    for name in comparison.others:
+        yield Problem(f"the index also has {name}, which is not among these files")
+
+
+@AFTER.rule("index-confirmed")
+def index_confirmed(comparison: Comparison) -> Iterator[Verdict]:
+    """After the upload, the index lists each file with the hash of the bytes that were checked.
+
+    A missing file is usually an index that lags: run the same command again, or raise
+    publish.lag. If it never appears, --index-url is not the index of that repository.
+    """
+    for file in comparison.files:
+        theirs = comparison.hashes.get(file.name)
+        if theirs is None:
+            yield Problem(
+                f"{file.name} was uploaded, but the index does not list it",
+                hint="run the same command again in a while; if that fails too, check --index-url",
+            )
+        elif theirs != file.sha256:
+            yield Problem(
+                f"{file.name} was uploaded with sha256 {file.sha256}, but the index has {theirs}",
+                hint="yank this version, find out who else uploaded it, and release a new one",
+            )

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-"""To be written."""
+"""The steps around an upload: the version, the notes, the tag, the baseline and checksums."""

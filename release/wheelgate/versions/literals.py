@@ -17,6 +17,8 @@ ASSIGNMENT = re.compile(
     [ \t]*(?::[^=\n]+)?=[ \t]*(?:\w+[ \t]*=[ \t]*)*u?["']v?(?P<version>\d[\w.!+-]*)["']""",
     re.MULTILINE | re.VERBOSE,
 )
+#: The same for `__version__` alone. A module's other versions may be a format's or a protocol's.
+DUNDER = re.compile(rb"^(?=[^\n]*__version__)" + ASSIGNMENT.pattern, ASSIGNMENT.flags)
 _OTHERS_CODE = re.compile(r"\..*|_*(vendor(ed)?|third_?party|extern(al)?|tests?|examples?)")
 
 
@@ -36,23 +38,15 @@ def own_modules(root: Path, names: Iterable[str | PurePath]) -> Iterator[Path]:
             yield path
 
 
-def replace(content: bytes, pattern: re.Pattern[bytes], old: Version, new: Version) -> bytes:
-    """`content` with `new` wherever the pattern's group `version` is `old`."""
-    for found in reversed(list(pattern.finditer(content))):
-        if parse(found["version"]) == old:
-            start, end = found.span("version")
-            content = content[:start] + str(new).encode() + content[end:]
+def replace(
+    content: bytes, pattern: re.Pattern[bytes], old: Version, new: Version, count: int | None = None
+) -> bytes:
+    """`content` with `new` where the pattern's group `version` is `old`, at most `count` times."""
+    places = [found for found in pattern.finditer(content) if parse(found["version"]) == old]
+    for found in reversed(places[:count]):
+        start, end = found.span("version")
+        content = content[:start] + str(new).encode() + content[end:]
     return content
-
-
-def replace_own(content: bytes, old: Version, new: Version) -> bytes:
-    """A module with `__version__` changed. Its other versions are some format's or protocol's."""
-    return ASSIGNMENT.sub(
-        lambda line: (
-            replace(line[0], ASSIGNMENT, old, new) if b"__version__" in line[0] else line[0]
-        ),
-        content,
-    )
 
 
 def edit_toml(content: bytes, change: Callable[[tomlkit.TOMLDocument], None]) -> bytes:

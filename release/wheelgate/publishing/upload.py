@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Puts one file on the index, and finds out what the index holds."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Sequence
+
+import requests
+
+from wheelgate import console, joblog
+from wheelgate.errors import Refusal
+from wheelgate.publishing import transport
+from wheelgate.publishing.destination import Destination
+from wheelgate.publishing.index import Index
+from wheelgate.publishing.plan import Comparison, File
+from wheelgate.publishing.twine_api import PackageFile
+
+_LONGEST_POLL = 5.0
+_ALREADY_THERE = re.compile(r"(?i)already\s+(exist|been)")
+_HINTS = {
+    400: "the index will not take this file; mend the cause, and release a new version",
+    401: "check the user name and the password or token, then run the same command again",
+    403: "check the token and its scope, or the trusted publisher; then run the same command again",
+    404: "check --repository-url: it is the upload address, not the simple index",
+    405: "check --repository-url: it is the upload address, not the simple index",
+    413: "the file is over the index's size limit",
+}
+
+
+def compare(index: Index, files: Sequence[File]) -> Comparison:
+    projects = dict.fromkeys(file.identity.name for file in files)
+    listed = {key: each for name in projects for key, each in index.files(name).items()}
+    hashes = {f.name: index.sha256(listed[f.identity]) for f in files if f.identity in listed}
+    ours = {file.identity for file in files}
+    releases = {identity.release for identity in ours}
+    others = [v.filename for k, v in listed.items() if k.release in releases and k not in ours]
+    return Comparison(files, hashes, others)
+
+
+def await_files(index: Index, files: Sequence[File]) -> Comparison:
+    """Compare, once the index lists every file or has had its time to."""
+    waited, pause = 0.0, 0.25
+    while (comparison := compare(index, files)).missing and waited < index.patience.lag:
+        pause = min(2 * pause, _LONGEST_POLL, index.patience.lag - waited)
+        transport.sleep(pause)
+        waited += pause
+    return comparison
+
+
+def upload(destination: Destination, file: File, package: PackageFile) -> None:
+    """Return once the index has taken the file, in this attempt or an earlier one."""
+    sent = False
+
+    def attempt() -> None:
+        nonlocal sent
+        # The reply may have been all that was lost.
+        if sent and _holds(compare(destination.index, [file]), file):
+            console.say(f"{file.name} had arrived")
+            return
+        is_repeat, sent = sent, True
+        response = destination.send(package)
+        transport.raise_if_transient(response)
+        accepted = 200 <= response.status_code < 300
+        joblog.record(f"upload {file.name}", ok=accepted, output=transport.describe(response))
+        if not accepted and not _refused_as_present(destination.index, file, response, is_repeat):
+            raise _refusal(file, response)
+
+    destination.patience.retry(f"uploading {file.name}", attempt, rule="upload")
+
+
+def _refused_as_present(
+    index: Index, file: File, response: requests.Response, is_repeat: bool
+) -> bool:
+    """Whether the index refused the file only because it has these very bytes."""
+    conflict = response.status_code == 409
+    if not conflict and not _ALREADY_THERE.search(transport.describe(response)):
+        return False
+    # PyPI accepts the same bytes again, so its 400 is final. Other servers refuse any second copy.
+    look = await_files if conflict or is_repeat else compare
+    return _holds(look(index, [file]), file)
+
+
+def _holds(comparison: Comparison, file: File) -> bool:
+    theirs = comparison.hashes.get(file.name)
+    if theirs not in (None, file.sha256):
+        raise Refusal(
+            f"{file.name} has appeared on the index with other bytes (sha256 {theirs})",
+            hint="find out who else uploads this version, and release a new one",
+            rule="index-conflict",
+        )
+    return theirs is not None
+
+
+def _refusal(file: File, response: requests.Response) -> Refusal:
+    hint = _HINTS.get(response.status_code, "")
+    if response.is_redirect:
+        hint = f"it redirects to {response.headers['Location']}; if you trust that, upload there"
+    message = f"the index refused {file.name}: {transport.describe(response)}"
+    return Refusal(message, hint=hint, rule="upload")

@@ -1,0 +1,49 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The branches that releases are made from."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from fnmatch import fnmatchcase
+
+from wheelgate.errors import Refusal
+from wheelgate.git import Git
+from wheelgate.versions.tags import Tag, require_history
+
+
+def current(git: Git) -> str:
+    head = git.run("symbolic-ref", "-q", "HEAD")
+    if not head.ok:
+        raise Refusal("HEAD is on no branch", hint="switch to one", rule="release-branch")
+    return head.text.strip().removeprefix("refs/heads/")
+
+
+def require_release_branch(branch: str, patterns: Sequence[str]) -> None:
+    if not _matches(branch, patterns):
+        raise Refusal(
+            f"{branch} is not a release branch ({', '.join(patterns)})",
+            hint="switch to one, use --no-tag for a release pull request, or set release.branches",
+            rule="release-branch",
+        )
+
+
+def holding(git: Git, tag: Tag, patterns: Sequence[str]) -> str:
+    """A release branch, here or on origin, whose history has the tag."""
+    homes = ("refs/heads/", "refs/remotes/origin/")
+    refs = git.text("for-each-ref", "--format=%(refname)", f"--contains={tag.ref}", *homes)
+    names = [
+        ref.removeprefix(home) for ref in refs.split("\n") for home in homes if ref.startswith(home)
+    ]
+    for name in names:
+        if _matches(name, patterns):
+            return name
+    require_history(git, f"the branches that hold {tag.name} cannot be seen")
+    raise Refusal(
+        f"{tag.name} lies on no release branch ({', '.join(patterns)})",
+        hint="merge and push the commit first, or delete the tag; see also release.branches",
+        rule="release-branch",
+    )
+
+
+def _matches(branch: str, patterns: Sequence[str]) -> bool:
+    return any(fnmatchcase(branch, pattern) for pattern in patterns)

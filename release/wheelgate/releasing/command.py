@@ -1,0 +1,152 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`wheelgate release`."""
+
+from __future__ import annotations
+
+import argparse
+from collections.abc import Callable
+from pathlib import Path
+from typing import Optional
+
+from wheelgate import console
+from wheelgate.artifacts import Artifacts
+from wheelgate.building.identity import sha256
+from wheelgate.errors import Refusal, UsageError
+from wheelgate.findings import NotChecked, Report
+from wheelgate.git import Git
+from wheelgate.publishing.settings import INDEX_URL, REPOSITORY
+from wheelgate.releasing import baseline, branches, declared, history, notes, prepare
+from wheelgate.releasing.settings import BOTS, BRANCHES, TAG, VERSION_FILES
+from wheelgate.settings import Settings
+from wheelgate.versions.origin import version_comes_from_git
+from wheelgate.versions.tags import Tags, has_commits
+
+Step = Callable[[argparse.Namespace, Settings], Optional[Report]]
+
+
+def configure(parser: argparse.ArgumentParser) -> None:
+    steps = parser.add_subparsers(metavar="STEP", required=True)
+
+    def step(name: str, action: Step) -> argparse.ArgumentParser:
+        subparser = steps.add_parser(name, help=action.__doc__, description=action.__doc__)
+        subparser.set_defaults(step=action)
+        return subparser
+
+    notes_step = step("notes", _notes)
+    notes_step.add_argument("--since", metavar="TAG", help="start here, not at the last release")
+    notes_step.add_argument(
+        "--current", action="store_true", help="describe the release that HEAD is tagged as"
+    )
+    prepare_step = step("prepare", _prepare)
+    prepare_step.add_argument("version", metavar="VERSION")
+    prepare_step.add_argument(
+        "--no-tag", action="store_true", help="only commit, on any branch, for a pull request"
+    )
+    step("check", _check)
+    baseline_step = step("baseline", _baseline)
+    baseline_step.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder")
+    INDEX_URL.add_flag(baseline_step, "--index-url", metavar="URL", help="the simple index to ask")
+    REPOSITORY.add_flag(baseline_step, "--repository", metavar="NAME", help="a section of .pypirc")
+    checksums_step = step("checksums", _checksums)
+    for each in (baseline_step, checksums_step):
+        each.add_argument("dist", nargs="*", metavar="DIST", help="by default the project's dist/")
+    for each in (notes_step, checksums_step):
+        each.add_argument("--output", type=Path, metavar="FILE", help="write here; do not print")
+
+
+def run(args: argparse.Namespace, settings: Settings) -> Report | None:
+    step: Step = args.step
+    return step(args, settings)
+
+
+def _notes(args: argparse.Namespace, settings: Settings) -> Report | None:
+    """write Markdown notes for the commits since the last release"""
+    tags = _tags(settings)
+    current = tags.current() if args.current else None
+    start: str | None
+    if args.since:
+        since, start = args.since, tags.git.commit(args.since)
+    else:
+        own = tags.on_head() if current else []
+        earlier = [tag for tag in tags.behind_head() if tag not in own]
+        since, start = (earlier[-1].name, earlier[-1].ref) if earlier else (None, None)
+    commits = history.commits_since(tags.git, start)
+    if current:
+        commits = [each for each in commits if not prepare.is_release_commit(each, current.version)]
+    if since is None:
+        console.say(f"no earlier tag has the form {tags.pattern}, so this is a first release")
+    elif not commits and not current:
+        console.say(f"there is no commit since {since}; --current describes the tag on HEAD")
+    collected = notes.collect(tags.git, commits, settings[BOTS])
+    markdown = collected.markdown()
+    return _emit(args, markdown, since=since, notes=markdown, contributors=collected.contributors)
+
+
+def _prepare(args: argparse.Namespace, settings: Settings) -> Report:
+    """set the version, add the notes to the changelog, commit and tag; push nothing"""
+    return prepare.prepare(settings, _tags(settings), args.version, make_tag=not args.no_tag)
+
+
+def _check(args: argparse.Namespace, settings: Settings) -> Report:
+    """check that HEAD's tag lies on a release branch, and is the declared version"""
+    tags = _tags(settings)
+    tag = tags.current()
+    branch = branches.holding(tags.git, tag, settings[BRANCHES])
+    report = Report(
+        notes=[f"{tag.name} lies on {branch}"],
+        fields={"tag": tag.name, "version": str(tag.version), "branch": branch},
+    )
+    if version_comes_from_git(settings.project):
+        return report
+    written = declared.find(settings.project, settings[VERSION_FILES])
+    if written is None:
+        reason = "the version is computed as the project builds; publish compares it with the tag"
+        report.not_checked.append(NotChecked("release-tag", reason))
+    elif written.version != tag.version:
+        raise Refusal(
+            f"HEAD is tagged {tag.name}, but {written.path.name} declares {written.version}",
+            hint="delete the tag, and make the release with `wheelgate release prepare`",
+            rule="release-tag",
+        )
+    return report
+
+
+def _baseline(args: argparse.Namespace, settings: Settings) -> Report:
+    """fetch the previous release's wheels from the index, for `verify --baseline`"""
+    # Loading twine takes longer than any of the other steps.
+    from wheelgate.publishing.destination import Destination
+
+    return baseline.fetch(Destination(settings).index, _artifacts(args, settings), args.out)
+
+
+def _checksums(args: argparse.Namespace, settings: Settings) -> Report | None:
+    """write each artifact's sha256, as `sha256sum --check` reads it"""
+    hashes = {file.name: sha256(file) for file in _artifacts(args, settings).files}
+    lines = "".join(f"{digest}  {name}\n" for name, digest in hashes.items())
+    return _emit(args, lines, sha256=hashes)
+
+
+def _tags(settings: Settings) -> Tags:
+    git = Git(settings.project.root)
+    if not has_commits(git):
+        raise UsageError(f"{git.root} is not in a git repository that has a commit")
+    return Tags(git, settings[TAG])
+
+
+def _artifacts(args: argparse.Namespace, settings: Settings) -> Artifacts:
+    artifacts = Artifacts.find(args.dist or [settings.project.root / "dist"])
+    if not artifacts.files:
+        raise Refusal(f"no wheel or sdist in {artifacts.origin}", hint="run `wheelgate build`")
+    return artifacts
+
+
+def _emit(args: argparse.Namespace, text: str, **fields: object) -> Report | None:
+    """Send a document to --output, or else to standard output unless that is for JSON."""
+    if args.output:
+        args.output.parent.mkdir(parents=True, exist_ok=True)
+        args.output.write_bytes(text.encode())
+        return Report(notes=[f"wrote {args.output}"], fields=fields)
+    if args.format == "json":
+        return Report(fields=fields)
+    print(console.printable(text), end="")
+    return None

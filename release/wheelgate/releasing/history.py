@@ -1,0 +1,99 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The commits of a release, and the people behind them."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from fnmatch import fnmatchcase
+from typing import NamedTuple
+
+from wheelgate.errors import Refusal
+from wheelgate.git import Git
+from wheelgate.versions.tags import FETCH_HISTORY
+
+_FIELDS = ["%h", "%P", "%aN", "%aE", "%s", "%b"]
+_CO_AUTHOR = re.compile(r"(?im)^[ \t]*co-authored-by:[ \t]*([^<>\n]*?)[ \t]*(?:<([^<>\n]*)>)?\s*$")
+_BOT_NAME = re.compile(
+    r"(?i).*\[bot\]|(.*[-_ ])?bot|(dependa|renovate|merge|release)bot.*"
+    r"|renovate|github[- ]actions?|pre-commit[- ]ci|copilot|mergify|weblate|imgbot"
+)
+_BOT_ADDRESS = re.compile(r"(?i).*\[bot\]@.*|(.*[-_.+])?bot@.*|actions?@github\.com")
+
+
+class Person(NamedTuple):
+    name: str
+    email: str
+
+
+@dataclass(frozen=True)
+class Commit:
+    short_id: str
+    parents: int
+    author: Person
+    subject: str
+    body: str
+
+    @property
+    def is_plain_merge(self) -> bool:
+        """A merge that only joins commits, which speak for themselves."""
+        return self.parents > 1 and self.subject.startswith("Merge ")
+
+
+def commits_since(git: Git, start: str | None) -> list[Commit]:
+    """What HEAD has and `start` lacks, oldest first. In a larger repository, the project's only."""
+    span = ["HEAD", *([f"^{start}"] if start else [])]
+    if git.is_shallow and git.text("rev-list", "--max-parents=0", *span, "--"):
+        raise Refusal(
+            "this clone is too shallow: its history ends before the last release or first commit",
+            hint=FETCH_HISTORY,
+            rule="shallow-clone",
+        )
+    paths = ["."] if git.text("rev-parse", "--show-prefix") else []
+    options = ["-z", "--reverse", "--topo-order", "--full-history", "--encoding=UTF-8"]
+    options += ["--no-show-signature", "--no-follow", f"--format={'%x00'.join(_FIELDS)}"]
+    fields = git.read("log", *options, *span, "--", *paths).decode(errors="replace").split("\0")
+    records = zip(*[iter(fields)] * len(_FIELDS))
+    return [
+        Commit(short_id, len(parents.split()), Person(name, email), subject, body)
+        for short_id, parents, name, email, subject, body in records
+    ]
+
+
+def contributors(git: Git, commits: Sequence[Commit], bots: Sequence[str] = ()) -> list[str]:
+    """The name of each author and co-author, once, in alphabetical order."""
+    named = [Person(*found) for commit in commits for found in _CO_AUTHOR.findall(commit.body)]
+    people = [commit.author for commit in commits] + _by_mailmap(git, dict.fromkeys(named))
+    humans = [person for person in dict.fromkeys(people) if not _is_bot(person, bots)]
+    return sorted(_distinct_names(humans), key=str.casefold)
+
+
+def _by_mailmap(git: Git, people: Iterable[Person]) -> list[Person]:
+    lines = "".join(f"{name} <{email}>\n" for name, email in people)
+    mapped = git.read("check-mailmap", "--stdin", stdin=lines.encode()) if lines else b""
+    found = re.findall(r"(?m)^(.*?) ?<(.*)>$", mapped.decode(errors="replace"))
+    return [Person(*each) for each in found]
+
+
+def _is_bot(person: Person, patterns: Sequence[str]) -> bool:
+    if _BOT_NAME.fullmatch(person.name) or _BOT_ADDRESS.fullmatch(person.email):
+        return True
+    # Brackets are literal, as bots have them in their names.
+    globs = [pattern.lower().replace("[", "[[]") for pattern in patterns]
+    return any(fnmatchcase(text.lower(), glob) for text in person for glob in globs)
+
+
+def _distinct_names(people: Sequence[Person]) -> list[str]:
+    """Identities that share a name or an address are one person, known by the first name used."""
+    first_seen = {person: number for number, person in enumerate(people)}
+    groups: dict[str, set[Person]] = {}
+    for person in people:
+        group = {person}.union(*(groups.get(key, ()) for key in _keys(person)))
+        groups.update((key, group) for member in group for key in _keys(member))
+    known = {min(group, key=lambda p: (not p.name, first_seen[p])) for group in groups.values()}
+    return [person.name or person.email.partition("@")[0] for person in known]
+
+
+def _keys(person: Person) -> list[str]:
+    return [text.casefold() for text in person if text]
