@@ -6,6 +6,8 @@ import json
 from jsonschema import Draft4Validator
 
 _PLACEHOLDERS = {"string": "", "integer": 0, "number": 0, "boolean": False, "array": []}
+# Some fields are required, and described nowhere.
+_UNDESCRIBED = {"nullable": True}
 
 
 class Description:
@@ -66,7 +68,7 @@ class Description:
             return value
         properties = schema["properties"]
         missing = {
-            name: self._placeholder(properties[name])
+            name: self._placeholder(properties.get(name, _UNDESCRIBED))
             for name in schema["required"]
             if name not in value
         }
@@ -74,7 +76,7 @@ class Description:
 
     def _placeholder(self, schema):
         schema = self._merged(schema)
-        if schema.get("nullable"):
+        if schema.get("nullable") and "allOf" not in schema:
             return None
         if "enum" in schema:
             return schema["enum"][0]

@@ -32,6 +32,7 @@ class Forge(ABC):
     PAGE_SIZE: ClassVar[Mapping[str, int]]
     #: The field of a commit status that holds its state.
     STATE_FIELD: ClassVar[str]
+    STATUS_ORDER: ClassVar[Mapping[str, str]] = {}
 
     def __init__(self, url: str, repository: str, token: str) -> None:
         self.api = Api(url, token, self.PAGE_SIZE)
@@ -73,7 +74,7 @@ class Forge(ABC):
 
     def statuses(self, commit: str) -> list[Check]:
         """The latest status of each name."""
-        history = self.api.pages(f"{self._repo}/commits/{commit}/statuses")
+        history = self.api.pages(f"{self._repo}/commits/{commit}/statuses", **self.STATUS_ORDER)
         latest = {each["context"]: each for each in sorted(history, key=lambda each: each["id"])}
         return [
             Check(name, _STATES.get(each[self.STATE_FIELD], "failure"), each["description"] or "")

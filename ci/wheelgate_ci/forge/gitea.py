@@ -19,6 +19,8 @@ _DECISIONS: Mapping[str, Decision] = {
 class Gitea(Forge):
     PAGE_SIZE: ClassVar[Mapping[str, int]] = {"limit": 50}
     STATE_FIELD = "status"
+    # The usual order is by the second, and statuses that tie can fall between two pages.
+    STATUS_ORDER: ClassVar[Mapping[str, str]] = {"sort": "highestindex"}
 
     def reviews(self, number: int) -> list[Review]:
         # The list also holds requests for a review, and reviews by whole teams.

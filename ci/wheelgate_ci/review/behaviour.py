@@ -5,6 +5,8 @@ from __future__ import annotations
 
 import ast
 import re
+import symtable
+import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 
@@ -56,6 +58,10 @@ def _syntax(source: bytes) -> str:
     """The syntax tree, without docstrings."""
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")
+        if sys.version_info < (3, 11):
+            # There, ast.parse overflows the C stack on a very long chain such as 1+1+1...
+            # This raises RecursionError for it first.
+            symtable.symtable(source, "<source>", "exec")  # type: ignore[arg-type, unused-ignore]
         tree = ast.parse(source)
     for node in ast.walk(tree):
         if isinstance(node, _DOCUMENTED) and ast.get_docstring(node, clean=False) is not None:

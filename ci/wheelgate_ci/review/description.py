@@ -11,7 +11,7 @@ TEMPLATE_PATH = re.compile(
     r"((\.github|\.gitea|docs)/)?pull_request_template(/[^/\n]+|\.md|\.txt)?", re.IGNORECASE
 )
 
-_UNSEEN = re.compile(r"<!--.*?(-->|\Z)|</?\w+[^<>\n]*>|\[[ x]\]", re.DOTALL)
+_UNSEEN = re.compile(r"<!--.*?(-->|\Z)|</?\w[^<>\n]*>|\[[ x]\]", re.DOTALL)
 # Thai, Japanese and Chinese put no space between words, so each of their characters counts.
 _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(

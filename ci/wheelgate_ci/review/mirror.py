@@ -22,21 +22,27 @@ class Mirror:
         folder.mkdir(parents=True, exist_ok=True)
         self._git = Git(folder)
         self._git.read("init", "--quiet", "--bare", "--template=")
-        self._fetched: set[int] = set()
+        self._tips: dict[str, str] = {}
+        self._failures: dict[int, Completed] = {}
         self.history = History(folder)
 
-    def prefetch(self, pulls: Sequence[PullRequest]) -> None:
-        """Fetch many at once. If one of them spoils that, `commits` fetches each by itself."""
-        if self._fetch(pulls).ok:
-            self._fetched.update(pull.number for pull in pulls)
+    def fetch(self, pulls: Sequence[PullRequest]) -> None:
+        """Fetch all at once. If one spoils that, fetch each alone, so that only that one fails."""
+        if not self._fetch(pulls).ok:
+            attempts = {pull.number: self._fetch([pull]) for pull in pulls}
+            self._failures.update({n: done for n, done in attempts.items() if not done.ok})
+        listed = self._git.text("--git-dir=.", "for-each-ref", "--format=%(refname) %(objectname)")
+        self._tips = dict(line.split() for line in listed.splitlines())
 
-    def commits(self, pull: PullRequest) -> tuple[str, str]:
-        """The tips of its base and of its head, as they were fetched."""
-        if pull.number not in self._fetched:
-            self._fetch([pull]).require("git fetch", hint="the token must read the repository")
-        tips = self._git.text("--git-dir=.", "rev-parse", _local(_base_ref(pull)), _local(pull.ref))
-        base, head = tips.split()
-        return base, head
+    def disagrees(self, pull: PullRequest) -> bool:
+        """Whether git gave another head than the API did."""
+        return pull.number not in self._failures and self._tips[_local(pull.ref)] != pull.head
+
+    def base(self, pull: PullRequest) -> str:
+        """The tip of the base branch. The commit that the API names for it can be long past."""
+        if failure := self._failures.get(pull.number):
+            failure.require("git fetch", hint="check that the token can read the repository")
+        return self._tips[_local(_base_ref(pull))]
 
     def _fetch(self, pulls: Sequence[PullRequest]) -> Completed:
         refs = sorted({ref for pull in pulls for ref in (_base_ref(pull), pull.ref)})

@@ -84,7 +84,7 @@ def _signers(history: History, base: str, cla: str | None) -> Signers | None:
     return Signers.parse(_text(files, path)) if files else None
 
 
-def _spec(key: str, patterns: Sequence[str]) -> GitIgnoreSpec:
+def _spec(key: str, patterns: tuple[str, ...]) -> GitIgnoreSpec:
     try:
         return GitIgnoreSpec.from_lines(pattern.removeprefix("./") for pattern in patterns)
     except ValueError as error:

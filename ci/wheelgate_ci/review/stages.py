@@ -51,7 +51,7 @@ def held_by_review(decisions: Sequence[Review], head: str) -> Standing | None:
     return Standing(Stage.IN_REVIEW, objectors) if objectors or not is_approved else None
 
 
-def held_by_checks(checks: Iterable[Check], required: Sequence[str]) -> Standing | None:
+def held_by_checks(checks: Iterable[Check], required: tuple[str, ...]) -> Standing | None:
     """None if the checks are green: none failed or runs, and some have passed."""
     names: dict[str, list[str]] = {"success": [], "skipped": [], "pending": [], "failure": []}
     for check in sorted(checks, key=lambda check: check.name):

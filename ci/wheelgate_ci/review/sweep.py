@@ -6,6 +6,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass, replace
 from functools import cache, partial
+from time import sleep
 
 from wheelgate.errors import Refusal, WheelgateError
 from wheelgate.findings import ERROR, Finding, NotChecked, Report, Table
@@ -19,6 +20,9 @@ from wheelgate_ci.review.reviewers import Roster
 from wheelgate_ci.review.stages import Stage
 from wheelgate_ci.review.submission import Cover, Submission
 from wheelgate_ci.review.triage import Triage
+
+# After a push, the forge's API and its refs take a moment to agree.
+_SETTLING_SECONDS = (1, 2, 4)
 
 
 @dataclass
@@ -35,8 +39,8 @@ def sweep(forge: Forge, number: int | None, *, dry_run: bool) -> Report:
     pulls = open_pulls if named is None else [named] if named.is_open else []
     report, outcomes = Report(), []
     if pulls:
-        run = _Sweep(forge, open_pulls, pulls, dry_run)
-        outcomes = [run.triage(pull, report) for pull in pulls]
+        run = _Sweep(forge, open_pulls, Mirror(pulls[0].clone_url, forge.git_header), dry_run)
+        outcomes = [run.triage(pull, report) for pull in run.fetch(pulls)]
         rows = [
             (f"#{each.number}", each.stage, "; ".join(each.actions) or "nothing")
             for each in outcomes
@@ -55,19 +59,25 @@ class _HeadMoved(Refusal):
 
 class _Sweep:
     def __init__(
-        self,
-        forge: Forge,
-        open_pulls: Sequence[PullRequest],
-        chosen: Sequence[PullRequest],
-        dry_run: bool,
+        self, forge: Forge, open_pulls: Sequence[PullRequest], mirror: Mirror, dry_run: bool
     ) -> None:
-        self._forge, self._open_pulls = forge, open_pulls
+        self._forge, self._open_pulls, self._mirror = forge, open_pulls, mirror
         self._editor = partial(Editor, forge, dry_run=dry_run, new_labels=set())
         self._roster = Roster(forge, open_pulls)
-        self._mirror = Mirror(chosen[0].clone_url, forge.git_header)
-        self._mirror.prefetch(chosen)
         self._policy = cache(partial(Policy.read, self._mirror.history))
         self._is_cut_off = False
+
+    def fetch(self, pulls: Sequence[PullRequest]) -> list[PullRequest]:
+        """`pulls`, with their commits in the mirror. Any that moved meanwhile is read again."""
+        current = {pull.number: pull for pull in pulls}
+        self._mirror.fetch(pulls)
+        for seconds in _SETTLING_SECONDS:
+            if moved := list(filter(self._mirror.disagrees, current.values())):
+                sleep(seconds)
+                again = [self._forge.pull_request(pull.number) for pull in moved]
+                self._mirror.fetch(again)
+                current.update((pull.number, pull) for pull in again)
+        return list(current.values())
 
     def triage(self, pull: PullRequest, report: Report) -> Outcome:
         editor, name = self._editor(pull), f"#{pull.number}"
@@ -85,8 +95,13 @@ class _Sweep:
         else:
             outcome.stage = triage.standing.stage.name.lower().replace("_", "-")
             report.findings += [replace(each, artifact=name) for each in triage.report.findings]
-            gaps = [*triage.verdict.not_checked, *triage.report.not_checked]
-            report.not_checked += [replace(each, artifact=name) for each in gaps]
+            report.not_checked += [
+                replace(each, artifact=name) for each in triage.report.not_checked
+            ]
+            # These come of the base's settings, and so are mostly the same for all.
+            report.not_checked += [
+                each for each in triage.verdict.not_checked if each not in report.not_checked
+            ]
         return outcome
 
     def _apply(self, editor: Editor) -> Triage:
@@ -104,8 +119,8 @@ class _Sweep:
 
     def _judge(self, editor: Editor) -> Triage:
         pull = editor.pull
-        base, head = self._mirror.commits(pull)
-        if head != pull.head:
+        base, head = self._mirror.base(pull), pull.head
+        if self._mirror.disagrees(pull):
             raise _HeadMoved
         cover = Cover(pull.author, pull.title, pull.body)
         submission = Submission.read(self._mirror.history, base, head, cover, self._policy(base))
