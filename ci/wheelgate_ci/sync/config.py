@@ -80,6 +80,13 @@ class _Loader(yaml.BaseLoader):
                 raise yaml.YAMLError(f"{key} is given twice")
         return mapping
 
+    def construct_scalar(self, node: yaml.ScalarNode) -> str:
+        # An item that is indented too far joins the one above, and neither matches any more.
+        if not node.style and node.start_mark.line != node.end_mark.line:
+            line = node.start_mark.line + 1
+            raise yaml.YAMLError(f"line {line} runs on into the next: check the indentation")
+        return super().construct_scalar(node)
+
 
 def load(file: Path) -> Config:
     try:
@@ -173,11 +180,13 @@ def _glob(value: object) -> str:
 def _replacement(value: object) -> Replacement:
     table = values.record(value, ["internal", "public"], ["paths"])
     internal = _field(table, "internal", values.text)
-    public = table["public"] and _field(table, "public", values.text)
-    if re.search(r"[\r\n]", f"{internal}{public}"):
+    public = "" if table["public"] == "" else values.text(table["public"])
+    if re.search(r"[\r\n]", internal + public):
         raise ValueError(f"{internal!r} and its replacement must each be on one line")
+    if not table.get("paths", True):
+        raise ValueError(f"paths is empty for {internal}: leave it out to replace in every file")
     paths = _field(table, "paths", _globs) if "paths" in table else None
-    return Replacement(internal.encode(), str(public).encode(), paths)
+    return Replacement(internal.encode(), public.encode(), paths)
 
 
 def _pattern(value: object) -> re.Pattern[str]:

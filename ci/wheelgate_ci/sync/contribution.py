@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wheelgate_ci.sync import leaks, trailers
+from wheelgate_ci.sync import leaks, scrub, trailers
 from wheelgate_ci.sync.leaks import Leak
 from wheelgate_ci.sync.objects import EMPTY_TREE, Change, Commit, Signature, short
 from wheelgate_ci.sync.pair import EXPORTER, Pair
@@ -47,14 +47,14 @@ def vet_result(pair: Pair, changes: Sequence[Change], author: Signature, message
     """Refuse an import that export would refuse."""
     _vet_paths(pair, changes)
     found = list(_in_files(pair, changes))
-    found += leaks.in_text(pair.config, "the message", message)
-    found += leaks.in_text(pair.config, "the author", author.identity)
+    found += leaks.in_text(pair.config, "the message", scrub.credits(pair.config, message))
+    found += leaks.in_text(pair.config, "the author", scrub.author(pair.config, author).identity)
     _reject(found)
 
 
 def vet_commits(pair: Pair, commits: Sequence[Commit]) -> None:
     """The same for each commit as it is, since the export makes them all public history."""
-    found = []
+    found: list[Leak] = []
     for commit, changes in zip(commits, _own_changes(pair, commits)):
         _vet_paths(pair, changes, f" (commit {short(commit.id)})")
         own = list(_in_files(pair, changes))

@@ -30,7 +30,7 @@ class Request:
 
 
 def fetch_head(pair: Pair, ref: str) -> str:
-    head = pair.public_tip if ref == pair.config.public.ref else pair.public.fetch(ref)
+    head = pair.public_head(ref)
     if not head:
         raise Refusal(f"the public repository has no {ref}", hint="check the name")
     return head

@@ -58,5 +58,6 @@ def _decodings(data: bytes) -> Iterator[str]:
     if data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):
         yield data.decode("utf-16", errors="replace")
     if b"\0" in data:
-        # Latin text in UTF-16 or UTF-32, in either byte order and at any offset.
-        yield data.replace(b"\0\0\0\0", b"\n").replace(b"\0", b"").decode("latin-1")
+        # Latin text in UTF-16 of either byte order and at any offset, and then in UTF-32.
+        yield data.replace(b"\0\0", b"\n").replace(b"\0", b"").decode("latin-1")
+        yield data.replace(b"\0\0\0", b"").decode("latin-1")

@@ -55,16 +55,23 @@ class Pair:
         """The project's tree in an internal commit."""
         return self.internal.trees([commit], self.config.path)[0]
 
+    def public_head(self, ref: str) -> str | None:
+        return self.public_tip if ref == self.config.public.ref else self.public.fetch(ref)
+
     @cached_property
     def last_export(self) -> Export | None:
         """Found along first parents only, since a contributor can write any trailer."""
         if not self.public_tip:
             return None
-        if export := _as_export(self.public.commit(self.public_tip), by=EXPORTER):
-            return export
+        if self._is_exact(self.public_tip):
+            return _as_export(self.public.commit(self.public_tip))
         marked = self.public.log("--first-parent", *trailers.GREP, self.public_tip)
-        ours = (_as_export(commit, by=EXPORTER) for commit in marked)
-        return next(filter(None, ours), None) or self._taken_over(marked)
+        exports = [export for export in map(_as_export, marked) if export]
+        ours = [export for export in exports if export.public.committer.identity == EXPORTER]
+        for index, export in enumerate(ours):
+            if not self._goes_back(export, ours[index + 1 :]):
+                return export
+        return exports[0] if exports and self._can_take_over(exports[0]) else None
 
     def direct_commits(self) -> list[Commit]:
         """What was committed in public since the last export, oldest first."""
@@ -77,7 +84,7 @@ class Pair:
 
     def drift(self, export: Export) -> Difference:
         """How today's settings would show an export differently."""
-        if self._memo.is_file() and self._memo.read_bytes() == self._fingerprint(export.public.id):
+        if self._is_exact(export.public.id):
             return Difference()
         drift = self.view.against(export.public.tree, self.folder(export.origin))
         if not drift.changes:
@@ -87,6 +94,9 @@ class Pair:
     def note_exact(self, public_commit: str) -> None:
         """Spare the next run from reading every file to learn that this export has no drift."""
         self._memo.write_bytes(self._fingerprint(public_commit))
+
+    def _is_exact(self, public_commit: str) -> bool:
+        return self._memo.is_file() and self._memo.read_bytes() == self._fingerprint(public_commit)
 
     @property
     def _memo(self) -> Path:
@@ -98,13 +108,18 @@ class Pair:
         facts = (public_commit, version("wheelgate"), config.path, config.exclude, config.replace)
         return hashlib.sha256(ascii(facts).encode()).digest()
 
-    def _taken_over(self, marked: list[Commit]) -> Export | None:
-        """Another tool's last export, provided that we would have exported the same files."""
-        export = _as_export(marked[0], by=marked[0].committer.identity) if marked else None
-        exact = export and self.internal.has(export.origin) and not self.drift(export).changes
-        return export if exact else None
+    def _goes_back(self, export: Export, older: list[Export]) -> bool:
+        """No real export does. To start from one would publish what `--squash` has left out."""
+        if not older:
+            return False
+        later = self.internal.run("rev-list", f"{export.origin}..{self.internal_tip}").text.split()
+        return not {each.origin for each in older}.isdisjoint(later)
+
+    def _can_take_over(self, export: Export) -> bool:
+        """Whether we would have exported the same files as another tool did."""
+        return self.internal.has(export.origin) and not self.drift(export).changes
 
 
-def _as_export(commit: Commit, by: bytes) -> Export | None:
+def _as_export(commit: Commit) -> Export | None:
     origin = trailers.origin(commit.message)
-    return Export(commit, origin) if origin and commit.committer.identity == by else None
+    return Export(commit, origin) if origin else None

@@ -8,10 +8,12 @@ from dataclasses import dataclass, field
 
 from wheelgate.findings import ERROR, WARNING, Finding
 from wheelgate_ci.sync import blocks, leaks, scrub, trailers
+from wheelgate_ci.sync.contribution import vet_commits
 from wheelgate_ci.sync.holding import Holder, release_points
 from wheelgate_ci.sync.leaks import Leak
 from wheelgate_ci.sync.objects import Commit, Draft, Edits, Signature, short
 from wheelgate_ci.sync.pair import EXPORTER, Pair
+from wheelgate_ci.sync.refusals import Rejection
 from wheelgate_ci.sync.trailers import Imported
 from wheelgate_ci.sync.view import Difference
 from wheelgate_ci.sync.waiting import Step
@@ -87,17 +89,28 @@ class Plan:
             self.findings.append(Finding(leak.rule, ERROR, message, path=leak.path, hint=hint))
 
     def _live_heads(self, imports: Sequence[Imported]) -> list[str]:
-        """The last head of each ref, if the public repository can reach it at this moment."""
-        public, branch = self.pair.public, self.pair.config.public.ref
+        """The last head of each ref, where that can be a parent."""
         heads = []
         for ref, head in dict(imports).items():
-            now = self.pair.public_tip if ref == branch else public.fetch(ref)
-            if not self.parent or public.contains(self.parent, head):
+            if not self.parent or self.pair.public.contains(self.parent, head):
                 continue
-            if now and public.contains(now, head):
+            if objection := self._objection(ref, head):
+                message = f"{short(head)} is exported without being merged: {objection}"
+                hint = f"import {ref} again once it has a head to merge"
+                self.findings.append(Finding("unmerged-head", WARNING, message, hint=hint))
+            else:
                 heads.append(head)
-            elif ref != branch:
-                message = f"{ref} no longer holds the imported {short(head)}, so it is not merged"
-                hint = "import it again to take its new head"
-                self.findings.append(Finding("replaced-head", WARNING, message, hint=hint))
         return list(dict.fromkeys(heads))
+
+    def _objection(self, ref: str, head: str) -> str | None:
+        pair = self.pair
+        # The cache is not asked: it keeps heads that have since been force-pushed away.
+        now = pair.public_head(ref)
+        if not now or not pair.public.contains(now, head):
+            return f"{ref} no longer leads to it"
+        try:
+            # The settings may have changed since the import, or a person may have made it.
+            vet_commits(pair, pair.public.log(f"{pair.public_tip}..{head}"))
+        except Rejection as rejection:
+            return rejection.message
+        return None

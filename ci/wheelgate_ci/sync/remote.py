@@ -30,7 +30,14 @@ _FOREIGN_VARIABLES = [
     "GIT_QUARANTINE_PATH",
     "GIT_SHALLOW_FILE",
 ]
-_FETCH = ["--quiet", "--no-tags", "--no-prune", "--no-recurse-submodules", "--no-write-fetch-head"]
+_FETCH = [
+    "--quiet",
+    "--no-tags",
+    "--no-prune",
+    "--no-recurse-submodules",
+    "--no-write-fetch-head",
+    "--no-write-commit-graph",
+]
 _PUSH = ["--porcelain", "--no-verify", "--no-follow-tags", "--no-signed", "--recurse-submodules=no"]
 _RACE_SIGNS = ("[rejected]", "cannot lock ref", "failed to update ref", "incorrect old value")
 

@@ -36,8 +36,12 @@ def file(config: Config, path: str, mode: str, data: bytes) -> bytes:
 
 def message(config: Config, text: bytes) -> bytes:
     """Raises UnbalancedBlock."""
-    public = trailers.without_origin(blocks.strip(text.replace(b"\0", b"")))
-    return _CREDIT.sub(lambda credit: credit[1] + _identity(config, credit[2]), public)
+    return credits(config, trailers.without_origin(blocks.strip(text.replace(b"\0", b""))))
+
+
+def credits(config: Config, text: bytes) -> bytes:
+    """A message with the public identities in lines such as `Reviewed-by:`."""
+    return _CREDIT.sub(lambda credit: credit[1] + _identity(config, credit[2]), text)
 
 
 def author(config: Config, signature: Signature) -> Signature:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from wheelgate_ci.forge.client import Forge
 
 _ROWS = 20
+_NAMED_PULLS = 5
 
 #: The ref that it is on, its id and its subject.
 Waiting = dict[str, str]
@@ -30,8 +31,7 @@ def status(pair: Pair, forge: Forge | None) -> Report:
     _show(report, "export", outgoing)
     _show(report, "import", incoming)
     if not forge:
-        reason = f"only the forge knows which are `{READY_LABEL}`; give --api-url and --repository"
-        report.not_checked.append(NotChecked("pull-requests", reason))
+        report.not_checked += _unasked(pair)
     return report
 
 
@@ -55,8 +55,7 @@ def _direct(pair: Pair) -> list[Waiting]:
 
 
 def _ready_pulls(pair: Pair, forge: Forge) -> list[Waiting]:
-    marked = pair.internal.log(*trailers.GREP, pair.internal_tip)
-    imported = {trailers.imported(commit.message) for commit in marked}
+    imported = _imported(pair)
     return [
         _entry(pull.ref, pull.head, pull.title)
         for pull in forge.open_pull_requests()
@@ -64,6 +63,27 @@ def _ready_pulls(pair: Pair, forge: Forge) -> list[Waiting]:
         and (pull.ref, pull.head) not in imported
         and forge.is_ready(pull)
     ]
+
+
+def _unasked(pair: Pair) -> list[NotChecked]:
+    """Git alone sees the heads of pull requests, but not which are open or ready."""
+    imported = _imported(pair)
+    merged = set(pair.public.words("rev-list", pair.public_tip) if pair.public_tip else [])
+    heads = pair.public.refs("refs/pull/*/head").items()
+    refs = [ref for ref, head in heads if head not in merged and (ref, head) not in imported]
+    if not refs:
+        return []
+    newest = sorted(refs, key=lambda ref: (len(ref), ref), reverse=True)[:_NAMED_PULLS]
+    reason = (
+        f"{len(refs)} not imported ({', '.join(newest)}{', ...' * (len(refs) > len(newest))}); "
+        f"give --api-url and --repository to learn which are `{READY_LABEL}`"
+    )
+    return [NotChecked("pull-requests", reason)]
+
+
+def _imported(pair: Pair) -> set[trailers.Imported | None]:
+    marked = pair.internal.log(*trailers.GREP, pair.internal_tip)
+    return {trailers.imported(commit.message) for commit in marked}
 
 
 def _entry(ref: str, commit: str, title: str) -> Waiting:

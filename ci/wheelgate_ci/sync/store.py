@@ -95,6 +95,8 @@ class Store:
 
     def diffs(self, pairs: Sequence[tuple[str, str]], renames: bool = False) -> list[list[Change]]:
         """The changed files between each pair of trees."""
+        if not pairs:
+            return []
         options = ["-r", "-z", "--ignore-submodules=none", "-M" if renames else "--no-renames"]
         requests = _lines(f"{old} {new}" for old, new in pairs)
         diffs: list[list[Change]] = []
@@ -159,6 +161,8 @@ class Store:
         yield from self._objects(ids[start:])
 
     def _describe(self, names: Sequence[str]) -> list[list[bytes]]:
+        if not names:
+            return []
         output = self.read("cat-file", "--batch-check", "--buffer", stdin=_lines(names))
         return [line.split() for line in output.splitlines()]
 

@@ -45,7 +45,10 @@ def steps(pair: Pair, since: str | None) -> list[Step]:
 
 def imports_of(pair: Pair, tip: str, ref: str) -> list[tuple[Commit, str]]:
     """The imports of a public ref in the history of `tip`, with their heads, oldest first."""
-    commits = pair.internal.log("--topo-order", "--reverse", "-F", f"--grep={ref}", tip)
+    export = pair.last_export if ref == pair.config.public.ref else None
+    # An export settles every earlier import of the public branch.
+    span = f"{export.origin}..{tip}" if export else tip
+    commits = pair.internal.log("--topo-order", "--reverse", "-F", f"--grep={ref}", span)
     origins = [(commit, trailers.imported(commit.message)) for commit in commits]
     return [(commit, origin.head) for commit, origin in origins if origin and origin.ref == ref]
 

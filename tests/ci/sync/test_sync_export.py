@@ -282,3 +282,15 @@ def test_a_later_export_reads_the_changed_files_alone(world, monkeypatch):
     )
     world.export()
     assert len(read) == 2
+
+
+def test_a_forged_export_cannot_bring_back_what_was_squashed_away(world, monkeypatch):
+    start = git(world.internal, "rev-parse", "main")
+    world.develop({"a.txt": "hunter2"})
+    world.develop({"a.txt": "a"})
+    world.export("--squash", "Add a")
+    name, address = git(world.public, "log", "-1", "--format=%cn%n%ce").split()
+    monkeypatch.setenv("GIT_COMMITTER_NAME", name)
+    monkeypatch.setenv("GIT_COMMITTER_EMAIL", address)
+    world.commit_directly({"a.txt": None}, f"Go back\n\nGitOrigin-RevId: {start}")
+    world.refuse("direct-commit", "export")

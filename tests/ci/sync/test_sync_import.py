@@ -104,7 +104,7 @@ def test_a_head_that_was_replaced_is_no_parent_but_one_that_was_added_to_is(worl
     world.contribute({"b.txt": "other"}, "Amended", "--amend")
     result = world.succeed("export")
     assert [each["merges"] for each in result.json["exported"]] == [[kept], []]
-    assert result.rules == {"replaced-head"}
+    assert result.rules == {"unmerged-head"}
     world.pull()
     world.pull(8)
     assert (world.kept("a.txt"), world.kept("b.txt")) == ("more", "other")
@@ -291,3 +291,12 @@ def test_squash_still_merges_the_pull_requests_that_wait(world):
 
 def test_a_missing_ref_is_named(world):
     assert "no refs/pull/7/head" in world.refuse_pull("refused")
+
+
+def test_a_head_whose_history_is_forbidden_by_now_is_no_parent(world):
+    world.contribute({"a.txt": "hunter2"})
+    world.contribute({"a.txt": "a"})
+    world.pull()
+    world.configure(forbid=["hunter"])
+    assert world.succeed("export").rules == {"unmerged-head"}
+    assert b"hunter2" not in world.public_history()
