@@ -59,7 +59,7 @@ class Policy:
 def decode(content: bytes, source: str) -> str:
     """Logins and most words are ASCII, so they outlast a file that is in some code page."""
     if b"\0" in content:
-        raise UsageError(f"{source} is not UTF-8; it may be UTF-16", hint="save it as UTF-8")
+        raise UsageError(f"{source} holds NUL bytes, as UTF-16 does", hint="save it as UTF-8")
     return content.decode("utf-8-sig", "replace")
 
 

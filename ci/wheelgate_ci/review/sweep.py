@@ -94,14 +94,7 @@ class _Sweep:
             report.findings.append(Finding(error.rule, ERROR, error.message, name, hint=error.hint))
         else:
             outcome.stage = triage.standing.stage.name.lower().replace("_", "-")
-            report.findings += [replace(each, artifact=name) for each in triage.report.findings]
-            report.not_checked += [
-                replace(each, artifact=name) for each in triage.report.not_checked
-            ]
-            # These come of the base's settings, and so are mostly the same for all.
-            report.not_checked += [
-                each for each in triage.verdict.not_checked if each not in report.not_checked
-            ]
+            _gather(report, triage, name)
         return outcome
 
     def _apply(self, editor: Editor) -> Triage:
@@ -137,3 +130,11 @@ class _Sweep:
             each.head == pull.head and each.number < pull.number for each in self._open_pulls
         )
         return f"{TRIAGE_STATUS} (#{pull.number})" if is_second else TRIAGE_STATUS
+
+
+def _gather(report: Report, triage: Triage, name: str) -> None:
+    report.findings += [replace(each, artifact=name) for each in triage.report.findings]
+    report.not_checked += [replace(each, artifact=name) for each in triage.report.not_checked]
+    # The rules skip things because of the base's settings, so each is told once for all.
+    skipped = triage.verdict.not_checked
+    report.not_checked += [each for each in skipped if each not in report.not_checked]

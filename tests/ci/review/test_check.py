@@ -132,7 +132,7 @@ def test_sign_offs_are_read_from_each_commit(upstream, check):
     ("files", "status", "message"),
     [
         ({"signers.txt": None}, 1, "signers.txt, which is not a file in the base"),
-        ({"signers.txt": "ada".encode("utf-16")}, 2, "signers.txt of the base is not UTF-8"),
+        ({"signers.txt": "ada".encode("utf-16")}, 2, "signers.txt of the base holds NUL bytes"),
         ({"pyproject.toml": "[oops"}, 2, "pyproject.toml of the base is not valid TOML"),
         ({"pyproject.toml": "tool.wheelgate.review.cal = 'x'"}, 2, "unknown setting review.cal"),
     ],

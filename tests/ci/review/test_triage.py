@@ -37,6 +37,8 @@ def test_a_dry_run_names_what_a_real_one_does_and_a_second_does_nothing(site):
     site.hub.exchanges.clear()
     assert site.stages() == ["in-review", "invalid", "ready"]
     assert not site.hub.writes
+    # The list, then each pull request: the hourly limit has to last for hundreds of them.
+    assert len(site.hub.exchanges) == 1 + 3 + 2 + 5
 
 
 @pytest.mark.parametrize("token_of", ["github-actions[bot]", "maintainer"])
