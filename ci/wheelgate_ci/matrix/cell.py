@@ -73,6 +73,9 @@ def _session(
         program = str(environment.python)
     variables = {
         **environment.variables,
+        "PYTHONPYCACHEPREFIX": str(environment.bytecode),
+        # With a prefix, this would have the standard library compiled at every start.
+        "PYTHONDONTWRITEBYTECODE": None,
         # Cells share the checkout, and would mix their data there.
         "COVERAGE_FILE": str(run.junit.with_suffix(".coverage")),
     }

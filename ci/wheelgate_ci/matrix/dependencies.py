@@ -133,6 +133,6 @@ def _read(file: Path, root: Path, within: tuple[Path, ...] = ()) -> Iterator[str
         elif option := _RELATIVE_OPTION.fullmatch(line):
             yield f"{option[1]} {file.parent / option[2]}"
         elif (path := _RELATIVE_PATH.match(line)) and not _THE_CHECKOUT.fullmatch(line):
-            yield f"{root / path[1]}{line[path.end() :]}"
+            yield line.replace(path[1], str(root / path[1]), 1)
         else:
             yield line

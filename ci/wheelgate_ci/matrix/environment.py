@@ -36,6 +36,11 @@ class WheelEnvironment(Environment):
         return self.root / "witness.txt"
 
     @property
+    def bytecode(self) -> Path:
+        """The PYTHONPYCACHEPREFIX that keeps `__pycache__` out of the checkout."""
+        return self.root / "bytecode"
+
+    @property
     def site_packages(self) -> Path:
         pattern = "Lib/site-packages" if sys.platform == "win32" else "lib/*/site-packages"
         return next(self.root.glob(pattern))
@@ -72,6 +77,7 @@ def installed(
         _install(environment, wheel, needed, name, max(settings[TIMEOUT], _INSTALL_SECONDS))
         if interpreter.is_foreign and sys.platform.startswith("linux"):
             Emulator.find(interpreter.arch).wrap_programs(environment.scripts)
+        _forget_bytecode(environment, wheel)
         _guard(environment, wheel, settings.project.root)
         stamp.write_text(f"{made}\n{purpose}", "utf-8")
         yield environment
@@ -119,6 +125,15 @@ def _install(
             done.failure(f"installing {wheel.path.name} and the test dependencies"),
             hint="`wheelgate config` shows which groups and extras are installed",
         )
+
+
+def _forget_bytecode(environment: WheelEnvironment, wheel: Wheel) -> None:
+    """Python would keep an earlier wheel's, for a file of the same size and the same second."""
+    mirror = environment.bytecode.joinpath(*environment.site_packages.parts[1:])
+    for name in wheel.shipped:
+        shutil.rmtree(mirror / name, ignore_errors=True)
+        for file in mirror.glob(f"{name}.*.pyc"):
+            file.unlink()
 
 
 def _guard(environment: WheelEnvironment, wheel: Wheel, checkout: Path) -> None:

@@ -5,17 +5,20 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import TypeVar
 from xml.etree import ElementTree
 
 from wheelgate import joblog
 from wheelgate.console import printable
-from wheelgate.findings import NotChecked, Report, Table
+from wheelgate.findings import Finding, NotChecked, Report, Table
 from wheelgate.reporting import text
 from wheelgate.settings import Settings
 from wheelgate.targets import ARCHS, PYTHONS
 from wheelgate_ci.matrix.outcome import CellRun
 from wheelgate_ci.matrix.rules import RULES
 from wheelgate_ci.matrix.settings import EXCLUDE, Cell, excluded
+
+Entry = TypeVar("Entry", Finding, NotChecked)
 
 
 @dataclass(frozen=True)
@@ -96,9 +99,19 @@ def combine(settings: Settings, verdicts: Sequence[Verdict]) -> Report:
     for cell, exclusion in excluded(settings).items():
         reason = exclusion.reason or f"left out by {EXCLUDE.key}"
         report.not_checked.append(NotChecked("tests-ran", reason, str(cell)))
+    report.findings = _once_each(report.findings)
+    report.not_checked = _once_each(report.not_checked)
     report.notes.append(f"JUnit XML is in {verdicts[0].run.junit.parent}")
     report.tables.append(_grid(settings, verdicts))
     return report
+
+
+def _once_each(entries: Sequence[Entry]) -> list[Entry]:
+    """What several cells have in common is said once, with all their names."""
+    cells: dict[Entry, list[str]] = {}
+    for entry in entries:
+        cells.setdefault(replace(entry, artifact=None), []).append(entry.artifact or "")
+    return [replace(entry, artifact=", ".join(names)) for entry, names in cells.items()]
 
 
 def _grid(settings: Settings, verdicts: Sequence[Verdict]) -> Table:

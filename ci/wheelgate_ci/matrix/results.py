@@ -23,6 +23,8 @@ class Results:
     prefixes: set[str] = field(default_factory=set)
     #: None until a collection has ended.
     selected: list[str] | None = None
+    #: The files that hold tests, in any shard.
+    files: set[str] = field(default_factory=set)
     left_out: int = 0
     #: The file of each module that was loaded before collection, by name.
     loaded: dict[str, str] = field(default_factory=dict)
@@ -63,6 +65,7 @@ class Results:
             self.loaded.update(event["modules"])
         elif kind == "selected":
             self.selected = list(dict.fromkeys([*(self.selected or ()), *event["tests"]]))
+            self.files.update(event["files"])
             self.left_out = max(self.left_out, event["left_out"])
         elif kind == "uncollected":
             self.uncollected[event["test"]] = event["message"]

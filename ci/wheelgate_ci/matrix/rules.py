@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
+from pathlib import Path
 
 from wheelgate.interpreters import arch_of
 from wheelgate.rules import Problem, RuleSet, Skip, Verdict
@@ -104,7 +105,8 @@ def cell_interpreter(run: CellRun) -> Iterator[Problem]:
     if not run.tests or not run.environment:
         return
     hint = f"let {COMMAND.key} start `python`, or a program of the test dependencies"
-    elsewhere = [each for each in run.results.prefixes if not run.environment.samefile(each)]
+    own = run.environment.resolve()
+    elsewhere = [prefix for prefix in run.results.prefixes if Path(prefix).resolve() != own]
     if elsewhere or not run.machine:
         place = elsewhere[0] if elsewhere else "another Python"
         yield Problem(f"the tests ran in {place}, not in the cell's environment", hint=hint)

@@ -26,7 +26,7 @@ class Session:
     argv: Sequence[str]
     #: Laid over our own environment; the project's settings are laid over these.
     variables: Mapping[str, str | None]
-    #: A folder for all that Python and pytest would cache in the checkout.
+    #: A folder for what pytest and its plugins would cache in the checkout.
     cache: Path
     shard: sharding.Shard | None = None
     #: Markers whose tests are left out.
@@ -63,9 +63,6 @@ class Session:
     def _with_plugin(self, scratch: Path, events: Path) -> dict[str, str | None]:
         variables = {
             **os.environ,
-            "PYTHONPYCACHEPREFIX": str(self.cache / "bytecode"),
-            # With a prefix, this would have the standard library compiled at every start.
-            "PYTHONDONTWRITEBYTECODE": None,
             "HYPOTHESIS_STORAGE_DIRECTORY": str(self.cache / "hypothesis"),
             **self.variables,
             **self.settings[ENVIRONMENT],

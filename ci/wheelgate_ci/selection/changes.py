@@ -32,7 +32,10 @@ def since(git: Git, base: str, but: Path | None) -> list[str]:
     return [Path(os.path.relpath(file, git.root)).as_posix() for file in files if file != but]
 
 
-def select(git: Git, changed: Sequence[str], collected: Results) -> Selection:
+def select(
+    root: Path, paths: Sequence[str], changed: Sequence[str], collected: Results
+) -> Selection:
+    """`paths` are the project's files, and `changed` may add deleted ones."""
     tests = collected.selected or []
     if not changed:
         return Selection([], "nothing has changed")
@@ -43,8 +46,8 @@ def select(git: Git, changed: Sequence[str], collected: Results) -> Selection:
         if PurePosixPath(path).name in _GOVERN_EVERY_TEST:
             return Selection(tests, f"{path} has changed")
 
-    files = {_file_of(test) for test in tests}
-    graph = ImportGraph(git.root, {*git.files(), *code, *files})
+    files = set(map(_file_of, collected.files))
+    graph = ImportGraph(root, {*paths, *code, *files})
     conftests = {path for path in graph.references if PurePosixPath(path).name == "conftest.py"}
     followed = graph.used_by(files | conftests)
     for path in code:
@@ -52,8 +55,8 @@ def select(git: Git, changed: Sequence[str], collected: Results) -> Selection:
             return Selection(tests, f"no test imports {path}, so its use is unknown")
 
     prose = [path for path in changed if path not in code]
-    affected = graph.users_of([*code, *_may_use_anything(git.root, graph, prose)])
-    for path in sorted(affected & _loaded_first(git.root, graph, collected)):
+    affected = graph.users_of([*code, *_may_use_anything(root, graph, prose)])
+    for path in sorted(affected & _loaded_first(root, graph, collected)):
         return Selection(tests, f"{path} is affected, and is loaded before every test")
     folders = tuple(path.removesuffix("conftest.py") for path in affected & conftests)
     # What a doctest file or a plugin's own kind of test imports is unknown.

@@ -15,6 +15,7 @@ from wheelgate_ci.matrix.settings import COMMAND, uses_pytest
 from wheelgate_ci.matrix.sharding import Shard
 
 _RULE = "tests-pass"
+_OPTIONS = ("--collect-only", "-qq", "--assert=plain")
 
 
 def collect(settings: Settings, shard: Shard | None) -> Results:
@@ -23,10 +24,11 @@ def collect(settings: Settings, shard: Shard | None) -> Results:
         raise UsageError(f"tests can be listed only if {COMMAND.key} runs pytest")
     python = active_python()
     program, *arguments = settings[COMMAND]
-    argv = [str(python) if program == "python" else program, *arguments, "--collect-only", "-qq"]
+    argv = [str(python) if program == "python" else program, *arguments, *_OPTIONS]
     cache = settings.project.cache / "collection"
     path = os.pathsep.join([str(python.parent), *os.get_exec_path()])
-    done, results = Session(settings, argv, {"PATH": path}, cache, shard).run("collect")
+    variables = {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
+    done, results = Session(settings, argv, variables, cache, shard).run("collect")
     if results.uncollected:
         causes = [f"{test} cannot be collected: {why}" for test, why in results.uncollected.items()]
         raise Refusal("\n".join(causes), hint=_hint(python), rule=_RULE)

@@ -58,7 +58,7 @@ def _list(args: argparse.Namespace, settings: Settings) -> Report | None:
     results = collection.collect(settings, args.shard)
     tests = results.selected or []
     if changed is not None:
-        selection = changes.select(git, changed, results)
+        selection = changes.select(git.root, git.files(), changed, results)
         console.say(f"{len(selection.tests)} of {len(tests)} tests: {selection.reason}")
         tests = selection.tests
     elif not tests:

@@ -18,7 +18,7 @@ _REACH_ANYTHING = _IMPORTERS | set(
     SourceFileLoader lazy_loader apipkg stevedore load_setuptools_entrypoints
     subprocess system popen execv execve execvp execl execlp spawnv posix_spawn pexpect
     create_subprocess_exec create_subprocess_shell pytester testdir script_runner
-    glob rglob iglob iterdir listdir scandir walk
+    glob rglob iglob iterdir listdir scandir walk modules
     """.split()  # noqa: SIM905
 )
 # These take a dotted name or an object, and only a name that is put together is a riddle.
@@ -112,6 +112,7 @@ class _Scanner(ast.NodeVisitor):
     def visit_Constant(self, node: ast.Constant) -> None:
         if not isinstance(node.value, str):
             return
+        self.found.opaque |= node.value == ".py"
         dotted = _DOTTED.fullmatch(node.value)
         if dotted and dotted[2]:
             self.found.whole.add(dotted[1])

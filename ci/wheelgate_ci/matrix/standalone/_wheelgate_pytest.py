@@ -108,13 +108,16 @@ class _Collection:
         yield
         markers = self._plan["skip"]
         left_out = self._keep(items, lambda item: not any(map(item.get_closest_marker, markers)))
+        name = partial(_name, self._config)
+        candidates = [name(item.nodeid) for item in items]
         if self._plan["shard"]:
             number, count = self._plan["shard"]
-            shards = partition((item.nodeid for item in items), count, self._plan["times"])
-            self._keep(items, lambda item: shards[item.nodeid] == number)
+            shards = partition(candidates, count, self._plan["times"])
+            self._keep(items, lambda item: shards[name(item.nodeid)] == number)
         if getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0":
-            tests = [_name(self._config, item.nodeid) for item in items]
-            self._emit("selected", tests=tests, left_out=left_out)
+            tests = [name(item.nodeid) for item in items]
+            files = sorted({test.partition("::")[0] for test in candidates})
+            self._emit("selected", tests=tests, files=files, left_out=left_out)
 
     def _keep(self, items: list[pytest.Item], wanted: Callable[[pytest.Item], bool]) -> int:
         dropped = [item for item in items if not wanted(item)]

@@ -1,0 +1,10 @@
+# SPDX-License-Identifier: Apache-2.0
+import pytest
+
+from support.cells import Demo
+
+
+@pytest.fixture(scope="session")
+def demo(tmp_path_factory, wheelhouse):
+    wheelhouse.add("pytest-xdist", "flit_core")
+    return Demo(tmp_path_factory.mktemp("cells with a space"))
