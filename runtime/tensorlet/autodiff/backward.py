@@ -6,9 +6,10 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Optional
 
-from tensorlet.core.context import Attrs
+from tensorlet.core.context import Attrs, scoped, thread
+from tensorlet.core.errors import MissingGradientError
 from tensorlet.core.registry import Differentiable, Gradients, Step
-from tensorlet.core.tensor import Tensor
+from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.ops.arithmetic import add
 
 # (op, inputs, outputs, attrs). Tensors are known by `id`, which is safe while an entry holds them.
@@ -95,8 +96,11 @@ def input_gradients(step: Step, arrived: Sequence[Tensor | None]) -> Gradients:
     if arrived[0] is None and all(grad is None for grad in arrived):
         return [None] * len(step.inputs)
     if step.op.gradient is None:
-        raise LookupError(
+        raise MissingGradientError(
             f"No gradient is defined for op {step.op.name}: register one, declare the op "
             "not differentiable, or use tf.stop_gradient"
         )
+    if type(step.outputs[0]) is not EagerTensor and thread.context.graph is None:
+        with scoped(device=step.outputs[0]._owner()):  # A gradient runs where its step ran.
+            return step.op.gradient(step, *arrived)
     return step.op.gradient(step, *arrived)

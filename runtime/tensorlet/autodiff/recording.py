@@ -23,6 +23,12 @@ class UnconnectedGradients(enum.Enum):
     ZERO = "zero"
 
 
+def wants_zeros(unconnected_gradients: Any) -> bool:
+    if unconnected_gradients is UnconnectedGradients.NONE:
+        return False
+    return UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+
+
 class Tape:
     """The ops that depend on watched tensors, in the order in which they ran."""
 
@@ -47,6 +53,16 @@ class Tape:
     def variable_accessed(self, variable: Variable) -> None:
         if self.watches_variables and variable.trainable:
             self.watch_variable(variable)
+
+    def take_entries(self) -> list[Entry]:
+        entries, self.entries = self.entries, []
+        self.tracked.clear()
+        return entries
+
+    def clear(self) -> None:
+        self.take_entries()
+        self.watched.clear()
+        self.variables.clear()
 
     def tracks(self, tensor: Tensor) -> bool:
         return id(tensor) in self.tracked

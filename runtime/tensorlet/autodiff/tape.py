@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
@@ -16,18 +16,28 @@ from tensorlet.autodiff.recording import (
     stop,
     tracked_as,
     unrecorded_zeros,
+    wants_zeros,
 )
-from tensorlet.core import nest
+from tensorlet.core import nest, shapes
 from tensorlet.core.context import scoped, thread
 from tensorlet.core.convert import as_tensor
-from tensorlet.core.dtypes import INEXACT
-from tensorlet.core.tensor import Tensor
-from tensorlet.ops.creation import ones_like
+from tensorlet.core.dtypes import INEXACT, VALUES
+from tensorlet.core.tensor import Operand, Tensor
+from tensorlet.ops.basic import broadcast_to, convert_to_tensor, reshape, shape, shape_of
+from tensorlet.ops.creation import ones_like, zeros
+from tensorlet.ops.gathering import one_hot
+from tensorlet.ops.joining import concat, stack
+from tensorlet.ops.magnitude import conj
 from tensorlet.ops.variable import Variable
+
+_NO_GRADIENT = VALUES - INEXACT
 
 
 class GradientTape:
-    """Records this thread's ops inside a `with` block, to differentiate them afterwards."""
+    """Records this thread's ops inside a `with` block, to differentiate them afterwards.
+
+    Unless it is `persistent`, a tape answers once, and frees what it recorded as it goes.
+    """
 
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
         self._persistent = persistent
@@ -38,7 +48,9 @@ class GradientTape:
     def __enter__(self) -> GradientTape:
         if self._recording:
             raise ValueError("This tape is already recording, and cannot be entered again")
-        self._recording, self._spent = True, False
+        if self._spent:
+            self.reset()
+        self._recording = True
         start(self._tape)
         return self
 
@@ -51,7 +63,7 @@ class GradientTape:
         for leaf in operands(tensor, "What a tape watches"):
             if isinstance(leaf, Variable):
                 self._tape.watch_variable(leaf)
-            elif leaf.dtype in INEXACT or not leaf.dtype.is_numpy_compatible:
+            elif leaf.dtype not in _NO_GRADIENT:
                 self._tape.watch(leaf)
 
     def watched_variables(self) -> tuple[Variable, ...]:
@@ -61,18 +73,16 @@ class GradientTape:
     @contextmanager
     def stop_recording(self) -> Iterator[None]:
         """Hides the ops of a `with` block from this tape."""
-        if not self._recording:
+        recorders = thread.context.recorders
+        if self._tape not in recorders:
             raise ValueError("This tape is not recording")
-        others = tuple(each for each in thread.context.recorders if each is not self._tape)
-        with scoped(recorders=others):
+        with scoped(recorders=tuple(each for each in recorders if each is not self._tape)):
             yield
 
     def reset(self) -> None:
         """Forgets all that was recorded and watched."""
-        self._tape.entries.clear()
-        self._tape.tracked.clear()
-        self._tape.watched.clear()
-        self._tape.variables.clear()
+        self._spent = False
+        self._tape.clear()
 
     def gradient(
         self,
@@ -81,13 +91,70 @@ class GradientTape:
         output_gradients: Any = None,
         unconnected_gradients: Any = UnconnectedGradients.NONE,
     ) -> Any:
-        """The gradient of the sum of `target` for each of `sources`, in their structure."""
+        """The gradient of the sum of `target` for each of `sources`, in their structure.
+
+        `output_gradients` weighs the elements of the sum.
+        """
         leaves = operands(sources, "The sources of a gradient")
+        fill = wants_zeros(unconnected_gradients)
         targets, seeds = _seeded(target, output_gradients)
-        grads = backpropagate(self._entries(), targets, seeds, list(map(tracked_as, leaves)))
-        if UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO:
+        keys = self._keys(leaves)
+        grads = _backward(self._entries(), targets, seeds, keys)
+        if fill:
             grads = [unrecorded_zeros(x) if g is None else g for x, g in zip(leaves, grads)]
         return nest.rebuild(sources, iter(grads))
+
+    def jacobian(
+        self,
+        target: Any,
+        sources: Any,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """The gradient of each element of `target`, in shape `target.shape + source.shape`."""
+        leaves = operands(sources, "The sources of a Jacobian")
+        found = self._jacobians(target, leaves, 0, wants_zeros(unconnected_gradients))
+        return nest.rebuild(sources, iter(found))
+
+    def batch_jacobian(
+        self,
+        target: Any,
+        source: Any,
+        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any:
+        """The Jacobian of each `target[i]` for `source[i]`, the only row that it may depend on."""
+        for operand in operands([target, source], "The target and source of a Jacobian"):
+            shapes.check_min_rank(operand._dims, 2, "The target and the source each")
+        shapes.merge_dim(target.shape[0], source.shape[0], "The target's and source's batch sizes")
+        return self._jacobians(target, [source], 1, wants_zeros(unconnected_gradients))[0]
+
+    def _jacobians(
+        self, target: Operand, sources: list[Any], batch_rank: int, fill: bool
+    ) -> list[Tensor | None]:
+        """One backward pass for each element of the target, or of a row of it."""
+        (target,) = operands([target], "The target of a Jacobian")
+        dims = target._dims and target._dims[batch_rank:]
+        count = shapes.size_of(dims)
+        if count is None:
+            raise ValueError(f"A Jacobian needs a target of known shape, not {target.shape}")
+        keys = self._keys(sources)
+        entries = list(self._entries())
+        passes = []
+        for index in range(max(count, 1)):
+            row = reshape(one_hot(index, count, dtype=target.dtype), dims)
+            seed = broadcast_to(row, shape_of(target)) if batch_rank else row
+            passes.append(_backward(entries, *_seeded(target, seed), keys))
+        return [
+            None if rows[0] is None and not fill else _assemble(rows[:count], target, x, batch_rank)
+            for x, rows in zip(sources, zip(*passes))
+        ]
+
+    def _keys(self, sources: Sequence[Operand]) -> list[Tensor | None]:
+        keys = map(tracked_as, sources)
+        return [key if id(key) in self._tape.tracked else None for key in keys]
 
     def _entries(self) -> Iterator[Entry]:
         if self._spent:
@@ -95,18 +162,48 @@ class GradientTape:
                 "A non-persistent GradientTape can only be used to compute one set of "
                 "gradients (or jacobians)"
             )
-        entries = self._tape.entries
         if self._persistent:
-            return iter(entries.copy())
+            return iter(self._tape.entries.copy())
         self.__exit__()
         self._spent = True
-        self._tape.entries, self._tape.tracked = [], set()
-        return iter(entries)
+        # An exhausted iterator lets go of its list, which leaves the values to the backward pass.
+        return iter(self._tape.take_entries())
 
 
-def _seeded(target: Any, output_gradients: Any) -> tuple[Sequence[Tensor], Sequence[Tensor]]:
-    targets = list(map(as_tensor, nest.flatten(target)))
-    given = [None] * len(targets) if output_gradients is None else nest.flatten(output_gradients)
-    return targets, [
-        ones_like(y) if g is None else as_tensor(g, y.dtype) for y, g in zip(targets, given)
-    ]
+def _seeded(target: Any, output_gradients: Any) -> tuple[list[Tensor], list[Tensor]]:
+    """The targets that can have a gradient, and the gradient that each starts with."""
+    if target is None:
+        raise TypeError("The target of a gradient must be tensors or variables, not None")
+    leaves = nest.flatten(target)
+    given = [None] * len(leaves) if output_gradients is None else nest.flatten(output_gradients)
+    if len(given) != len(leaves):
+        raise ValueError(f"Got {len(given)} output gradients for {len(leaves)} targets")
+    targets, seeds = [], []
+    for leaf, seed in zip(leaves, given):
+        y = leaf if isinstance(leaf, Operand) else as_tensor(leaf)
+        if y.dtype in INEXACT:
+            targets.append(tracked_as(y))
+            seeds.append(ones_like(y) if seed is None else _as_seed(seed, y))
+    return targets, seeds
+
+
+def _as_seed(value: Any, target: Operand) -> Tensor:
+    seed = conj(convert_to_tensor(value, target.dtype))
+    if seed._dims == target._dims and seed.shape.is_fully_defined():
+        return seed
+    return broadcast_to(seed, shape_of(target))
+
+
+def _backward(
+    entries: Iterable[Entry], targets: list[Tensor], seeds: list[Tensor], keys: list[Tensor | None]
+) -> list[Tensor | None]:
+    found = iter(backpropagate(entries, targets, seeds, [key for key in keys if key is not None]))
+    grads = [None if key is None else next(found) for key in keys]
+    return [conj(grad) if grad is not None and grad.dtype.is_complex else grad for grad in grads]
+
+
+def _assemble(rows: Sequence[Any], target: Operand, source: Operand, batch_rank: int) -> Tensor:
+    dims = concat([shape(target), shape(source)[batch_rank:]], 0)
+    if not rows or rows[0] is None:
+        return zeros(dims, source.dtype)
+    return reshape(stack(rows, batch_rank), dims)

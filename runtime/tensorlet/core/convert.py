@@ -49,7 +49,7 @@ def as_pair(x: Any, y: Any) -> tuple[Tensor, Tensor]:
 def as_tensors(values: Iterable[Any], dtype: DType | None = None) -> list[Tensor]:
     """Operands of one dtype: that of the first tensor among them, else of the first value."""
     values = list(values)
-    dtype = _first_dtype(values) or dtype
+    dtype = first_dtype(values) or dtype
     tensors = []
     for value in values:
         tensors.append(as_tensor(value, dtype))
@@ -57,11 +57,12 @@ def as_tensors(values: Iterable[Any], dtype: DType | None = None) -> list[Tensor
     return tensors
 
 
-def _first_dtype(value: Any) -> DType | None:
+def first_dtype(value: Any) -> DType | None:
+    """The dtype of the first tensor in a nested list."""
     if isinstance(value, Operand):
         return value.dtype
     if isinstance(value, (list, tuple)):
-        return next(filter(None, map(_first_dtype, value)), None)
+        return next(filter(None, map(first_dtype, value)), None)
     return None
 
 
@@ -83,21 +84,21 @@ def get_static_value(tensor: Any) -> Any:
     return None if known is None else known.copy()[()]
 
 
-def static_array(value: Any, what: str) -> Array:
+def static_array(value: Any) -> Array:
     """An argument that becomes an attribute, and so cannot wait for a graph to run."""
     tensor = as_indices(value)
     known = tensor._spec.constant
     return tensor._fetch() if known is None else known
 
 
-def static_int(value: Any, what: str = "axis") -> int:
-    return value if type(value) is int else operator.index(static_array(value, what).item())
+def static_int(value: Any) -> int:
+    return value if type(value) is int else operator.index(static_array(value).item())
 
 
-def static_ints(value: Any, what: str = "axis") -> tuple[int, ...]:
+def static_ints(value: Any) -> tuple[int, ...]:
     """One integer or several, as a tuple."""
     if type(value) is int:
         return (value,)
     if isinstance(value, (list, tuple)):
-        return tuple(static_int(item, what) for item in value)
-    return tuple(map(operator.index, static_array(value, what).ravel().tolist()))
+        return tuple(static_int(item) for item in value)
+    return tuple(map(operator.index, static_array(value).ravel().tolist()))

@@ -120,3 +120,7 @@ class OperatorNotAllowedInGraphError(TypeError):
 
 class InaccessibleTensorError(ValueError):
     """A symbolic tensor was used outside the graph that it belongs to."""
+
+
+class MissingGradientError(LookupError):
+    """A gradient reached an op that has no gradient function."""

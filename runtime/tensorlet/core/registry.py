@@ -38,6 +38,8 @@ class Differentiable:
         self.name = name
         self.gradient = gradient
         self.differentiable = differentiable
+        # `jvp(step, input_tangents)`, for when forward mode cannot derive it from the gradient.
+        self.jvp: Gradient | None = None
 
 
 class Step:

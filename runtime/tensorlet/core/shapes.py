@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import math
 import operator
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Optional, overload
 
 Dim = Optional[int]
@@ -87,6 +87,13 @@ def positive_axis(axis: int, rank: int) -> int:
     if not -rank <= axis < rank:
         raise ValueError(f"axis {axis} is out of range [{-rank}, {rank})")
     return axis % rank
+
+
+def positive_axes(axes: Sequence[int], rank: int) -> tuple[int, ...]:
+    result = tuple(positive_axis(axis, rank) for axis in axes)
+    if len(set(result)) < len(result):
+        raise ValueError(f"axes {list(axes)} name a dimension twice")
+    return result
 
 
 def replace_dim(dims: KnownRank, axis: int, *sizes: Dim) -> KnownRank:

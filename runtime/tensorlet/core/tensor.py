@@ -110,14 +110,18 @@ class Operand:
 
     def __dlpack__(self, *, stream: Any = None, **options: Any) -> Any:
         """Lends the elements read-only, or copies them for a consumer that cannot be told so."""
-        array: Any = self._fetch()
-        if _DLPACK_HAS_FLAGS and (options.get("max_version") or (0, 0)) >= (1, 0):
+        array: Any = np.asarray(self._fetch())
+        has_flags = _DLPACK_HAS_FLAGS and (options.get("max_version") or (0, 0)) >= (1, 0)
+        # PyTorch ignores the read-only flag. numpy obeys it, and alone passes `dl_device=None`.
+        may_share = options.get("copy") is False or options.get("dl_device", True) is None
+        # PyTorch aborts the process on a negative stride.
+        if has_flags and may_share and min(array.strides, default=0) >= 0:
             view = array.view()
             view.flags.writeable = False
             return view.__dlpack__(stream=stream, **options)
         if options.get("copy") is False:
-            raise BufferError("A tensor is immutable, and this DLPack version cannot say so")
-        return array.copy().__dlpack__(stream=stream)
+            raise BufferError("This tensor's memory cannot be lent read-only")
+        return array.copy().__dlpack__(stream=stream, **(options if has_flags else {}))
 
     def __dlpack_device__(self) -> tuple[int, int]:
         return _DLPACK_CPU
@@ -176,7 +180,8 @@ class Tensor(Operand):
     and `_owner`, and has no `_array` attribute.
     """
 
-    __slots__ = ()
+    __slots__ = ("assign",)
+    assign: Callable[..., Any]  # Only a slice of a variable has this.
 
     def _to_tensor(self) -> Tensor:
         return self

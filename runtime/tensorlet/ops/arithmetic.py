@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tensorlet.core import dtypes, shapes
-from tensorlet.core.convert import as_pair, as_tensors
+from tensorlet.core.convert import as_pair, as_tensor, as_tensors
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import FLOATS, INEXACT, NUMBERS, REALS, Array
 from tensorlet.core.registry import Gradients, Kernel, Step, define
@@ -86,6 +86,12 @@ multiply_no_nan = binary(
     INEXACT,
     (lambda g, x, y, z: multiply_no_nan(g, y), lambda g, x, y, z: multiply_no_nan(x, g)),
 )
+
+
+def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
+    """`1 / x`, and 0 where `x` is 0."""
+    tensor = as_tensor(x)
+    return divide_no_nan(1, tensor, name)
 
 
 def squared_difference(x: Any, y: Any, name: str | None = None) -> Tensor:

@@ -169,7 +169,7 @@ def rank(input: Any, name: str | None = None) -> Tensor:
     return size(shape(input), name=name)
 
 
-def shape_of(x: Tensor) -> Any:
+def shape_of(x: Operand) -> Any:
     """The shape, to pass to another op: a tuple if it is known, else a tensor."""
     dims = x._dims
     return shape(x) if dims is None or None in dims else dims

@@ -5,10 +5,15 @@ from __future__ import annotations
 
 from typing import Any
 
+import numpy as np
+
+from tensorlet.core import shapes
 from tensorlet.core.convert import as_pair
 from tensorlet.core.tensor import Operand, Tensor
-from tensorlet.ops import arithmetic, logic
+from tensorlet.ops import arithmetic, gathering, logic, magnitude, products, slicing, transcendental
+from tensorlet.ops.creation import constant
 from tensorlet.ops.elementwise import Binary
+from tensorlet.ops.variable import Variable
 
 
 def _reflected(function: Binary) -> Any:
@@ -29,9 +34,25 @@ def _invert(x: Operand) -> Tensor:
 
 def _equality(compare: Binary, when_unlike: bool) -> Any:
     def apply(x: Operand, y: Any) -> Any:
-        return when_unlike if y is None else compare(x, y)
+        if y is None:
+            return when_unlike
+        x, y = as_pair(x, y)
+        try:
+            shapes.broadcast(x._dims, y._dims)
+        except ValueError:
+            return constant(when_unlike)
+        return compare(x, y)
 
     return apply
+
+
+def _getitem(x: Operand, key: Any) -> Tensor:
+    if isinstance(key, (Operand, np.ndarray)) and key.dtype == np.bool_:
+        return gathering.boolean_mask(x, key)
+    result = slicing.subscript(x._to_tensor(), key)
+    if isinstance(x, Variable):
+        result.assign = lambda value, name=None: x.assign(slicing.with_slice(x.value(), key, value))
+    return result
 
 
 _REFLECTABLE: dict[str, Any] = {
@@ -41,6 +62,8 @@ _REFLECTABLE: dict[str, Any] = {
     "truediv": arithmetic.truediv,
     "floordiv": arithmetic.floordiv,
     "mod": arithmetic.floormod,
+    "pow": transcendental.pow_,
+    "matmul": products.matmul,
     "and": _logical_or_bitwise(logic.logical_and, logic.bitwise_and),
     "or": _logical_or_bitwise(logic.logical_or, logic.bitwise_or),
     "xor": _logical_or_bitwise(logic.logical_xor, logic.bitwise_xor),
@@ -53,7 +76,9 @@ _OTHERS: dict[str, Any] = {
     "eq": _equality(logic.equal, False),
     "ne": _equality(logic.not_equal, True),
     "neg": arithmetic.negative,
+    "abs": magnitude.abs_,
     "invert": _invert,
+    "getitem": _getitem,
 }
 
 

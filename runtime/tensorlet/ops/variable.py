@@ -15,8 +15,9 @@ from tensorlet.core.registry import OpDef
 from tensorlet.core.shapes import TensorShape
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor, show_elements
-from tensorlet.ops.basic import convert_to_tensor
+from tensorlet.ops.basic import convert_to_tensor, shape_of
 from tensorlet.ops.resource import ASSIGN, ASSIGN_ADD, ASSIGN_SUB, READ_VARIABLE, VAR_HANDLE
+from tensorlet.ops.scattering import scatter_nd, tensor_scatter_nd_update
 
 _POSITIONAL = (
     "initial_value",
@@ -147,6 +148,21 @@ class Variable(Operand, metaclass=_Creatable):
     ) -> Variable:
         """Subtracts from the value, atomically, and returns this variable."""
         return self._update(ASSIGN_SUB, delta, name)
+
+    def scatter_nd_update(self, indices: Any, updates: Any, name: str | None = None) -> Variable:
+        """Replaces the slices at `indices`, and returns this variable."""
+        return self.assign(tensor_scatter_nd_update(self, indices, updates), name=name)
+
+    def scatter_nd_add(self, indices: Any, updates: Any, name: str | None = None) -> Variable:
+        """Adds to the slices at `indices`, and returns this variable."""
+        return self.assign_add(self._scattered(indices, updates), name=name)
+
+    def scatter_nd_sub(self, indices: Any, updates: Any, name: str | None = None) -> Variable:
+        """Subtracts from the slices at `indices`, and returns this variable."""
+        return self.assign_sub(self._scattered(indices, updates), name=name)
+
+    def _scattered(self, indices: Any, updates: Any) -> Tensor:
+        return scatter_nd(indices, as_tensor(updates, self.dtype), shape_of(self))
 
     def __repr__(self) -> str:
         with init_scope():

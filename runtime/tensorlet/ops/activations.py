@@ -1,0 +1,172 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Activation functions, biases and batch normalization."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, Callable
+
+import numpy as np
+
+from tensorlet.core import shapes
+from tensorlet.core.convert import as_pair, as_tensor
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import FLOATS, NUMBERS, REALS, Array
+from tensorlet.core.registry import Gradients, Step, define
+from tensorlet.core.spec import Spec, like_first
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.arithmetic import add, maximum, minimum, multiply, multiply_no_nan, square
+from tensorlet.ops.axes import transpose
+from tensorlet.ops.basic import cast, dims_of, unbroadcast
+from tensorlet.ops.creation import zeros_like
+from tensorlet.ops.elementwise import unary
+from tensorlet.ops.logic import select
+from tensorlet.ops.magnitude import abs_
+from tensorlet.ops.special import erfc
+from tensorlet.ops.transcendental import expm1, rsqrt, sigmoid
+
+_BITS = {2: np.dtype(np.int16), 4: np.dtype(np.int32), 8: np.dtype(np.int64)}
+
+
+@define("ReluGrad", ["gradients: T", "features: T"], like_first, types={"T": FLOATS}, fresh=True)
+def RELU_GRAD(grad: Array, x: Array) -> Any:
+    # Multiplying the bits zeroes even an infinite gradient, and is far quicker than np.where.
+    return (grad.view(_BITS[grad.itemsize]) * (x > 0)).view(grad.dtype)
+
+
+@RELU_GRAD.set_gradient
+def _relu_grad_gradient(step: Step, grad: Tensor) -> Gradients:
+    x = step.inputs[1]
+    return dispatch(RELU_GRAD, (grad, x)), zeros_like(x) if step.needs[1] else None
+
+
+_relu = unary(
+    "Relu",
+    lambda x: np.maximum(x, np.zeros((), x.dtype)),
+    REALS,
+    lambda g, x, y: dispatch(RELU_GRAD, (g, y)),
+)
+
+
+def relu(features: Any, name: str | None = None) -> Tensor:
+    """`max(features, 0)`. Its slope at 0 is 0."""
+    return _relu(features, name)
+
+
+def relu6(features: Any, name: str | None = None) -> Tensor:
+    """`relu`, capped at 6."""
+    return minimum(6, relu(features), name)
+
+
+def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
+    """`features`, scaled by `alpha` where they are not positive."""
+    x = as_tensor(features)
+    x = cast(x, "float32") if x.dtype.is_integer else x
+    return select(x > 0, x, multiply_no_nan(x, alpha), name)
+
+
+def elu(features: Any, name: str | None = None) -> Tensor:
+    """`features` where they are positive, else `exp(features) - 1`."""
+    x = as_tensor(features)
+    return select(x > 0, x, expm1(minimum(x, 0)), name)
+
+
+def selu(features: Any, name: str | None = None) -> Tensor:
+    """`elu`, with the two scales that keep a layer's mean and variance."""
+    x = as_tensor(features)
+    return multiply(select(x < 0, 1.6732632423543772 * elu(x), x), 1.0507009873554805, name)
+
+
+_softsign = unary(
+    "Softsign",
+    lambda x: np.where(np.isinf(x), np.sign(x), x / (np.abs(x) + x.dtype.type(1))),
+    FLOATS,
+    lambda g, x, y: g / square(1 + abs_(x)),
+)
+
+
+def softsign(features: Any, name: str | None = None) -> Tensor:
+    """`features / (1 + abs(features))`."""
+    return _softsign(features, name)
+
+
+def _gated(x: Tensor, gate: Callable[[Tensor], Tensor], reach: float, name: str | None) -> Tensor:
+    """`x * gate(x)`, for a gate that is exactly 0 or 1 beyond `reach`, without `inf * 0`."""
+    held = minimum(maximum(x, -reach), reach)
+    return select(x > reach, x, held * gate(held), name)
+
+
+def gelu(features: Any, approximate: bool = False, name: str | None = None) -> Tensor:
+    """`features` times the normal distribution function, or its approximation by tanh."""
+
+    def gate(x: Tensor) -> Tensor:
+        if approximate:
+            return sigmoid(x * (1 + 0.044715 * square(x)) * math.sqrt(8 / math.pi))
+        return erfc(x * -math.sqrt(0.5)) * 0.5
+
+    x = as_tensor(features)
+    if not x.dtype.is_floating:
+        raise ValueError(f"gelu needs a floating-point tensor, not {x.dtype.name}")
+    return _gated(x, gate, 40, name)
+
+
+def silu(features: Any, beta: Any = 1.0) -> Tensor:
+    """`features * sigmoid(beta * features)`."""
+    x = as_tensor(features)
+    if isinstance(beta, (int, float)) and beta >= 1:
+        return _gated(x, lambda held: sigmoid(held * beta), 750, None)
+    return x * sigmoid(x * beta)
+
+
+def _bias_add_shape(x: Spec, bias: Spec) -> Spec:
+    shapes.check_min_rank(x.shape, 1, "value")
+    (length,) = shapes.with_rank(bias.shape, 1, "bias")
+    channels = shapes.merge_dim(x.dim(-1), length, "The numbers of channels and biases")
+    return Spec(x.dtype, x.shape and (*x.shape[:-1], channels))
+
+
+@define(
+    "BiasAdd",
+    ["value: T", "bias: T"],
+    _bias_add_shape,
+    types={"T": NUMBERS},
+    gradient=lambda step, grad: (
+        grad,
+        unbroadcast(grad, step.inputs[1]) if step.needs[1] else None,
+    ),
+    fresh=True,
+)
+def BIAS_ADD(x: Array, bias: Array) -> Any:
+    if bias.shape != (x.shape[-1],):
+        raise ValueError("there must be one bias for each channel")
+    return x + bias
+
+
+def bias_add(
+    value: Any, bias: Any, data_format: str | None = None, name: str | None = None
+) -> Tensor:
+    """Adds a vector along the channels: the last axis, or the second for `NC...`."""
+    x, vector = as_pair(value, bias)
+    if data_format is None or (data_format[:1], data_format[-1:]) == ("N", "C"):
+        return dispatch(BIAS_ADD, (x, vector), name=name)
+    if not data_format.startswith("NC"):
+        raise ValueError(f"data_format must be of the form N...C or NC..., not {data_format!r}")
+    swap = list(range(len(dims_of(x, "bias_add with channels first"))))
+    swap[1], swap[-1] = swap[-1], swap[1]
+    return transpose(bias_add(transpose(x, swap), vector, name=name), swap)
+
+
+def batch_normalization(
+    x: Any,
+    mean: Any,
+    variance: Any,
+    offset: Any,
+    scale: Any,
+    variance_epsilon: Any,
+    name: str | None = None,
+) -> Tensor:
+    """`scale * (x - mean) / sqrt(variance + variance_epsilon) + offset`."""
+    x = as_tensor(x)
+    factor = rsqrt(as_tensor(variance, x.dtype) + variance_epsilon)
+    scaled = (x - mean) * (factor if scale is None else factor * scale)
+    return add(scaled, 0 if offset is None else offset, name)

@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Ops that add, drop, permute or flip axes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tensorlet.core.convert import as_tensor, static_int, static_ints
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import Array
+from tensorlet.core.registry import Gradients, Step, define
+from tensorlet.core.shapes import (
+    check_min_rank,
+    positive_axes,
+    positive_axis,
+    show,
+    with_rank,
+)
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.basic import reshape_gradient
+from tensorlet.ops.magnitude import conj
+
+Axes = tuple[int, ...]
+
+
+def _expand_dims_shape(x: Spec, axis: int) -> Spec:
+    if x.shape is None:
+        return Spec(x.dtype, None)
+    axis = positive_axis(axis, len(x.shape) + 1)
+    return Spec(x.dtype, (*x.shape[:axis], 1, *x.shape[axis:]))
+
+
+@define(
+    "ExpandDims", ["input"], _expand_dims_shape, attrs={"axis": "int"}, gradient=reshape_gradient
+)
+def EXPAND_DIMS(x: Array, axis: int) -> Array:
+    x = np.asarray(x)
+    axis = positive_axis(axis, x.ndim + 1)
+    return x.reshape((*x.shape[:axis], 1, *x.shape[axis:]))
+
+
+def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:
+    """`input` with a new dimension of size 1."""
+    return dispatch(EXPAND_DIMS, (as_tensor(input),), {"axis": static_int(axis)}, name)
+
+
+def _squeeze_shape(x: Spec, axis: Axes) -> Spec:
+    if x.shape is None or (not axis and None in x.shape):
+        return Spec(x.dtype, None)
+    dropped = positive_axes(axis, len(x.shape)) or [i for i, dim in enumerate(x.shape) if dim == 1]
+    if any(x.shape[i] not in (1, None) for i in dropped):
+        raise ValueError(f"cannot squeeze axes {list(axis)} of {show(x.shape)}: not of size 1")
+    return Spec(x.dtype, tuple(dim for i, dim in enumerate(x.shape) if i not in dropped))
+
+
+@define(
+    "Squeeze", ["input"], _squeeze_shape, attrs={"axis": "list(int)"}, gradient=reshape_gradient
+)
+def SQUEEZE(x: Array, axis: Axes) -> Array:
+    return np.asarray(x).squeeze(axis or None)
+
+
+def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Tensor:
+    """`input` without these dimensions of size 1, or without all of them."""
+    attrs = {"axis": () if axis is None else static_ints(axis)}
+    return dispatch(SQUEEZE, (as_tensor(input),), attrs, name)
+
+
+def _transpose_shape(x: Spec, perm: Axes | None) -> Spec:
+    if perm is None:
+        return Spec(x.dtype, x.shape and x.shape[::-1])
+    dims = with_rank(x.shape, len(perm), f"a tensor transposed by {list(perm)}")
+    return Spec(x.dtype, tuple(dims[axis] for axis in positive_axes(perm, len(perm))))
+
+
+@define("Transpose", ["x"], _transpose_shape, attrs={"perm": "list(int)?"})
+def TRANSPOSE(x: Array, perm: Axes | None) -> Array:
+    return np.asarray(x).transpose(perm)
+
+
+@TRANSPOSE.set_gradient
+def _transpose_gradient(step: Step, grad: Tensor) -> Gradients:
+    perm = step.attrs["perm"]
+    return (transpose(grad, perm and np.argsort(positive_axes(perm, len(perm))).tolist()),)
+
+
+def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str = "transpose") -> Tensor:
+    """`a` with its dimensions in the order `perm`, by default reversed."""
+    attrs = {"perm": None if perm is None else static_ints(perm)}
+    return dispatch(TRANSPOSE, (conj(a) if conjugate else as_tensor(a),), attrs, name)
+
+
+def _matrix_transpose_shape(x: Spec) -> Spec:
+    check_min_rank(x.shape, 2)
+    return Spec(x.dtype, x.shape and (*x.shape[:-2], x.shape[-1], x.shape[-2]))
+
+
+@define(
+    "MatrixTranspose",
+    ["x"],
+    _matrix_transpose_shape,
+    gradient=lambda step, grad: (matrix_transpose(grad),),
+)
+def MATRIX_TRANSPOSE(x: Array) -> Array:
+    return x.swapaxes(-1, -2)
+
+
+def matrix_transpose(a: Any, name: str = "matrix_transpose", conjugate: bool = False) -> Tensor:
+    """`a` with its last two dimensions swapped."""
+    x = conj(a) if conjugate else as_tensor(a)
+    check_min_rank(x._dims, 2)
+    return dispatch(MATRIX_TRANSPOSE, (x,), name=name)
+
+
+def adjoint(matrix: Any, name: str | None = None) -> Tensor:
+    """The conjugate transpose of each matrix."""
+    return matrix_transpose(matrix, name or "adjoint", conjugate=True)
+
+
+def same_shape_along(x: Spec, *_others: Spec, axis: int | Axes, **_attrs: Any) -> Spec:
+    """The shape function of an op that works along axes and keeps the shape."""
+    if x.shape is not None:
+        positive_axes(axis if isinstance(axis, tuple) else (axis,), len(x.shape))
+    return Spec(x.dtype, x.shape)
+
+
+@define(
+    "ReverseV2",
+    ["tensor"],
+    same_shape_along,
+    attrs={"axis": "list(int)"},
+    gradient=lambda step, grad: (reverse(grad, step.attrs["axis"]),),
+)
+def REVERSE(x: Array, axis: Axes) -> Array:
+    return np.flip(x, axis)
+
+
+def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
+    """`tensor` with the order along these axes reversed."""
+    return dispatch(REVERSE, (as_tensor(tensor),), {"axis": static_ints(axis)}, name)

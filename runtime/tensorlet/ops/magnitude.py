@@ -1,0 +1,85 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Sign, absolute value, and the parts of complex numbers.
+
+Inside the backward pass a complex gradient is held conjugated, so that the rules of holomorphic
+ops read as they do for real numbers. `GradientTape` conjugates at its boundary.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tensorlet.core import dtypes
+from tensorlet.core.convert import as_tensor
+from tensorlet.core.dtypes import COMPLEX, FLOATS, NUMBERS, REALS, Array, DType
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.arithmetic import divide_no_nan
+from tensorlet.ops.basic import cast
+from tensorlet.ops.creation import zeros_like
+from tensorlet.ops.elementwise import binary, unary
+
+_COMPLEX_OF = {dtypes.float32: dtypes.complex64, dtypes.float64: dtypes.complex128}
+
+
+def _real_dtype(dtype: DType) -> DType:
+    return dtype.real_dtype
+
+
+def _from_parts(real_part: Array, imaginary_part: Array) -> Array:
+    shape = np.broadcast(real_part, imaginary_part).shape
+    result = np.empty(shape, np.promote_types(real_part.dtype, np.complex64))
+    result.real, result.imag = real_part, imaginary_part
+    return result
+
+
+_complex = binary(
+    "Complex",
+    _from_parts,
+    _COMPLEX_OF,
+    (lambda g, x, y, z: real(g), lambda g, x, y, z: -imag(g)),
+    _COMPLEX_OF.__getitem__,
+)
+_real = unary("Real", np.real, COMPLEX, lambda g, x, y: cast(g, x.dtype), _real_dtype)
+_imag = unary("Imag", np.imag, COMPLEX, lambda g, x, y: _complex(0, -g), _real_dtype)
+_conj = unary("Conj", np.conjugate, COMPLEX, lambda g, x, y: conj(g))
+
+
+def complex_(real: Any, imag: Any, name: str | None = None) -> Tensor:
+    """Complex numbers from their two parts."""
+    return _complex(real, imag, name)
+
+
+def real(input: Any, name: str | None = None) -> Tensor:
+    """The real part."""
+    x = as_tensor(input)
+    return _real(x, name) if x.dtype.is_complex else x
+
+
+def imag(input: Any, name: str | None = None) -> Tensor:
+    """The imaginary part."""
+    x = as_tensor(input)
+    return _imag(x, name) if x.dtype.is_complex else zeros_like(x)
+
+
+def conj(x: Any, name: str | None = None) -> Tensor:
+    """The complex conjugate."""
+    tensor = as_tensor(x)
+    return _conj(tensor, name) if tensor.dtype.is_complex else tensor
+
+
+def _abs_rule(grad: Tensor, x: Tensor, magnitude: Tensor) -> Tensor:
+    if not x.dtype.is_complex:
+        return grad * sign(x)
+    return cast(divide_no_nan(grad, magnitude), x.dtype) * conj(x)
+
+
+sign = unary("Sign", np.sign, REALS, lambda g, x, y: zeros_like(x))
+abs_ = unary("Abs", np.absolute, NUMBERS, _abs_rule, _real_dtype)
+hypot = binary(
+    "Hypot",
+    np.hypot,
+    FLOATS,
+    (lambda g, x, y, z: g * divide_no_nan(x, z), lambda g, x, y, z: g * divide_no_nan(y, z)),
+)

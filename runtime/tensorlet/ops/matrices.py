@@ -1,0 +1,119 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Diagonals and bands of matrices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tensorlet.core import dtypes
+from tensorlet.core.convert import as_indices, as_tensor, static_int
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import Array
+from tensorlet.core.registry import define
+from tensorlet.core.shapes import check_min_rank
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.basic import broadcast_to
+from tensorlet.ops.creation import range_
+from tensorlet.ops.gathering import one_hot, picking_gradient
+from tensorlet.ops.joining import concat
+from tensorlet.ops.reductions import reduce_sum
+
+
+def eye(
+    num_rows: Any,
+    num_columns: Any = None,
+    batch_shape: Any = None,
+    dtype: Any = dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """An identity matrix, or a batch of them."""
+    columns = num_rows if num_columns is None else num_columns
+    matrix = one_hot(range_(num_rows), columns, dtype=dtype, name=name)
+    if batch_shape is None:
+        return matrix
+    return broadcast_to(matrix, concat([as_indices(batch_shape), [num_rows, columns]], 0))
+
+
+def _diag_shape(x: Spec, k: int) -> Spec:
+    check_min_rank(x.shape, 1, "diagonal")
+    length = x.dim(-1)
+    side = None if length is None else length + abs(k)
+    return Spec(x.dtype, x.shape and (*x.shape[:-1], side, side))
+
+
+@define(
+    "MatrixDiag",
+    ["diagonal"],
+    _diag_shape,
+    attrs={"k": ("int", 0)},
+    gradient=lambda step, grad: (diag_part(grad, k=step.attrs["k"]),),
+    fresh=True,
+)
+def MATRIX_DIAG(x: Array, k: int) -> Array:
+    index = np.arange(x.shape[-1])
+    result = np.zeros((*x.shape[:-1], len(index) + abs(k), len(index) + abs(k)), x.dtype)
+    result[..., index + max(-k, 0), index + max(k, 0)] = x
+    return result
+
+
+def diag(diagonal: Any, name: str = "diag", k: int = 0) -> Tensor:
+    """Matrices with these vectors on the diagonal `k` places above the main one."""
+    return dispatch(MATRIX_DIAG, (as_tensor(diagonal),), {"k": static_int(k)}, name)
+
+
+def _diag_part_shape(x: Spec, k: int) -> Spec:
+    check_min_rank(x.shape, 2)
+    rows, columns = x.dim(-2), x.dim(-1)
+    length = None
+    if rows is not None and columns is not None:
+        length = max(0, min(rows + min(k, 0), columns - max(k, 0)))
+    return Spec(x.dtype, x.shape and (*x.shape[:-2], length))
+
+
+@define(
+    "MatrixDiagPart",
+    ["input"],
+    _diag_part_shape,
+    attrs={"k": ("int", 0)},
+    gradient=picking_gradient,
+    fresh=True,
+)
+def MATRIX_DIAG_PART(x: Array, k: int) -> Array:
+    return np.diagonal(x, k, -2, -1).copy()
+
+
+def diag_part(input: Any, name: str = "diag_part", k: int = 0) -> Tensor:
+    """Of each matrix, the diagonal `k` places above the main one."""
+    return dispatch(MATRIX_DIAG_PART, (as_tensor(input),), {"k": static_int(k)}, name)
+
+
+def trace(x: Any, name: str | None = None) -> Tensor:
+    """The sum of each matrix's main diagonal."""
+    return reduce_sum(diag_part(x), -1, name=name)
+
+
+def _band_shape(x: Spec, num_lower: int, num_upper: int) -> Spec:
+    check_min_rank(x.shape, 2)
+    return Spec(x.dtype, x.shape)
+
+
+@define(
+    "MatrixBandPart",
+    ["input"],
+    _band_shape,
+    attrs={"num_lower": "int", "num_upper": "int"},
+    gradient=lambda step, grad: (band_part(grad, **step.attrs),),
+    checked=True,
+)
+def MATRIX_BAND_PART(x: Array, num_lower: int, num_upper: int) -> Array:
+    x = x if num_lower < 0 else np.triu(x, -num_lower)
+    return x if num_upper < 0 else np.tril(x, num_upper)
+
+
+def band_part(input: Any, num_lower: Any, num_upper: Any, name: str | None = None) -> Tensor:
+    """Keeps so many diagonals below and above the main one (negative: all), and zeroes the rest."""
+    attrs = {"num_lower": static_int(num_lower), "num_upper": static_int(num_upper)}
+    return dispatch(MATRIX_BAND_PART, (as_tensor(input),), attrs, name)

@@ -1,0 +1,97 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Matrix products."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from tensorlet.core import shapes
+from tensorlet.core.convert import as_pair
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import NUMBERS, Array
+from tensorlet.core.registry import Gradients, Step, define
+from tensorlet.core.shapes import check_min_rank, show
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.axes import expand_dims, squeeze
+from tensorlet.ops.basic import unbroadcast
+from tensorlet.ops.magnitude import conj
+
+
+def _matmul_shape(a: Spec, b: Spec, transpose_a: bool, transpose_b: bool) -> Spec:
+    check_min_rank(a.shape, 2, "a")
+    check_min_rank(b.shape, 2, "b")
+    if a.shape is None or b.shape is None:
+        return Spec(a.dtype, None)
+    rows, inner = a.shape[:-3:-1] if transpose_a else a.shape[-2:]
+    other, columns = b.shape[:-3:-1] if transpose_b else b.shape[-2:]
+    if not shapes.compatible((inner,), (other,)):
+        raise ValueError(
+            f"Matrix size-incompatible: In[0]: {show(a.shape)}, In[1]: {show(b.shape)}"
+        )
+    batch: Any = shapes.broadcast(a.shape[:-2], b.shape[:-2])
+    return Spec(a.dtype, (*batch, rows, columns))
+
+
+@define(
+    "MatMul",
+    ["a: T", "b: T"],
+    _matmul_shape,
+    attrs={"transpose_a": ("bool", False), "transpose_b": ("bool", False)},
+    types={"T": NUMBERS},
+    fresh=True,
+)
+def MATMUL(a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> Any:
+    if a.ndim < 2 or b.ndim < 2:
+        raise ValueError("both inputs must be matrices")
+    return (a.swapaxes(-1, -2) if transpose_a else a) @ (b.swapaxes(-1, -2) if transpose_b else b)
+
+
+@MATMUL.set_gradient
+def _matmul_gradient(step: Step, grad: Tensor) -> Gradients:
+    a, b = step.inputs
+    flip_a, flip_b = step.attrs["transpose_a"], step.attrs["transpose_b"]
+    for_a = for_b = None
+    if step.needs[0]:
+        for_a = _product(b, grad, flip_b, True) if flip_a else _product(grad, b, False, not flip_b)
+        for_a = _sum_batches(for_a, a)
+    if step.needs[1]:
+        for_b = _product(grad, a, True, flip_a) if flip_b else _product(a, grad, not flip_a, False)
+        for_b = _sum_batches(for_b, b)
+    return for_a, for_b
+
+
+def _product(a: Tensor, b: Tensor, flip_a: bool, flip_b: bool, name: str | None = None) -> Tensor:
+    return dispatch(MATMUL, (a, b), {"transpose_a": flip_a, "transpose_b": flip_b}, name)
+
+
+def _sum_batches(grad: Tensor, operand: Tensor) -> Tensor:
+    return grad if len(grad._dims or ()) == 2 else unbroadcast(grad, operand)
+
+
+def matmul(
+    a: Any,
+    b: Any,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The product of matrices in the last two dimensions. The others broadcast."""
+    a, b = as_pair(a, b)
+    if adjoint_a or adjoint_b:
+        if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
+            raise ValueError("An operand cannot be both transposed and adjointed")
+        a, b = conj(a) if adjoint_a else a, conj(b) if adjoint_b else b
+    return _product(a, b, transpose_a or adjoint_a, transpose_b or adjoint_b, name)
+
+
+def matvec(
+    a: Any, b: Any, transpose_a: bool = False, adjoint_a: bool = False, name: str | None = None
+) -> Tensor:
+    """The product of matrices and vectors."""
+    a, b = as_pair(a, b)
+    return squeeze(matmul(a, expand_dims(b, -1), transpose_a, adjoint_a=adjoint_a), -1, name)

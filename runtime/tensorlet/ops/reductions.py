@@ -1,0 +1,181 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Ops that reduce axes away."""
+
+from __future__ import annotations
+
+from collections.abc import Collection
+from typing import Any, Optional, Protocol
+
+import numpy as np
+
+from tensorlet.core import dtypes
+from tensorlet.core.convert import as_indices, as_tensor, static_ints
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import FLOATS, NUMBERS, REALS, Array, DType
+from tensorlet.core.registry import Gradient, Gradients, Kernel, Step, define
+from tensorlet.core.shapes import positive_axes
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.arithmetic import divide_no_nan
+from tensorlet.ops.basic import cast, reshape, shape_of
+from tensorlet.ops.creation import zeros_like
+from tensorlet.ops.logic import equal, is_nan, not_equal, select
+from tensorlet.ops.scans import cumprod
+
+Axes = Optional[tuple[int, ...]]  # `None` is every axis.
+_ATTRS = {"axis": ("list(int)?", None), "keepdims": ("bool", False)}
+
+
+class Reduction(Protocol):
+    def __call__(
+        self, input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    ) -> Tensor: ...
+
+
+def _reduced_shape(x: Spec, axis: Axes, keepdims: bool) -> Spec:
+    if x.shape is None:
+        return Spec(x.dtype, () if axis is None and not keepdims else None)
+    gone = range(len(x.shape)) if axis is None else positive_axes(axis, len(x.shape))
+    if keepdims:
+        return Spec(x.dtype, tuple(1 if i in gone else dim for i, dim in enumerate(x.shape)))
+    return Spec(x.dtype, tuple(dim for i, dim in enumerate(x.shape) if i not in gone))
+
+
+def reduction(
+    op_name: str, kernel: Kernel, types: Collection[DType], gradient: Gradient | None = None
+) -> Reduction:
+    """Registers an op with the attributes `axis` and `keepdims`, and returns its function."""
+    options = {"gradient": gradient, "differentiable": gradient is not None, "fresh": True}
+    op = define(op_name, ["input: T"], _reduced_shape, attrs=_ATTRS, types={"T": types}, **options)(
+        kernel
+    )
+
+    def apply(
+        input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    ) -> Tensor:
+        """Reduces `axis` (one, several, or by default all), keeping each as size 1 if asked."""
+        attrs = {"axis": None if axis is None else static_ints(axis), "keepdims": bool(keepdims)}
+        return dispatch(op, (as_tensor(input_tensor),), attrs, name)
+
+    return apply
+
+
+@define(
+    "Spread",
+    ["reduced: T", "shape"],
+    lambda x, shape, **attrs: Spec(x.dtype, shape.as_shape()),
+    attrs={**_ATTRS, "share": "bool"},
+    fresh=True,
+)
+def SPREAD(x: Array, shape: Array, axis: Axes, keepdims: bool, share: bool) -> Array:
+    """Copies each reduced value to the elements it came from, or shares it among them."""
+    result = np.empty(shape.tolist(), x.dtype)
+    if share and result.size:
+        x = x / np.float64(result.size // x.size)
+    result[...] = x if keepdims or axis is None else np.expand_dims(x, axis)
+    return result
+
+
+@SPREAD.set_gradient
+def _spread_gradient(step: Step, grad: Tensor) -> Gradients:
+    reduce = reduce_mean if step.attrs["share"] else reduce_sum
+    return reduce(grad, step.attrs["axis"], step.attrs["keepdims"]), None
+
+
+def spread(step: Step, reduced: Tensor, share: bool = False) -> Tensor:
+    """A tensor shaped like a reduction's result, in the shape of its input."""
+    inputs = (reduced, as_indices(shape_of(step.inputs[0])))
+    return dispatch(SPREAD, inputs, {**step.attrs, "share": share})
+
+
+def _sum(x: Array, axis: Axes, keepdims: bool) -> Any:
+    if x.dtype.char == "e":  # A float16 total stops growing at 2048 ones.
+        return np.add.reduce(x, axis, np.float32, None, keepdims).astype(x.dtype)
+    return np.add.reduce(x, axis, x.dtype, None, keepdims)
+
+
+def _mean(x: Array, axis: Axes, keepdims: bool) -> Any:
+    # Narrow floats and integers are summed wide, since a mean may fit where its sum does not.
+    total = np.add.reduce(x, axis, np.float32 if x.dtype.char == "e" else None, None, keepdims)
+    count = total.dtype.type(x.size // (total.size or 1))
+    mean = total / count if x.dtype.kind in "fc" else np.sign(total) * (abs(total) // count)
+    return mean if mean.dtype == x.dtype else mean.astype(x.dtype)
+
+
+reduce_sum = reduction("Sum", _sum, NUMBERS, lambda step, grad: (spread(step, grad),))
+reduce_mean = reduction("Mean", _mean, NUMBERS, lambda step, grad: (spread(step, grad, True),))
+
+
+def _prod_gradient(step: Step, grad: Tensor) -> Gradients:
+    (x,), axes = step.inputs, step.attrs["axis"]
+    result = spread(step, grad)
+    if axes is None:
+        return (result * reshape(_product_of_others(reshape(x, (-1,)), 0), shape_of(x)),)
+    for axis in axes:
+        result = result * _product_of_others(x, axis)
+        x = reduce_prod(x, axis, keepdims=True)
+    return (result,)
+
+
+def _product_of_others(x: Tensor, axis: int) -> Tensor:
+    return cumprod(x, axis, exclusive=True) * cumprod(x, axis, exclusive=True, reverse=True)
+
+
+reduce_prod = reduction(
+    "Prod",
+    lambda x, axis, keepdims: np.multiply.reduce(x, axis, x.dtype, None, keepdims),
+    NUMBERS,
+    _prod_gradient,
+)
+
+
+def _extreme_gradient(step: Step, grad: Tensor) -> Gradients:
+    """Ties share the gradient equally."""
+    (x,) = step.inputs
+    chosen = equal(x, spread(step, step.outputs[0])) | is_nan(x)
+    ties = reduce_sum(cast(chosen, x.dtype), **step.attrs)
+    return (select(chosen, spread(step, divide_no_nan(grad, ties)), 0),)
+
+
+def _max(x: Array, axis: Axes, keepdims: bool) -> Any:
+    lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
+    return np.maximum.reduce(x, axis, None, None, keepdims, lowest)
+
+
+def _min(x: Array, axis: Axes, keepdims: bool) -> Any:
+    highest = np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).max
+    return np.minimum.reduce(x, axis, None, None, keepdims, highest)
+
+
+reduce_max = reduction("Max", _max, REALS, _extreme_gradient)
+reduce_min = reduction("Min", _min, REALS, _extreme_gradient)
+reduce_all = reduction("All", np.all, {dtypes.bool_})
+reduce_any = reduction("Any", np.any, {dtypes.bool_})
+
+
+def _euclidean_norm(x: Array, axis: Axes, keepdims: bool) -> Any:
+    # Scaling by a power of two is exact, and keeps the squares from overflowing or vanishing.
+    wide = x.astype(np.promote_types(x.dtype, np.float32), copy=False)
+    _, exponent = np.frexp(np.max(np.abs(wide), axis, keepdims=True, initial=0))
+    total = np.sum(np.square(np.ldexp(wide, -exponent)), axis, keepdims=True)
+    norm = np.ldexp(np.sqrt(total), exponent).astype(x.dtype)
+    return norm if keepdims else norm.squeeze(axis)
+
+
+def _euclidean_norm_gradient(step: Step, grad: Tensor) -> Gradients:
+    return (spread(step, grad) * divide_no_nan(step.inputs[0], spread(step, step.outputs[0])),)
+
+
+euclidean_norm = reduction("EuclideanNorm", _euclidean_norm, FLOATS, _euclidean_norm_gradient)
+
+
+def count_nonzero(
+    input: Any,
+    axis: Any = None,
+    keepdims: bool | None = None,
+    dtype: Any = dtypes.int64,
+    name: str | None = None,
+) -> Tensor:
+    """How many elements differ from zero."""
+    x = as_tensor(input)
+    return reduce_sum(cast(not_equal(x, zeros_like(x)), dtype), axis, bool(keepdims), name)

@@ -1,0 +1,126 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Ops that write or add slices at indices."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tensorlet.core import dtypes, shapes
+from tensorlet.core.convert import as_indices, as_pair, as_tensor
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import INDICES, NUMBERS, Array
+from tensorlet.core.registry import Gradients, Step, define
+from tensorlet.core.shapes import show
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.arithmetic import add, divide_no_nan, subtract
+from tensorlet.ops.axes import expand_dims
+from tensorlet.ops.basic import cast, rank, shape, shape_of
+from tensorlet.ops.creation import fill, ones_like
+from tensorlet.ops.gathering import GATHER_ND, gather_nd, nd_key, positions_in
+from tensorlet.ops.joining import concat
+from tensorlet.ops.logic import equal, select
+
+
+def _scatter_shape(target: Spec, indices: Spec, updates: Spec) -> Spec:
+    expected = GATHER_ND.infer([target, indices], {"batch_dims": 0})[0].shape
+    if not shapes.compatible(expected, updates.shape):
+        raise ValueError(f"updates must have shape {show(expected)}, not {show(updates.shape)}")
+    return Spec(target.dtype, target.shape)
+
+
+def _scatter_nd_shape(indices: Spec, updates: Spec, shape: Spec) -> Spec:
+    return _scatter_shape(Spec(updates.dtype, shape.as_shape()), indices, updates)
+
+
+@define(
+    "ScatterNd",
+    ["indices: I", "updates: T", "shape: J"],
+    _scatter_nd_shape,
+    types={"I": INDICES, "J": INDICES, "T": NUMBERS | {dtypes.bool_}},
+    gradient=lambda step, grad: (None, gather_nd(grad, step.inputs[0]), None),
+    checked=True,
+    fresh=True,
+)
+def SCATTER_ND(indices: Array, updates: Array, shape: Array) -> Array:
+    result = np.zeros(shape.tolist(), updates.dtype)
+    np.add.at(result[np.newaxis], nd_key(indices, result.shape), updates)
+    return result
+
+
+def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
+    """Zeros of this shape, with `updates` added at `indices`."""
+    inputs = (as_indices(indices), as_tensor(updates), as_indices(shape))
+    return dispatch(SCATTER_ND, inputs, name=name)
+
+
+@define(
+    "TensorScatterUpdate",
+    ["tensor: T", "indices: I", "updates: T"],
+    _scatter_shape,
+    types={"I": INDICES},
+    checked=True,
+    fresh=True,
+)
+def SCATTER_UPDATE(target: Array, indices: Array, updates: Array) -> Array:
+    result = np.array(target)
+    result[np.newaxis][nd_key(indices, result.shape)] = updates[()]
+    return result
+
+
+@SCATTER_UPDATE.set_gradient
+def _scatter_update_gradient(step: Step, grad: Tensor) -> Gradients:
+    target, indices, updates = step.inputs
+    # Of several updates to one place, only the one that stays has a gradient.
+    own = positions_in(updates)
+    writer = tensor_scatter_nd_update(fill(shape_of(target), np.int64(-1)), indices, own)
+    stayed = equal(gather_nd(writer, indices), own)
+    return select(writer < 0, grad, 0), None, select(stayed, gather_nd(grad, indices), 0)
+
+
+def tensor_scatter_nd_update(
+    tensor: Any, indices: Any, updates: Any, name: str | None = None
+) -> Tensor:
+    """`tensor` with `updates` in place of the slices at `indices`."""
+    target, values = as_pair(tensor, updates)
+    return dispatch(SCATTER_UPDATE, (target, as_indices(indices), values), name=name)
+
+
+def tensor_scatter_nd_add(
+    tensor: Any, indices: Any, updates: Any, name: str | None = None
+) -> Tensor:
+    """`tensor` with `updates` added to the slices at `indices`."""
+    target, values = as_pair(tensor, updates)
+    return add(target, scatter_nd(indices, values, shape_of(target)), name)
+
+
+def tensor_scatter_nd_sub(
+    tensor: Any, indices: Any, updates: Any, name: str | None = None
+) -> Tensor:
+    """`tensor` with `updates` subtracted from the slices at `indices`."""
+    target, values = as_pair(tensor, updates)
+    return subtract(target, scatter_nd(indices, values, shape_of(target)), name)
+
+
+def unsorted_segment_sum(
+    data: Any, segment_ids: Any, num_segments: Any, name: str | None = None
+) -> Tensor:
+    """The sum of the slices of `data` that share an id. Negative ids are left out."""
+    x, ids = as_tensor(data), as_indices(segment_ids)
+    count = cast(num_segments, dtypes.int32)
+    # The slices to leave out are summed in an extra first row.
+    rows = expand_dims(select(ids < 0, 0, ids + 1), -1)
+    sums = scatter_nd(rows, x, concat([[count + 1], shape(x)[rank(ids) :]], 0), name)
+    return sums[1:]
+
+
+def unsorted_segment_mean(
+    data: Any, segment_ids: Any, num_segments: Any, name: str | None = None
+) -> Tensor:
+    """The mean of the slices of `data` that share an id; 0 for an id that has none."""
+    sums = unsorted_segment_sum(data, segment_ids, num_segments)
+    return divide_no_nan(
+        sums, unsorted_segment_sum(ones_like(data), segment_ids, num_segments), name
+    )

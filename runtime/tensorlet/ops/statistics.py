@@ -1,0 +1,160 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Variance, norms and clipping, composed from reductions."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from tensorlet.core.convert import as_tensor, static_ints
+from tensorlet.core.errors import UnimplementedError
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.arithmetic import maximum, minimum, multiply, square
+from tensorlet.ops.axes import squeeze
+from tensorlet.ops.basic import cast, identity, size, stop_gradient
+from tensorlet.ops.joining import stack
+from tensorlet.ops.logic import equal, is_finite, select
+from tensorlet.ops.magnitude import abs_
+from tensorlet.ops.reductions import euclidean_norm, reduce_max, reduce_mean, reduce_sum
+from tensorlet.ops.transcendental import sqrt
+
+
+def _real(x: Tensor) -> Tensor:
+    return abs_(x) if x.dtype.is_complex else x
+
+
+def _deviations(value: Any, axis: Any) -> Tensor:
+    x = as_tensor(value)
+    if x.dtype.is_integer:
+        raise TypeError(f"The input must be real or complex, not {x.dtype.name}")
+    rough = x - reduce_mean(x, axis, keepdims=True)
+    # A second pass removes the mean's rounding error, so that equal values deviate by exactly 0.
+    return _real(rough - reduce_mean(rough, axis, keepdims=True))
+
+
+def reduce_variance(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The mean squared deviation from the mean."""
+    return reduce_mean(square(_deviations(input_tensor, axis)), axis, keepdims, name)
+
+
+def reduce_std(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The standard deviation. Where all values are equal, its gradient is 0."""
+    deviations = _deviations(input_tensor, axis)
+    length = euclidean_norm(deviations, axis, keepdims)
+    count = size(deviations) // maximum(size(length), 1)
+    return identity(length / cast(sqrt(cast(count, "float64")), length.dtype), name)
+
+
+def moments(
+    x: Any, axes: Any, shift: None = None, keepdims: bool = False, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """The mean and the variance."""
+    return reduce_mean(x, axes, keepdims, name), reduce_variance(x, axes, keepdims)
+
+
+def reduce_euclidean_norm(
+    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    """The square root of the sum of squares, with no overflow or underflow on the way."""
+    x = as_tensor(input_tensor)
+    working = cast(x, "float64") if x.dtype.is_integer else _real(x)
+    return cast(euclidean_norm(working, axis, keepdims, name), x.dtype)
+
+
+def norm(
+    tensor: Any,
+    ord: Any = "euclidean",
+    axis: Any = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """The vector norm of order `ord`; or the matrix norm, if `axis` is a pair."""
+    x, keep = as_tensor(tensor), bool(keepdims)
+    axes = None if axis is None else static_ints(axis)
+    if axes is not None and (len(axes) not in (1, 2) or len(set(axes)) < len(axes)):
+        raise ValueError(f"axis must be None, an integer or two different integers, not {axis}")
+    is_matrix = axes is not None and len(axes) == 2
+    if ord == "euclidean" or ord == ("fro" if is_matrix else 2):
+        return reduce_euclidean_norm(x, axes, keep, name)
+    if isinstance(ord, str) or not ord > 0 or (is_matrix and ord not in (1, 2, math.inf)):
+        raise ValueError(
+            f"{ord!r} is not the order of a {'matrix' if is_matrix else 'vector'} norm"
+        )
+    magnitudes = abs_(x)
+    if axes is not None and is_matrix:
+        result = _matrix_norm(_real(x), ord, axes)
+    elif ord in (1, math.inf):
+        result = (reduce_sum if ord == 1 else reduce_max)(magnitudes, axes, True)
+    else:
+        result = _p_norm(magnitudes, ord, axes)
+    return cast(identity(result if keep else squeeze(result, axes), name), x.dtype)
+
+
+def _matrix_norm(x: Tensor, order: float, axes: Sequence[int]) -> Tensor:
+    if order == 2:
+        raise UnimplementedError("The spectral norm needs an SVD, which tensorlet does not have")
+    summed, compared = axes if order == 1 else axes[::-1]
+    return reduce_max(reduce_sum(abs_(x), summed, True), compared, True)
+
+
+def _p_norm(magnitudes: Tensor, order: float, axes: Any) -> Tensor:
+    largest = stop_gradient(reduce_max(magnitudes, axes, True))
+    scale = select(is_finite(largest) & (largest > 0), largest, 1)
+    total = reduce_sum((magnitudes / scale) ** order, axes, True)
+    is_zero = equal(total, 0)
+    return select(is_zero, 0, scale * select(is_zero, 1, total) ** (1 / order))
+
+
+def l2_normalize(
+    x: Any, axis: Any = None, epsilon: float = 1e-12, name: str | None = None
+) -> Tensor:
+    """`x` divided by its length along `axis`, or by `sqrt(epsilon)` if that is more."""
+    x = as_tensor(x)
+    length = maximum(euclidean_norm(_real(x), axis, True), math.sqrt(epsilon))
+    return identity(x / cast(length, x.dtype), name)
+
+
+def l2_loss(t: Any, name: str | None = None) -> Tensor:
+    """Half the sum of squares."""
+    return multiply(reduce_sum(square(t)), 0.5, name)
+
+
+def clip_by_value(
+    t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None
+) -> Tensor:
+    """`t` held between two bounds. The gradient passes at a bound, but not beyond it."""
+    x = as_tensor(t)
+    clipped = maximum(minimum(x, clip_value_max), clip_value_min, name)
+    x.shape.assert_is_compatible_with(clipped.shape)
+    return clipped
+
+
+def _shrinking(length: Tensor, limit: Any) -> Tensor:
+    """The factor that brings `length` down to `limit`."""
+    within = length <= limit
+    return select(within, 1, limit / select(within, 1, length))
+
+
+def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Tensor:
+    """`t`, scaled down if its Euclidean norm over `axes` exceeds `clip_norm`."""
+    x = as_tensor(t)
+    return multiply(x, _shrinking(euclidean_norm(x, axes, True), clip_norm), name)
+
+
+def global_norm(t_list: Sequence[Any], name: str | None = None) -> Tensor:
+    """The Euclidean norm of several tensors taken as one. `None`s are skipped."""
+    return euclidean_norm(stack([euclidean_norm(t) for t in t_list if t is not None]), name=name)
+
+
+def clip_by_global_norm(
+    t_list: Sequence[Any], clip_norm: Any, use_norm: Any = None, name: str | None = None
+) -> tuple[list[Tensor | None], Tensor]:
+    """The tensors, scaled together to a global norm of at most `clip_norm`, and their old norm."""
+    length = global_norm(t_list) if use_norm is None else as_tensor(use_norm)
+    factor = select(is_finite(length), _shrinking(length, clip_norm), math.nan)
+    return [None if t is None else multiply(t, factor, name) for t in t_list], length

@@ -1,0 +1,151 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Powers, exponentials, logarithms, and trigonometric and hyperbolic functions."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from tensorlet.core.convert import as_tensor
+from tensorlet.core.dtypes import FLOATS, INEXACT, NUMBERS, Array
+from tensorlet.core.tensor import Tensor
+from tensorlet.ops.arithmetic import divide_no_nan, multiply_no_nan, negative, zero_where
+from tensorlet.ops.elementwise import binary, unary
+from tensorlet.ops.logic import equal, select
+from tensorlet.ops.magnitude import hypot, imag, real
+
+exp = unary("Exp", np.exp, INEXACT, lambda g, x, y: g * y)
+expm1 = unary("Expm1", np.expm1, INEXACT, lambda g, x, y: g * exp(x))
+log = unary("Log", np.log, INEXACT, lambda g, x, y: g / x)
+log1p = unary("Log1p", np.log1p, INEXACT, lambda g, x, y: g / (1 + x))
+sqrt = unary("Sqrt", np.sqrt, INEXACT, lambda g, x, y: g / (y + y))
+rsqrt = unary(
+    "Rsqrt", lambda x: np.reciprocal(np.sqrt(x)), INEXACT, lambda g, x, y: g * y * y * y * -0.5
+)
+
+xdivy = binary(
+    "Xdivy",
+    lambda x, y: zero_where(x == 0, x / y),
+    INEXACT,
+    (lambda g, x, y, z: _unless_both_zero(g, x, y), lambda g, x, y, z: -g * xdivy(z, y)),
+)
+xlogy = binary(
+    "Xlogy",
+    lambda x, y: zero_where(x == 0, x * np.log(y)),
+    INEXACT,
+    (
+        lambda g, x, y, z: g * log(select(equal(x, 0) & equal(y, 0), 1, y)),
+        lambda g, x, y, z: g * xdivy(x, y),
+    ),
+)
+xlog1py = binary(
+    "Xlog1py",
+    lambda x, y: zero_where(x == 0, x * np.log1p(y)),
+    INEXACT,
+    (
+        lambda g, x, y, z: g * log1p(select(equal(x, 0) & equal(y, -1), 0, y)),
+        lambda g, x, y, z: g * xdivy(x, 1 + y),
+    ),
+)
+
+
+def _unless_both_zero(grad: Tensor, x: Tensor, y: Tensor) -> Tensor:
+    undefined = equal(x, 0) & equal(y, 0)
+    return select(undefined, 0, grad / select(undefined, 1, y))
+
+
+def _pow_base_rule(grad: Tensor, x: Tensor, y: Tensor, _power: Tensor) -> Tensor:
+    # x**0 is flat, to every order, even at 0 where x**-1 is infinite.
+    return multiply_no_nan(multiply_no_nan(pow_(x, y - 1), y), grad)
+
+
+def _pow_exponent_rule(grad: Tensor, x: Tensor, _y: Tensor, power: Tensor) -> Tensor:
+    no_logarithm = equal(x, 0) if x.dtype.is_complex else x <= 0
+    return grad * xlogy(select(no_logarithm, 0, power), select(no_logarithm, 1, x))
+
+
+pow_ = binary("Pow", np.power, NUMBERS, (_pow_base_rule, _pow_exponent_rule))
+
+sin = unary("Sin", np.sin, INEXACT, lambda g, x, y: g * cos(x))
+cos = unary("Cos", np.cos, INEXACT, lambda g, x, y: -g * sin(x))
+tan = unary("Tan", np.tan, INEXACT, lambda g, x, y: g * (1 + y * y))
+asin = unary("Asin", np.arcsin, FLOATS, lambda g, x, y: g * rsqrt((1 - x) * (1 + x)))
+acos = unary("Acos", np.arccos, FLOATS, lambda g, x, y: -g * rsqrt((1 - x) * (1 + x)))
+atan = unary("Atan", np.arctan, FLOATS, lambda g, x, y: g / (1 + x * x))
+sinh = unary("Sinh", np.sinh, INEXACT, lambda g, x, y: g * cosh(x))
+cosh = unary("Cosh", np.cosh, INEXACT, lambda g, x, y: g * sinh(x))
+asinh = unary("Asinh", np.arcsinh, FLOATS, lambda g, x, y: g / hypot(x, 1))
+acosh = unary("Acosh", np.arccosh, FLOATS, lambda g, x, y: g * rsqrt(x - 1) * rsqrt(x + 1))
+atanh = unary("Atanh", np.arctanh, FLOATS, lambda g, x, y: g / ((1 - x) * (1 + x)))
+
+
+def _over_squared_radius(side: Tensor, other: Tensor) -> Tensor:
+    radius = hypot(side, other)
+    return divide_no_nan(divide_no_nan(side, radius), radius)
+
+
+_atan2 = binary(
+    "Atan2",
+    np.arctan2,
+    FLOATS,
+    (
+        lambda g, y, x, z: g * _over_squared_radius(x, y),
+        lambda g, y, x, z: -g * _over_squared_radius(y, x),
+    ),
+)
+
+
+def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
+    """The angle of the point `(x, y)`."""
+    return _atan2(y, x, name)
+
+
+def angle(input: Any, name: str | None = None) -> Tensor:
+    """The argument of a complex number."""
+    x = as_tensor(input)
+    return atan2(imag(x), real(x), name)
+
+
+# The usual slopes, 1 - y*y and y * (1 - y), cancel to 0 in the tails. These come from x instead.
+tanh = unary("Tanh", np.tanh, INEXACT, lambda g, x, y: _times_tanh_slope(g, x))
+_times_tanh_slope = binary(
+    "TanhGrad",
+    lambda g, x: g / np.square(np.cosh(x)),
+    INEXACT,
+    (lambda h, g, x, z: _times_tanh_slope(h, x), lambda h, g, x, z: h * z * tanh(x) * -2),
+)
+
+
+def _sigmoid(x: Array) -> Any:
+    return np.reciprocal(np.exp(-x) + x.dtype.type(1))
+
+
+def _sigmoid_grad(grad: Array, x: Array) -> Any:
+    half_denominator = np.cosh(x) + x.dtype.type(1)
+    return grad / (half_denominator + half_denominator)
+
+
+sigmoid = unary("Sigmoid", _sigmoid, INEXACT, lambda g, x, y: _times_sigmoid_slope(g, x))
+_times_sigmoid_slope = binary(
+    "SigmoidGrad",
+    _sigmoid_grad,
+    INEXACT,
+    (lambda h, g, x, z: _times_sigmoid_slope(h, x), lambda h, g, x, z: h * z * tanh(x * -0.5)),
+)
+_softplus = unary(
+    "Softplus",
+    lambda x: np.maximum(x, x.dtype.type(0)) + np.log1p(np.exp(-np.abs(x))),
+    FLOATS,
+    lambda g, x, y: g * sigmoid(x),
+)
+
+
+def softplus(features: Any, name: str | None = None) -> Tensor:
+    """`log(1 + exp(x))`, without overflow."""
+    return _softplus(features, name)
+
+
+def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
+    """`log(sigmoid(x))`, without underflow."""
+    return negative(softplus(negative(x)), name)
