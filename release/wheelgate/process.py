@@ -137,6 +137,18 @@ def ending_children_on_signals() -> Iterator[None]:
         yield
 
 
+@contextmanager
+def despite_interruption() -> Iterator[None]:
+    """Let a clean-up run programs after a signal."""
+    interrupted = _interrupted.is_set()
+    _interrupted.clear()
+    try:
+        yield
+    finally:
+        if interrupted:
+            _interrupted.set()
+
+
 class _Capture:
     """A nameless file that a child appends to while we read it."""
 
