@@ -1,0 +1,7 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`tf.autograph`: see what AutoGraph makes of a function, or steer it."""
+
+from tensorlet.autograph import experimental
+from tensorlet.graph.autograph.conversion import to_code, to_graph
+
+__all__ = ["experimental", "to_code", "to_graph"]

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What built-in functions do when converted code gives them a tensor."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from tensorlet.core import dtypes
+from tensorlet.core.convert import as_tensor, as_tensors
+from tensorlet.graph.autograph.operators import if_exp, truth
+from tensorlet.graph.autograph.rows import Rows, rows_of
+from tensorlet.graph.autograph.state import is_staged
+from tensorlet.ops.arithmetic import maximum, minimum
+from tensorlet.ops.basic import cast, reshape, shape
+from tensorlet.ops.creation import range_
+from tensorlet.ops.logic import logical_and, select
+
+
+def _range(*bounds: Any) -> Any:
+    start, limit, delta = (0, *bounds, 1) if len(bounds) == 1 else (*bounds, 1)[:3]
+    first, last, step = as_tensors([start, limit, delta])
+    if not first.dtype.is_integer:
+        raise TypeError(f"range() needs integers, not a {first.dtype.name} tensor")
+    # Where tf.range refuses bounds in the wrong order, Python's range is empty.
+    last = select(step > 0, maximum(first, last), minimum(first, last))
+    return range_(first, last, step)
+
+
+def _len(tensor: Any) -> Any:
+    return shape(tensor)[0] if _has_unknown_length(tensor) else len(as_tensor(tensor))
+
+
+def _number(dtype: dtypes.DType, kind: str) -> Callable[[Any], Any]:
+    def convert(tensor: Any) -> Any:
+        scalar = reshape(tensor, ())
+        return scalar if getattr(scalar.dtype, kind) else cast(scalar, dtype)
+
+    return convert
+
+
+def _extreme(builtin: Callable[..., Any], beats: Callable[[Any, Any], Any]) -> Callable[..., Any]:
+    def better(best: Any, other: Any) -> Any:
+        return if_exp(beats(other, best), lambda: other, lambda: best)
+
+    def extreme(*values: Any, **options: Any) -> Any:
+        if options:
+            return builtin(*values, **options)
+        return functools.reduce(better, values[0] if len(values) == 1 else values)
+
+    return extreme
+
+
+def _has_unknown_length(items: Any) -> bool:
+    return isinstance(items, Rows) or (
+        is_staged(items) and items._dims != () and items.shape[0] is None
+    )
+
+
+def _enumerate(items: Any, start: Any = 0) -> Any:
+    if not _has_unknown_length(items):
+        return enumerate(items, start)
+    rows = rows_of(items)
+    return Rows(rows.has, lambda index: (index + start, rows.at(index)), items)
+
+
+def _zip(*sequences: Any, **options: Any) -> Any:
+    all_staged = all(is_staged(each) or isinstance(each, Rows) for each in sequences)
+    if options or not all_staged or not any(map(_has_unknown_length, sequences)):
+        return zip(*sequences, **options)
+    columns = list(map(rows_of, sequences))
+    return Rows(
+        lambda index: functools.reduce(logical_and, [rows.has(index) for rows in columns]),
+        lambda index: tuple([rows.at(index) for rows in columns]),
+        next(filter(_has_unknown_length, sequences)),
+    )
+
+
+def _overload(builtin: Callable[..., Any], on_tensors: Callable[..., Any]) -> Callable[..., Any]:
+    def either(*arguments: Any, **options: Any) -> Any:
+        has_tensor = any(is_staged(each) or isinstance(each, Rows) for each in arguments)
+        return (on_tensors if has_tensor else builtin)(*arguments, **options)
+
+    return either
+
+
+_ON_TENSORS: dict[Callable[..., Any], Callable[..., Any]] = {
+    bool: truth,
+    enumerate: _enumerate,
+    float: _number(dtypes.float32, "is_floating"),
+    int: _number(dtypes.int32, "is_integer"),
+    len: _len,
+    max: _extreme(max, lambda one, other: one > other),
+    min: _extreme(min, lambda one, other: one < other),
+    range: _range,
+    reversed: lambda tensor: tensor[::-1],
+    zip: _zip,
+}
+OVERLOADS = {id(builtin): _overload(builtin, other) for builtin, other in _ON_TENSORS.items()}
