@@ -1,0 +1,122 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Calls to one worker over Dask's RPC, each of which ends soon after the worker does."""
+
+from __future__ import annotations
+
+import asyncio
+import functools
+import pickle
+import threading
+from collections.abc import Coroutine
+from typing import Any, NamedTuple, TypeVar
+
+from tensorlet.core import errors
+from tensorlet.extras import needs_extra
+
+with needs_extra("cluster", "A cluster"):
+    from distributed.core import ConnectionPool
+    from distributed.protocol.serialize import to_serialize
+
+_T = TypeVar("_T")
+
+PROTOCOL_VERSION = 1
+_PING_AFTER = 1.0  # Seconds without a reply, after which a call checks on its worker.
+
+
+class Endpoint(NamedTuple):
+    """A client's session on a worker."""
+
+    name: str
+    address: str
+    session: str
+    timeout: float
+
+
+class Channel:
+    """Lives on one event loop. Once lost it stays lost, as its last call may have run or not."""
+
+    def __init__(self, endpoint: Endpoint, pool: ConnectionPool) -> None:
+        self.endpoint = endpoint
+        self._rpc = pool(endpoint.address)
+        self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+
+    async def call(self, request: bytes) -> bytes:
+        """Waits for as long as the worker takes, provided that it goes on answering pings."""
+        self.check()
+        reply = asyncio.ensure_future(
+            self._rpc.tensorlet_call(session=self.endpoint.session, request=to_serialize(request))
+        )
+        watchdog = asyncio.ensure_future(self._watch())
+        try:
+            await asyncio.wait([reply, self.lost], return_when=asyncio.FIRST_COMPLETED)
+            if reply.done():
+                return bytes(reply.result())
+        except OSError as error:
+            self.lose(f"its connection broke ({error})")
+        finally:
+            watchdog.cancel()
+            reply.cancel()
+        raise self._unavailable()
+
+    async def ping(self) -> bool:
+        """Whether the worker still answers, and still holds this session."""
+        if not self.lost.done():
+            try:
+                answer = self._rpc.tensorlet_ping(session=self.endpoint.session)
+                if not await asyncio.wait_for(answer, self.endpoint.timeout):
+                    self.lose("it has restarted")
+            except (OSError, asyncio.TimeoutError):
+                self.lose(f"it did not answer for {self.endpoint.timeout:g} s")
+        return not self.lost.done()
+
+    def lose(self, reason: str) -> None:
+        if not self.lost.done():
+            self.lost.set_result(reason)
+
+    def check(self) -> None:
+        if self.lost.done():
+            raise self._unavailable()
+
+    async def _watch(self) -> None:
+        await asyncio.sleep(_PING_AFTER)
+        while await self.ping():
+            await asyncio.sleep(_PING_AFTER)
+
+    def _unavailable(self) -> errors.UnavailableError:
+        return unavailable(self.endpoint.name, self.endpoint.address, self.lost.result())
+
+
+def unavailable(name: str, address: str, reason: str) -> errors.UnavailableError:
+    return errors.UnavailableError(
+        f"{name} at {address} is unavailable: {reason}. Its tensors and variables are gone; "
+        "connect again and restore them from a checkpoint"
+    )
+
+
+def unpack(reply: bytes) -> Any:
+    """A call's result, or its error raised here."""
+    result, error = pickle.loads(reply)
+    if error is not None:
+        raise error
+    return result
+
+
+def wait_for(coroutine: Coroutine[Any, Any, _T]) -> _T:
+    """Runs a coroutine on this process's networking thread."""
+    with _starting:
+        loop = _background_loop()
+    future = asyncio.run_coroutine_threadsafe(coroutine, loop)
+    try:
+        return future.result()
+    finally:
+        future.cancel()  # For Ctrl-C.
+
+
+_starting = threading.Lock()
+
+
+@functools.cache
+def _background_loop() -> asyncio.AbstractEventLoop:
+    loop = asyncio.new_event_loop()
+    threading.Thread(target=loop.run_forever, name="tensorlet-cluster", daemon=True).start()
+    return loop

@@ -1,0 +1,135 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Connecting this process to workers."""
+
+from __future__ import annotations
+
+import asyncio
+import atexit
+import re
+import threading
+import uuid
+from collections.abc import Mapping
+from typing import Any
+
+from tensorlet.cluster import service
+from tensorlet.cluster.addresses import dask_address
+from tensorlet.cluster.channel import Endpoint, wait_for
+from tensorlet.cluster.remote import Link, RemoteDevice
+from tensorlet.cluster.spec import ClusterDef, ClusterSpec, ServerDef, task_name
+from tensorlet.core import errors
+from tensorlet.devices import registry
+from tensorlet.devices.scope import DeviceName, as_spec
+from tensorlet.extras import needs_extra
+
+with needs_extra("cluster", "A cluster"):
+    from distributed import Client, Security
+
+_links: dict[str, Link] = {}
+_changing = threading.RLock()
+
+
+def connect(cluster: Any, *, timeout: float = 15, security: Security | None = None) -> list[str]:
+    """Makes a cluster's tasks devices of this process, and returns their names.
+
+    `cluster` is a `ClusterSpec` or what makes one; or a Dask client, cluster or scheduler address,
+    whose workers become the job `worker`. A worker that is silent for `timeout` seconds is lost.
+    This replaces an earlier connection, but a live task with the same address keeps its tensors.
+    """
+    if not timeout > 0:
+        raise ValueError(f"timeout must be a positive number of seconds, not {timeout!r}")
+    security = security or getattr(cluster, "security", None) or Security()
+    if isinstance(cluster, ServerDef):
+        cluster = cluster.cluster
+    if isinstance(cluster, (ClusterSpec, ClusterDef, Mapping)):
+        addresses = _task_addresses(ClusterSpec(cluster), security)
+    else:
+        addresses = _dask_addresses(cluster, security, timeout)
+    if not addresses:
+        raise errors.InvalidArgumentError(f"{cluster} has no tasks")
+    endpoints = [Endpoint(*task, uuid.uuid4().hex, timeout) for task in addresses.items()]
+    with _changing:
+        _replace_links(wait_for(_open_all(endpoints, security)))
+        return [link.device.name for link in _links.values()]
+
+
+@atexit.register
+def disconnect() -> None:
+    """Leaves the cluster. Its workers free this client's tensors, and go on running."""
+    with _changing:
+        _replace_links([])
+
+
+def check_alive(worker_name: DeviceName) -> bool:
+    """Whether a task answers, and still holds what this client left there."""
+    return wait_for(remote_device(worker_name).channel.ping())
+
+
+def remote_device(name: DeviceName) -> RemoteDevice:
+    device = registry.find(as_spec(name))
+    if not isinstance(device, RemoteDevice):
+        raise errors.InvalidArgumentError(f"{device.name} is no task of a cluster")
+    return device
+
+
+def _task_addresses(cluster: ClusterSpec, security: Security) -> dict[str, str]:
+    has_tls = security.get_connection_args("client")["ssl_context"] is not None
+    return {
+        task_name(job, task): dask_address(cluster.task_address(job, task), has_tls)
+        for job in cluster.jobs
+        for task in cluster.task_indices(job)
+    }
+
+
+def _dask_addresses(cluster: Any, security: Security, timeout: float) -> dict[str, str]:
+    if not isinstance(cluster, Client):
+        address = getattr(cluster, "scheduler_address", cluster)
+        if not isinstance(address, str):
+            raise TypeError(f"Expected a ClusterSpec, or a Dask client or cluster: {cluster!r}")
+        try:
+            client = Client(address, security=security, timeout=timeout, set_as_default=False)
+        except OSError as error:
+            raise errors.UnavailableError(f"No Dask scheduler at {address}: {error}") from error
+        with client:
+            return _dask_addresses(client, security, timeout)
+    try:
+        names = cluster.run(service.install, callback_timeout=timeout)
+    except (OSError, asyncio.TimeoutError) as error:
+        raise errors.UnavailableError(f"A worker of {cluster} did not answer: {error}") from error
+    ordered = sorted(names, key=lambda address: _natural_order(names[address]))
+    return {task_name("worker", task): address for task, address in enumerate(ordered)}
+
+
+def _natural_order(name: str) -> str:
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
+
+
+async def _open_all(endpoints: list[Endpoint], security: Security) -> list[Link]:
+    """All of the links or, if one fails, no new one."""
+    opening = [_open(endpoint, security) for endpoint in endpoints]
+    results = await asyncio.gather(*opening, return_exceptions=True)
+    links = [result for result in results if isinstance(result, Link)]
+    for result in results:
+        if isinstance(result, BaseException):
+            await asyncio.gather(*(link.close() for link in links if link not in _links.values()))
+            raise result
+    return links
+
+
+async def _open(endpoint: Endpoint, security: Security) -> Link:
+    if endpoint.name in _links:
+        channel = _links[endpoint.name].device.channel
+        if channel.endpoint.address == endpoint.address and await channel.ping():
+            channel.endpoint = channel.endpoint._replace(timeout=endpoint.timeout)
+            return _links[endpoint.name]
+    return await Link.open(endpoint, security)
+
+
+def _replace_links(links: list[Link]) -> None:
+    for link in _links.values():
+        registry.remove(link.device)
+        if link not in links:
+            wait_for(link.close())
+    _links.clear()
+    for link in links:
+        registry.add(link.device)
+        _links[link.device.channel.endpoint.name] = link

@@ -1,0 +1,147 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The client's side: a worker as a device."""
+
+from __future__ import annotations
+
+import asyncio
+import collections
+import contextlib
+import io
+import weakref
+from collections.abc import MutableMapping, Sequence
+from typing import Any
+
+from tensorlet.cluster.channel import PROTOCOL_VERSION, Channel, Endpoint, unpack, wait_for
+from tensorlet.cluster.service import Held, Stored
+from tensorlet.core import errors
+from tensorlet.core.context import Attrs
+from tensorlet.core.registry import OpDef
+from tensorlet.core.tensor import Tensor
+from tensorlet.devices.base import Buffer, Device, DeviceTensor, device_of, functions_of, value_of
+from tensorlet.extras import needs_extra
+
+with needs_extra("cluster", "A cluster"):
+    import cloudpickle
+    from distributed import Security
+    from distributed.comm.core import Comm, connect
+    from distributed.core import ConnectionPool
+
+
+class RemoteDevice(Device):
+    """Each op is one call, which returns once the op has run. Its results stay on the worker."""
+
+    def __init__(self, channel: Channel, known_ops: Sequence[str]) -> None:
+        super().__init__(f"{channel.endpoint.name}/device:CPU:0")
+        self.channel = channel
+        self._known_ops = frozenset(known_ops)
+        self._released: collections.deque[int] = collections.deque()
+        self._functions: MutableMapping[Any, Buffer] = weakref.WeakKeyDictionary()
+
+    def run(self, op: OpDef, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence[Tensor]:
+        functions = {name: self._shipped(each) for name, each in functions_of(op, attrs).items()}
+        references = [self.reference(tensor) for tensor in inputs]
+        stored = self.call("run", op, references, {**attrs, **functions})
+        return [self.tensor(each) for each in stored]
+
+    def fetch(self, handle: int) -> Any:
+        return self.call("fetch", Held(handle))
+
+    def call(self, method: str, *arguments: Any) -> Any:
+        """Calls a method of the worker's `Session`, and tells it which values it may free."""
+        released = []
+        with contextlib.suppress(IndexError):
+            while True:
+                released.append(self._released.popleft())
+        request = io.BytesIO()
+        _Pickler(request, self._known_ops).dump((released, method, arguments))
+        return unpack(wait_for(self.channel.call(request.getvalue())))
+
+    def reference(self, tensor: Tensor) -> Any:
+        """An input for this worker. One on another worker goes there directly."""
+        home = device_of(tensor)
+        if not (isinstance(tensor, DeviceTensor) and isinstance(home, RemoteDevice)):
+            return value_of(tensor)
+        home.channel.check()
+        return Held(tensor.buffer.handle, None if home is self else home.channel.endpoint)
+
+    def tensor(self, stored: Stored) -> Tensor:
+        key, spec = stored
+        return DeviceTensor(self, Buffer(key, self._released.append), spec)
+
+    def _shipped(self, function: Any) -> Held:
+        """A function is sent, and so compiled, once."""
+        if function not in self._functions:
+            buffer = Buffer(self.call("keep", function), self._released.append)
+            self._functions.setdefault(function, buffer)
+        return Held(self._functions[function].handle)
+
+
+class Link:
+    """The connection whose life is a session's: either end learns at once if the other dies."""
+
+    def __init__(self, device: RemoteDevice, comm: Comm, pool: ConnectionPool) -> None:
+        self.device = device
+        self._watcher = asyncio.ensure_future(self._watch(comm, pool))
+
+    @classmethod
+    async def open(cls, endpoint: Endpoint, security: Security) -> Link:
+        arguments = security.get_connection_args("client")
+        try:
+            comm, greeting = await asyncio.wait_for(_attach(endpoint, arguments), endpoint.timeout)
+        except (OSError, asyncio.TimeoutError) as error:
+            raise errors.UnavailableError(
+                f"No worker answered for {endpoint.name} at {endpoint.address} "
+                f"within {endpoint.timeout:g} s ({error or 'timed out'})"
+            ) from error
+        if greeting["version"] != PROTOCOL_VERSION or greeting["task"] not in (None, endpoint.name):
+            comm.abort()
+            raise errors.FailedPreconditionError(
+                f"{endpoint.address} should be {endpoint.name} with protocol {PROTOCOL_VERSION}, "
+                f"but is {greeting['task']} with protocol {greeting['version']}"
+            )
+        pool = await ConnectionPool(connection_args=arguments, timeout=endpoint.timeout)
+        return cls(RemoteDevice(Channel(endpoint, pool), greeting["ops"]), comm, pool)
+
+    async def close(self) -> None:
+        self.device.channel.lose("this client has disconnected from it")
+        await self._watcher
+
+    async def _watch(self, comm: Comm, pool: ConnectionPool) -> None:
+        channel = self.device.channel
+        broken = asyncio.ensure_future(_until_closed(comm))
+        broken.add_done_callback(lambda _: channel.lose("its connection closed"))
+        await asyncio.shield(channel.lost)
+        comm.abort()
+        await broken
+        await pool.close()
+
+
+async def _attach(endpoint: Endpoint, arguments: dict[str, Any]) -> tuple[Comm, dict[str, Any]]:
+    comm = await connect(endpoint.address, timeout=endpoint.timeout, **arguments)
+    try:
+        await comm.write({"op": "tensorlet_attach", "session": endpoint.session})
+        greeting = await comm.read()
+        if not isinstance(greeting, dict):
+            raise OSError("what listens there is no tensorlet worker; is it a Dask scheduler?")
+    except BaseException:
+        comm.abort()
+        raise
+    return comm, greeting
+
+
+async def _until_closed(comm: Comm) -> None:
+    with contextlib.suppress(OSError):
+        await comm.read()
+
+
+class _Pickler(cloudpickle.Pickler):  # type: ignore[misc, unused-ignore]
+    """Sends an op by name if the worker has it, and else with its kernel."""
+
+    def __init__(self, file: io.BytesIO, known_ops: frozenset[str]) -> None:
+        super().__init__(file)
+        self._known_ops = known_ops
+
+    def reducer_override(self, obj: Any) -> Any:
+        if isinstance(obj, OpDef) and obj.name not in self._known_ops:
+            return object.__new__, (OpDef,), {**vars(obj), "gradient": None}
+        return super().reducer_override(obj)

@@ -1,0 +1,149 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The worker's side: handlers, on a Dask server, that hold values and run ops on them."""
+
+from __future__ import annotations
+
+import asyncio
+import collections
+import contextlib
+import importlib
+import itertools
+import pickle
+import traceback
+from collections.abc import Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from typing import Any, NamedTuple
+
+from tensorlet.cluster.channel import PROTOCOL_VERSION, Channel, Endpoint, unavailable, unpack
+from tensorlet.core import errors
+from tensorlet.core.dispatch import run_kernel
+from tensorlet.core.dtypes import OF_VALUE
+from tensorlet.core.registry import OpDef, list_ops
+from tensorlet.core.spec import Spec
+from tensorlet.extras import needs_extra
+
+with needs_extra("cluster", "A worker"):
+    import cloudpickle
+    from distributed.comm.core import Comm
+    from distributed.core import ConnectionPool, Server, Status
+    from distributed.protocol.serialize import to_serialize
+
+
+class Held(NamedTuple):
+    """In a request, stands for a value that the worker holds, or that its `peer` does."""
+
+    key: int
+    peer: Endpoint | None = None
+
+
+Stored = tuple[int, Spec]
+
+
+def install(dask_worker: Server, task: str | None = None) -> str:
+    """Makes a Dask worker or a bare server take tensorlet's calls, and returns its name."""
+    if "tensorlet_call" not in dask_worker.handlers:
+        importlib.import_module("tensorlet.graph")  # It registers the ops that functions use.
+        service = _Service(dask_worker, task)
+        dask_worker.handlers.update(
+            tensorlet_attach=service.attach,
+            tensorlet_call=service.call,
+            tensorlet_ping=service.ping,
+        )
+    return str(getattr(dask_worker, "name", task))
+
+
+class _Service:
+    def __init__(self, server: Server, task: str | None) -> None:
+        self._server = server
+        self._task = task
+        self._sessions: dict[str, Session] = {}
+        # Kernels run off the event loop, which must stay free to answer pings.
+        self._threads = ThreadPoolExecutor(thread_name_prefix="tensorlet-kernel")
+
+    async def attach(self, comm: Comm, session: str) -> Status:
+        """Keeps a session for as long as this connection is open: a dead client leaks nothing."""
+        self._sessions[session] = Session(self._server.rpc, self._threads)
+        ops = [op.name for op in list_ops()]
+        try:
+            with contextlib.suppress(OSError):
+                await comm.write({"version": PROTOCOL_VERSION, "task": self._task, "ops": ops})
+                await comm.read()
+        finally:
+            del self._sessions[session]
+        return Status.dont_reply
+
+    def ping(self, session: str) -> bool:
+        return session in self._sessions
+
+    async def call(self, session: str, request: bytes) -> Any:
+        try:
+            if session not in self._sessions:
+                name = self._task or "The worker"
+                raise unavailable(name, self._server.address, "it has restarted")
+            reply = cloudpickle.dumps((await self._sessions[session].answer(request), None))
+        except Exception as error:
+            reply = pickle.dumps((None, _portable(error)))
+        return to_serialize(reply)
+
+
+class Session:
+    """One client's values on this worker. Requests name its public coroutines."""
+
+    def __init__(self, pool: ConnectionPool, threads: ThreadPoolExecutor) -> None:
+        self._pool = pool
+        self._threads = threads
+        self._values: dict[int, Any] = {}
+        self._keys = itertools.count()
+        self._mailboxes: dict[tuple[str, str], asyncio.Queue[Any]] = collections.defaultdict(
+            asyncio.Queue
+        )
+
+    async def answer(self, request: bytes) -> Any:
+        released, method, arguments = pickle.loads(request)
+        for key in released:
+            self._values.pop(key, None)
+        return await getattr(self, method)(*arguments)
+
+    async def run(self, op: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> list[Stored]:
+        values = [await self.fetch(each) for each in inputs]
+        attrs = {name: await self.fetch(attr) for name, attr in attrs.items()}
+        loop = asyncio.get_running_loop()
+        outputs = await loop.run_in_executor(self._threads, run_kernel, op, values, attrs)
+        return [await self._store(output) for output in outputs]
+
+    async def keep(self, value: Any) -> int:
+        key = next(self._keys)
+        self._values[key] = value
+        return key
+
+    async def fetch(self, value: Any) -> Any:
+        if not isinstance(value, Held):
+            return value
+        if value.peer is None:
+            return self._values[value.key]
+        request = pickle.dumps(([], "fetch", [Held(value.key)]))
+        return unpack(await Channel(value.peer, self._pool).call(request))
+
+    async def deliver(self, mailbox: tuple[str, str], value: Any) -> None:
+        content = await self.fetch(value)
+        self._mailboxes[mailbox].put_nowait(content)
+
+    async def receive(self, mailbox: tuple[str, str], timeout: float) -> Stored | None:
+        queue = self._mailboxes[mailbox]
+        arrival = asyncio.ensure_future(queue.get())
+        await asyncio.wait([arrival], timeout=timeout)
+        return None if arrival.cancel() else await self._store(arrival.result())
+
+    async def _store(self, value: Any) -> Stored:
+        return await self.keep(value), Spec(OF_VALUE[value.dtype], value.shape)
+
+
+def _portable(error: Exception) -> Exception:
+    """The error itself if the client is sure to be able to unpickle it, else its description."""
+    if isinstance(error, errors.OpError) or type(error).__module__ == "builtins":
+        with contextlib.suppress(Exception):
+            pickle.loads(pickle.dumps(error))
+            return error
+    return errors.UnknownError(
+        "".join(traceback.format_exception(None, error, error.__traceback__))
+    )

@@ -1,0 +1,100 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Starting workers, and reaching them."""
+
+import socket
+
+import pytest
+
+import tensorlet as tf
+from support.workers import TASKS, cluster_of, on, servers_in_this_process
+from tensorlet.cluster.__main__ import main
+from tensorlet.cluster.addresses import dask_address
+
+
+@pytest.mark.parametrize("host", ["0.0.0.0", "[::]", "192.0.2.1", "example.org"])
+def test_beyond_loopback_an_address_needs_tls(host):
+    with pytest.raises(tf.errors.PermissionDeniedError, match="needs TLS"):
+        dask_address(f"{host}:1", has_tls=False)
+    assert dask_address(f"{host}:1", has_tls=True) == f"tls://{host}:1"
+
+
+@pytest.mark.parametrize("address", ["", ":1", "localhost", "localhost:99999", "tls://localhost:1"])
+def test_an_address_that_cannot_be_served_as_written_is_refused(address):
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        dask_address(address, has_tls=False)
+
+
+def test_the_command_names_the_line_at_fault_in_a_file_saved_on_windows(tmp_path, capsys):
+    path = tmp_path / "server.pbtxt"
+    path.write_text('\ufeffjob_name: "worker"\r\n\r\ntask: 1\r\n', encoding="utf-8")
+    assert main(["--server-def", str(path)]) == 2
+    assert f"{path}: line 3: expected one of" in capsys.readouterr().err
+
+
+@pytest.mark.slow
+class TestServers:
+    @pytest.mark.parametrize(
+        ("arguments", "message"),
+        [
+            ("--cluster w=localhost:0,localhost:0", "Say which task"),
+            ("--cluster w=localhost:0 --cluster ps=localhost:0", "Say which job"),
+            ("--cluster w=localhost:0 --task 3", "No task with index 3"),
+            ("--cluster w=localhost:0 --cluster w=localhost:0", "names a job twice"),
+        ],
+    )
+    def test_the_command_refuses_a_task_that_is_unclear(self, capsys, arguments, message):
+        assert main(arguments.split()) == 2
+        assert message in capsys.readouterr().err
+
+    def test_a_port_in_use_is_reported(self, capsys):
+        with socket.create_server(("127.0.0.1", 0)) as taken:
+            assert main(["--cluster", f"w=127.0.0.1:{taken.getsockname()[1]}"]) == 1
+        assert "Cannot listen" in capsys.readouterr().err
+
+    def test_a_port_that_never_answers_is_unavailable(self):
+        with socket.create_server(("127.0.0.1", 0)) as mute:
+            cluster = {"worker": [f"127.0.0.1:{mute.getsockname()[1]}"]}
+            with pytest.raises(tf.errors.UnavailableError, match="No worker answered"):
+                tf.cluster.connect(cluster, timeout=0.2)
+        assert len(tf.config.list_logical_devices()) == 1
+
+    def test_swapped_addresses_are_refused(self):
+        with servers_in_this_process() as servers:
+            swapped = cluster_of(servers[::-1])
+            with pytest.raises(tf.errors.FailedPreconditionError, match=r"but is .*task:1"):
+                tf.cluster.connect(swapped)
+
+    def test_connecting_again_keeps_tensors_and_disconnecting_does_not(self):
+        with servers_in_this_process(1) as servers:
+            tf.cluster.connect(cluster_of(servers))
+            x = on(TASKS[0], 1)
+            tf.cluster.connect(cluster_of(servers))
+            assert int(x) == 1
+        with pytest.raises(tf.errors.UnavailableError, match="disconnected"):
+            x.numpy()
+
+    def test_with_tls_only_a_client_with_a_certificate_gets_in(self):
+        from distributed import Security
+
+        security = Security.temporary()
+        with servers_in_this_process(security=security) as servers:
+            plain = {"worker": [servers[0].target.removeprefix("tls://")]}
+            with pytest.raises(tf.errors.UnavailableError):
+                tf.cluster.connect(plain, timeout=0.3)
+            tf.cluster.connect(cluster_of(servers), security=security)
+            assert int(on(TASKS[0], 1) + on(TASKS[1], 2)) == 3
+
+    def test_an_existing_dask_cluster_becomes_the_job_worker(self):
+        from distributed import Client, LocalCluster
+
+        loopback = {"host": "127.0.0.1", "protocol": "tcp://", "dashboard_address": "127.0.0.1:0"}
+        no_dashboard = {"scheduler_kwargs": {"dashboard": False}}
+        with (
+            LocalCluster(n_workers=2, processes=False, **loopback, **no_dashboard) as dask_cluster,
+            Client(dask_cluster) as client,
+        ):
+            for handle in (client, dask_cluster.scheduler_address):
+                assert tf.cluster.connect(handle) == TASKS
+                assert int(on(TASKS[0], 1) + on(TASKS[1], 2)) == 3
+                tf.cluster.disconnect()
+            assert client.submit(abs, -1).result() == 1
