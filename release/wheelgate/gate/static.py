@@ -3,11 +3,24 @@
 
 from __future__ import annotations
 
+from dataclasses import replace
+
 from wheelgate.artifacts import Artifacts
-from wheelgate.findings import NotChecked, Report
+from wheelgate.findings import ERROR, Report
+from wheelgate.gate.inspection import Inspection
+from wheelgate.gate.policy import Policy
 from wheelgate.settings import Settings
+
+#: Warnings about what a private index may take, but PyPI refuses.
+REFUSED_BY_PYPI = ("local-version", "linux-tag")
 
 
 def check(artifacts: Artifacts, settings: Settings, *, for_pypi: bool = False) -> Report:
     """Judge a release. `for_pypi` makes errors of what only a private index would take."""
-    return Report(not_checked=[NotChecked("verify", "the gate has no rules yet")])
+    report = Inspection(artifacts, Policy.of(artifacts, settings), static=True).run()
+    if for_pypi:
+        report.findings = [
+            replace(each, severity=ERROR) if each.rule in REFUSED_BY_PYPI else each
+            for each in report.findings
+        ]
+    return report

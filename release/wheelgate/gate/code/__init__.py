@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What a wheel's Python code does on import, learnt without running it."""

@@ -1,0 +1,87 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Import statements, found in source text far faster than it can be parsed.
+
+The search can be fooled by a string that looks like code. So it only chooses which files to parse,
+and no finding rests on it alone.
+"""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
+
+_KEYWORD = re.compile(r"import\b[ \t]*(\([^()]*(?:\([^()]*\)[^()]*)*\)|(?:\\\r?\n|[^\n;#])*)")
+_LEAD = re.compile(r"([ \t]*)(.*[:;][ \t]*)?(?:from[ \t]*(\.*)[ \t]*([\w.]*)[ \t]+)?")
+_NAME = re.compile(r"#.*|([\w.*]+)(?:\s+as\s+\w+)?")
+_LOOK_BACK = 1500
+
+
+class When(Enum):
+    """When a statement runs."""
+
+    ON_IMPORT = auto()
+    #: On import, in the branch of a version test that the oldest claimed Python takes.
+    ON_OLDEST = auto()
+    ON_CALL = auto()
+    #: Only on some systems, or where a failure is handled.
+    GUARDED = auto()
+
+
+class Import(NamedTuple):
+    #: Absolute.
+    module: str
+    #: What `from module import` takes.
+    names: tuple[str, ...]
+    when: When
+    line: int = 0
+
+    @property
+    def targets(self) -> list[str]:
+        """Each dotted name that it reaches."""
+        return [f"{self.module}.{name}" for name in self.names if name != "*"] or [self.module]
+
+
+def absolute(package: str, level: int, module: str) -> str:
+    """The name that a relative import means; empty if it climbs above the top."""
+    if not level:
+        return module
+    base = package.split(".")[: -(level - 1) or None]
+    return ".".join(filter(None, [*base, module])) if any(base) else ""
+
+
+def search(source: str, package: str) -> Iterator[Import]:
+    quotes = seen = 0
+    for found in _KEYWORD.finditer(source):
+        start = source.rfind("\n", max(0, found.start() - _LOOK_BACK), found.start()) + 1
+        if found.start() - start > _LOOK_BACK:
+            continue
+        lead = _LEAD.fullmatch(source, start, found.start())
+        if not lead:
+            continue
+        quotes += source.count('"""', seen, start) + source.count("'''", seen, start)
+        seen = start
+        indent, prefix, dots, module = lead.groups()
+        when = When.GUARDED if quotes % 2 or prefix else _when(source, start, len(indent))
+        names = tuple(filter(None, _NAME.findall(found[1])))
+        if when and dots is None:
+            yield from (Import(name, (), when) for name in names)
+        elif when and (name := absolute(package, len(dots), module)):
+            yield Import(name, names, when)
+
+
+def _when(source: str, start: int, indent: int) -> When | None:
+    """A guess from the line that opens the block. None if the statement never runs."""
+    if not indent:
+        return When.ON_IMPORT
+    before = source[max(0, start - _LOOK_BACK) : start]
+    lines = (line.lstrip() for line in reversed(before.splitlines()) if line[:indent].strip())
+    opener = next((line for line in lines if not line.startswith("#")), "")
+    if opener.startswith("if") and "TYPE_CHECKING" in opener and "not " not in opener:
+        return None
+    if opener.startswith(("if", "el")) and "version_info" in before[-300:]:
+        return When.ON_OLDEST
+    return (
+        When.GUARDED if opener.startswith(("if", "el", "try", "except", "with")) else When.ON_CALL
+    )

@@ -1,0 +1,67 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Which requirement supplies a module, as far as names can tell."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable
+from functools import lru_cache
+
+from packaging.requirements import Requirement
+
+# Modules whose name says nothing of the distribution that has them.
+_DISTRIBUTIONS = {
+    "bs4": "beautifulsoup4",
+    "bson": "pymongo",
+    "crypto": "pycryptodome",
+    "cv2": "opencv",
+    "distutils": "setuptools",
+    "fitz": "pymupdf",
+    "gi": "pygobject",
+    "gridfs": "pymongo",
+    "mpl_toolkits": "matplotlib",
+    "mysqldb": "mysqlclient",
+    "osgeo": "gdal",
+    "past": "future",
+    "pil": "pillow",
+    "pkg_resources": "setuptools",
+    "pylab": "matplotlib",
+    "pythoncom": "pywin32",
+    "pywintypes": "pywin32",
+    "pywt": "pywavelets",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "tlz": "toolz",
+    "win32": "pywin32",
+}
+# Usually installed on a developer's machine, and so the ones that go undeclared.
+_FAMILIAR = {
+    *_DISTRIBUTIONS,
+    *("attr", "click", "dateutil", "importlib_metadata", "importlib_resources", "jinja2"),
+    *("matplotlib", "numpy", "packaging", "pandas", "pip", "pytest", "pytz", "requests", "scipy"),
+    *("setuptools", "six", "toml", "tomli", "tqdm", "typing_extensions", "wheel", "yaml"),
+}
+# Shorter names occur inside unrelated ones by chance.
+_SHORTEST_PART = 3
+
+
+def is_familiar(module: str) -> bool:
+    """Whether the distribution that has this module is known by name."""
+    return module.partition(".")[0].lower() in _FAMILIAR
+
+
+def suppliers(module: str, requirements: Iterable[Requirement]) -> list[Requirement]:
+    """Those named like the module: PyYAML for yaml, protobuf for google.protobuf."""
+    parts = re.sub(r"^win32\w+", "win32", module.lower()).split(".")
+    names = [_DISTRIBUTIONS.get(parts[0], parts[0]), *parts[1:2] * (parts[0] == "google")]
+    return [each for each in requirements if any(alike(name, each.name) for name in names)]
+
+
+@lru_cache(maxsize=4096)
+def _letters(name: str) -> str:
+    return re.sub(r"[\W_]", "", name.lower())
+
+
+def alike(first: str, second: str) -> bool:
+    short, long = sorted((_letters(first), _letters(second)), key=len)
+    return short in long if len(short) >= _SHORTEST_PART else long in (short, f"py{short}")

@@ -1,0 +1,54 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`--keep-newest`: moves the files of earlier builds aside. It deletes and overwrites nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator
+from itertools import count
+from pathlib import Path
+
+from packaging.version import Version
+
+from wheelgate.artifacts import Artifacts
+from wheelgate.building.identity import identify
+from wheelgate.gate.settings import Expected
+
+FOLDER = "extra_wheels"
+
+
+def keep_newest(artifacts: Artifacts, expected: Expected) -> tuple[Artifacts, list[str]]:
+    """What is left, and a note for each file that was moved."""
+    stale = set(_stale(artifacts, expected))
+    notes = [f"moved {path.name} to {_move_aside(path)}" for path in sorted(stale)]
+    wheels = tuple(path for path in artifacts.wheels if path not in stale)
+    sdists = tuple(path for path in artifacts.sdists if path not in stale)
+    return Artifacts(wheels, sdists, artifacts.origin), notes
+
+
+def _stale(artifacts: Artifacts, expected: Expected) -> Iterator[Path]:
+    """The wheel that was written last decides which release is kept."""
+    if not artifacts.wheels:
+        return
+    by_age = sorted(artifacts.wheels, key=_recency, reverse=True)
+    release = _release(by_age[0])
+    yield from (path for path in artifacts.files if _release(path) != release)
+    if isinstance(expected, int):
+        yield from [path for path in by_age if _release(path) == release][expected:]
+
+
+def _release(path: Path) -> tuple[str, Version]:
+    identity = identify(path.name)
+    return (identity.name, identity.version) if identity else ("", Version("0"))
+
+
+def _recency(path: Path) -> tuple[int, Version]:
+    return path.stat().st_mtime_ns, _release(path)[1]
+
+
+def _move_aside(path: Path) -> Path:
+    # A wheel must keep its name, so a second one of that name goes into a numbered folder.
+    folders = (path.parent / FOLDER / (str(number) if number else "") for number in count())
+    folder = next(each for each in folders if not (each / path.name).exists())
+    folder.mkdir(parents=True, exist_ok=True)
+    path.rename(folder / path.name)
+    return folder

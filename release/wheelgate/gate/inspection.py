@@ -1,0 +1,136 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Takes a release through the gate: runs each step, and has the rules judge what it gave."""
+
+from __future__ import annotations
+
+import sysconfig
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from wheelgate import console
+from wheelgate.artifacts import Artifacts
+from wheelgate.errors import Refusal
+from wheelgate.findings import ERROR, Finding, NotChecked, Report
+from wheelgate.gate import baselines, rules
+from wheelgate.gate.code.language import Lint
+from wheelgate.gate.code.program import Program
+from wheelgate.gate.model.sdist import Sdist
+from wheelgate.gate.model.wheel import Wheel
+from wheelgate.gate.policy import Policy
+from wheelgate.gate.rules.sets import FOUNDATIONS, Change, Code, Outcome, Rebuild, Release, Source
+from wheelgate.gate.trials import Trials
+from wheelgate.rules import RuleSet
+
+Model = TypeVar("Model")
+
+_STATIC = "--static runs no code"
+_BUILD_SECONDS = 2 * 3600
+#: An installer is not trusted with a wheel that fails one of these.
+_UNSAFE_TO_INSTALL = {"member-path", "duplicate-member"}
+
+
+@dataclass
+class Inspection:
+    artifacts: Artifacts
+    policy: Policy
+    static: bool = False
+    #: Whether a wheel that could not be installed is an error.
+    must_install: bool = False
+    pythons: Sequence[str] = ()
+    baseline: Sequence[Wheel] | None = None
+    _report: Report = field(default_factory=Report, init=False)
+    _applied: set[str] = field(default_factory=set, init=False)
+
+    def run(self) -> Report:
+        self._report.notes += self.policy.notes
+        wheels = [wheel for wheel in map(Wheel, self.artifacts.wheels) if self._inspect(wheel)]
+        self._judge(rules.RELEASE, Release(self.artifacts, self.policy, wheels))
+        for path in self.artifacts.sdists:
+            self._inspect_sdist(path, wheels)
+        self._judge(rules.IGNORES, Outcome(self._report, self.policy.ignores, self._applied))
+        return self._report
+
+    def _judge(self, rule_set: RuleSet[Model], model: Model, path: Path | None = None) -> set[str]:
+        """Returns the rules that found an error."""
+        ignores = [each for each in self.policy.ignores if each.rule not in FOUNDATIONS]
+        report = rule_set.run(model, path.name if path else None, ignores)
+        report.not_checked = list(dict.fromkeys(report.not_checked))
+        self._applied.update(rule.name for rule in rule_set)
+        self._report.extend(report)
+        return {finding.rule for finding in report.errors}
+
+    def _skip(self, reason: str, path: Path, *rule_sets: RuleSet[Any]) -> None:
+        names = [rule.name for rule_set in rule_sets for rule in rule_set]
+        self._report.not_checked += [NotChecked(name, reason, path.name) for name in names]
+
+    def _inspect(self, wheel: Wheel) -> bool:
+        """Returns whether the wheel can be read."""
+        with console.progress(f"reading {wheel.path.name}"):
+            failed = self._judge(rules.WHEEL, wheel, wheel.path)
+        if fatal := sorted(failed.intersection(FOUNDATIONS)):
+            compared = [] if self.baseline is None else [rules.BASELINE]
+            self._skip(f"{fatal[0]} failed", wheel.path, rules.CODE, rules.INSTALL, *compared)
+            return False
+        # ruff and uv both ask sysconfig, whose first use is not thread-safe before Python 3.12.
+        sysconfig.get_config_vars()
+        program = Program(wheel, self.policy.imports)
+        with ThreadPoolExecutor(1) as pool:
+            lint = pool.submit(Lint.of, program)
+            installed = self._install(wheel, failed)
+        self._judge(rules.CODE, Code(wheel, program, lint, installed), wheel.path)
+        if self.baseline is not None:
+            self._compare(wheel, self.baseline)
+        return True
+
+    def _install(self, wheel: Wheel, failed: set[str]) -> dict[str, set[str]] | None:
+        """Returns the top-level modules that were installed with it."""
+        unsafe = sorted(failed & _UNSAFE_TO_INSTALL)
+        if self.static or unsafe:
+            self._skip(_STATIC if self.static else f"{unsafe[0]} failed", wheel.path, rules.INSTALL)
+            return None
+        trials = Trials.run(wheel, self.policy, self.pythons)
+        self._judge(rules.INSTALL, trials, wheel.path)
+        if self.must_install and not trials.done:
+            hint = "verify it on a host that can run it, or pass --static"
+            finding = Finding("install", ERROR, trials.gaps[0], wheel.path.name, hint=hint)
+            self._report.findings.append(finding)
+        worked = [trial for trial in trials.done if not trial.install_failure]
+        if worked:
+            versions = " and ".join(trial.python for trial in worked)
+            self._report.notes.append(
+                f"{wheel.path.name} was installed and tried on Python {versions}"
+            )
+        return {
+            name: owners for trial in worked for name, owners in trial.installed.items()
+        } or None
+
+    def _compare(self, wheel: Wheel, candidates: Sequence[Wheel]) -> None:
+        old = baselines.nearest(wheel, candidates)
+        if old:
+            self._judge(rules.BASELINE, Change(old, wheel), wheel.path)
+            self._report.notes.append(baselines.size_chart(old, wheel))
+        else:
+            self._skip("the baseline folder has no wheel", wheel.path, rules.BASELINE)
+
+    def _inspect_sdist(self, path: Path, wheels: Sequence[Wheel]) -> None:
+        failed = self._judge(rules.SDIST, Source(Sdist.read(path), wheels), path)
+        blocking = sorted(failed & {"sdist-archive", "sdist-agrees"})
+        if self.static or blocking:
+            self._skip(_STATIC if self.static else f"{blocking[0]} failed", path, rules.REBUILD)
+            return
+        # `build` is slow to import, and a static run never needs it.
+        from wheelgate.building.backend import Backend
+
+        with tempfile.TemporaryDirectory(prefix="wheelgate-") as folder:
+            try:
+                rebuilt = Wheel(
+                    Backend(self.policy.project, timeout=_BUILD_SECONDS).wheel(path, Path(folder))
+                )
+                rebuild = Rebuild(rebuilt, baselines.nearest(rebuilt, wheels))
+            except Refusal as refusal:
+                rebuild = Rebuild(refusal)
+            self._judge(rules.REBUILD, rebuild, path)

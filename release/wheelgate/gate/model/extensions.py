@@ -1,0 +1,41 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The compiled modules of a wheel, and the Python that each file's name says it is for."""
+
+from __future__ import annotations
+
+import re
+from typing import NamedTuple
+
+from wheelgate.gate.model.layout import is_accessory
+from wheelgate.gate.model.wheel import Wheel
+
+_NAME = re.compile(r"(?P<stem>(?:\w+/)*\w+)(?:\.(?P<tag>[\w-]+))?\.(?P<kind>so|pyd)")
+_TAG = re.compile(
+    r"(?:cp(?:ython-)?(?P<cpython>\d\d+[a-z]*)|(?P<other>abi3t?|pypy\d+-pp\d+|graalpy[\w.]*))(?:-(?P<system>.+))?"
+)
+
+
+class Extension(NamedTuple):
+    path: str
+    module: str
+    #: As in a wheel's tag: cp312, abi3, pypy311_pp73. Empty if the name does not say.
+    abi: str
+    #: x86_64-linux-gnu, darwin, win_amd64. Empty if the name does not say.
+    system: str
+
+
+def extensions(wheel: Wheel) -> list[Extension]:
+    """Those outside test data. A plain `name.so` without `PyInit_name` is only a library."""
+    found = []
+    for path, member in wheel.layout.files.items():
+        name = _NAME.fullmatch(path) if path.endswith((".so", ".pyd")) else None
+        if not name or is_accessory(path):
+            continue
+        module, tag = name["stem"].replace("/", "."), _TAG.fullmatch(name["tag"] or "")
+        binary = wheel.scan.binaries.get(member)
+        if tag:
+            abi = f"cp{tag['cpython']}" if tag["cpython"] else tag["other"].replace("-", "_")
+            found.append(Extension(member, module, abi, tag["system"] or ""))
+        elif not name["tag"] and (name["kind"] == "pyd" or (binary and binary.has_module_init)):
+            found.append(Extension(member, module, "", ""))
+    return found

@@ -1,0 +1,107 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Where a wheel's files are installed, and which modules they make."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+
+#: Folders of a checkout that are no part of what users import.
+CHECKOUT_FOLDERS = {
+    *("test", "tests", "testing", "doc", "docs", "example", "examples", "samples"),
+    *("benchmark", "benchmarks", "scripts", "tools", "src", "venv", "node_modules"),
+}
+BUILD_FOLDERS = {"build", "dist"}
+
+_LIBRARY = re.compile(r"^[^/]+\.data/(?:purelib|platlib)/")
+_NOT_LIBRARY = re.compile(r"[^/]+\.(?:data|dist-info)/")
+_MODULE = re.compile(r"((?:\w+/)*\w+)(?:\.py[cw]?|(?:\.[\w-]+)?\.(?:so|pyd))")
+_ACCESSORY = re.compile(
+    r"/(_?tests?|\w+_tests?|test_\w+|test_?(data|suite)|fixtures|examples?|samples|demos?|docs?"
+    r"|benchmarks?|templates?)/|/(test_\w*|\w*_tests?|tests|conftest|setup)\.py$",
+    re.IGNORECASE,
+)
+
+
+def installed_path(member: str) -> str:
+    return _LIBRARY.sub("", member)
+
+
+def is_accessory(path: str) -> bool:
+    """Whether a file is a test, an example or the like, judged below its top-level folder."""
+    return bool(_ACCESSORY.search(path))
+
+
+def lineage(module: str) -> Iterator[str]:
+    """`a.b.c`, `a.b`, `a`."""
+    while module:
+        yield module
+        module = module.rpartition(".")[0]
+
+
+class Layout:
+    def __init__(self, members: Iterable[str], distribution: str) -> None:
+        self._distribution = distribution.replace("-", "_")
+        installed = ((installed_path(member), member) for member in members)
+        #: From each path below site-packages to its member.
+        self.files = {path: member for path, member in installed if not _NOT_LIBRARY.match(path)}
+        #: From each module's name to its member: for a package, its `__init__`.
+        self.modules: dict[str, str] = {}
+        self.packages: set[str] = set()
+        for path in sorted(
+            self.files, key=lambda path: ("/__init__." in path, path.endswith(".py"))
+        ):
+            found = _MODULE.fullmatch(path)
+            if found and "__pycache__/" not in path:
+                name = found[1].removesuffix("/__init__").replace("/", ".")
+                self.modules[name] = self.files[path]
+                if found[1].endswith("/__init__"):
+                    self.packages.add(name)
+
+    @cached_property
+    def importable(self) -> set[str]:
+        """Every module, and every folder, since Python imports one as a namespace package."""
+        folders = {path.rpartition("/")[0] for path in self.files}
+        names = set(self.modules)
+        for folder in folders:
+            names.update(lineage(folder.partition(".")[0].replace("/", ".")))
+        return names
+
+    @cached_property
+    def roots(self) -> list[str]:
+        """The top-level modules and packages. In a namespace, the first that are not namespaces."""
+        return sorted(
+            name
+            for name in self.modules
+            if self.packages.isdisjoint(lineage(name.rpartition(".")[0]))
+            and all(part.isidentifier() and not part.startswith("__") for part in name.split("."))
+        )
+
+    @cached_property
+    def public_roots(self) -> list[str]:
+        """What users are meant to import."""
+        own = [name for name in self.roots if not self.is_litter(name.partition(".")[0])]
+        own = [name for name in own if not is_accessory(self.modules[name])] or own
+        public = [name for name in own if not re.search(r"(^|\.)_|__mypyc$", name)]
+        return public or own
+
+    @cached_property
+    def main_roots(self) -> list[str]:
+        """The root that bears the distribution's name, or else the only public one."""
+        named = [name for name in self.public_roots if self.is_namesake(name)]
+        return named or (self.public_roots if len(self.public_roots) == 1 else [])
+
+    def is_namesake(self, module: str) -> bool:
+        return module.lower().replace(".", "_") == self._distribution
+
+    def is_litter(self, top_level: str) -> bool:
+        """Whether a top-level name is one that any checkout has, and not this project's own."""
+        generic = CHECKOUT_FOLDERS | BUILD_FOLDERS | {"setup", "conftest", "noxfile"}
+        return top_level.lower() in generic and not self.is_namesake(top_level)
+
+    def is_loose(self, module: str) -> bool:
+        """Whether it lies in a package's folder that has no `__init__`, as data files do."""
+        parents = list(lineage(module.rpartition(".")[0]))
+        is_package = [parent in self.packages for parent in parents]
+        return any(outer and not inner for inner, outer in zip(is_package, is_package[1:]))

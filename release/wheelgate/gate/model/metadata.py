@@ -1,0 +1,91 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Core metadata, read leniently so that one bad field does not hide the faults of the others."""
+
+from __future__ import annotations
+
+import re
+from contextlib import suppress
+from functools import cached_property
+from typing import cast
+
+from packaging.metadata import RawMetadata, parse_email
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+_CLASSIFIED_PYTHON = re.compile(r"Programming Language :: Python :: 3\.(\d\d?)")
+
+
+class Metadata:
+    def __init__(self, path: str, content: bytes) -> None:
+        self.path = path
+        self.content = content
+        raw, self.unparsed = parse_email(content)
+        # PyPI drops the placeholder that old versions of setuptools wrote for an empty field.
+        self.raw = cast(RawMetadata, {k: v for k, v in raw.items() if v not in ("UNKNOWN", "")})
+
+    @property
+    def name(self) -> str:
+        return canonicalize_name(self.raw.get("name", "").strip())
+
+    @property
+    def version(self) -> Version | None:
+        return parse_version(self.raw.get("version", ""))
+
+    def is_at_least(self, metadata_version: str) -> bool:
+        declared = parse_version(self.raw.get("metadata_version", ""))
+        return declared is not None and declared >= Version(metadata_version)
+
+    @property
+    def classifiers(self) -> list[str]:
+        return self.raw.get("classifiers", [])
+
+    @property
+    def classified_minors(self) -> list[int]:
+        """The x of each Python 3.x among the classifiers."""
+        return sorted(int(m[1]) for m in map(_CLASSIFIED_PYTHON.fullmatch, self.classifiers) if m)
+
+    @cached_property
+    def requires_python(self) -> SpecifierSet:
+        try:
+            return SpecifierSet(self.raw.get("requires_python", ""))
+        except InvalidSpecifier:
+            return SpecifierSet()
+
+    @cached_property
+    def requirements(self) -> list[Requirement]:
+        """The valid ones, those of extras included."""
+        valid = []
+        for text in self.raw.get("requires_dist", []):
+            with suppress(InvalidRequirement):
+                valid.append(Requirement(text))
+        return valid
+
+    @property
+    def dependencies(self) -> list[Requirement]:
+        """What a plain install brings, on some platform."""
+        return [each for each in self.requirements if not extras_of(each)]
+
+    @property
+    def demands(self) -> set[str]:
+        """All that it asks of an environment, spelled so that two of these can be compared."""
+        python = [f"Python {self.requires_python}"] if self.requires_python else []
+        return {*python, *map(_spelling, self.requirements)}
+
+
+def parse_version(text: str) -> Version | None:
+    try:
+        return Version(text)
+    except ValueError:
+        return None
+
+
+def extras_of(requirement: Requirement) -> set[str]:
+    """The extras that its marker mentions."""
+    found = re.findall(r'extra == "(.*?)"|"([^"]*)" == extra', str(requirement.marker or ""))
+    return {canonicalize_name(left or right) for left, right in found}
+
+
+def _spelling(requirement: Requirement) -> str:
+    return canonicalize_name(requirement.name) + str(requirement).removeprefix(requirement.name)

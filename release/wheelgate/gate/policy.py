@@ -1,0 +1,70 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What the gate expects of a release, from the settings that concern it."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from pathlib import Path
+from typing import TypeVar
+
+from packaging.utils import canonicalize_name
+
+from wheelgate.artifacts import Artifacts
+from wheelgate.building.settings import NIGHTLY_NAME
+from wheelgate.gate.settings import IGNORE, IMPORTS, SIZE_LIMIT, SMOKE, TIMEOUT, WHEELS, Expected
+from wheelgate.project import Project
+from wheelgate.rules import Ignore
+from wheelgate.settings import Setting, Settings
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class Policy:
+    project: Project
+    wheels: Expected
+    size_limit: int
+    imports: tuple[str, ...]
+    smoke: Path | None
+    ignores: tuple[Ignore, ...]
+    timeout: float
+    #: Tells the user that the project's settings were left aside, if they were.
+    notes: tuple[str, ...] = ()
+
+    @classmethod
+    def of(cls, artifacts: Artifacts, settings: Settings) -> Policy:
+        """A project's file speaks of its own wheels; flags and variables, of any."""
+        project = settings.project
+        foreign = bool(project.table("tool.wheelgate.wheel")) and not _are_own(artifacts, settings)
+
+        def value(setting: Setting[T]) -> T:
+            if foreign and settings.origin(setting) == "pyproject.toml":
+                return Settings(Project(project.root), environ={})[setting]
+            return settings[setting]
+
+        smoke = value(SMOKE)
+        note = (
+            f"These are not files of {_name(project)}, so its [tool.wheelgate.wheel] is not used."
+        )
+        return cls(
+            project,
+            value(WHEELS),
+            value(SIZE_LIMIT),
+            value(IMPORTS),
+            project.root / smoke if smoke else None,
+            value(IGNORE),
+            value(TIMEOUT),
+            (note,) if foreign else (),
+        )
+
+
+def _name(project: Project) -> str:
+    return str(project.table("project").get("name") or project.table("tool.poetry").get("name", ""))
+
+
+def _are_own(artifacts: Artifacts, settings: Settings) -> bool:
+    """Where a project's name is known only by running setup.py, every file may be its own."""
+    name = _name(settings.project)
+    own = [name, f"{name}-nightly", settings[NIGHTLY_NAME].replace("{name}", name)]
+    names = {canonicalize_name(file.name.partition("-")[0]) for file in artifacts.files}
+    return not name or not names or not names.isdisjoint(map(canonicalize_name, own))
