@@ -1,12 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The backward pass: prune the tape, count uses, then spend each step once."""
+"""The backward pass: link the steps, prune them while counting uses, then spend each one once."""
 
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from typing import Optional
+from typing import Any
 
-from tensorlet.core.context import Attrs, scoped, thread
+from tensorlet.core.context import Attrs, scoped
 from tensorlet.core.errors import MissingGradientError
 from tensorlet.core.registry import Differentiable, Gradients, Step
 from tensorlet.core.tensor import EagerTensor, Tensor
@@ -14,7 +14,11 @@ from tensorlet.ops.arithmetic import add
 
 # (op, inputs, outputs, attrs). Tensors are known by `id`, which is safe while an entry holds them.
 Entry = tuple[Differentiable, Sequence[Tensor], Sequence[Tensor], Attrs]
-_Producers = dict[int, Optional[Step]]
+# A step, and which of its outputs.
+Link = tuple[Step, int]
+
+# The op of a step that stands for a source, or for the targets, and is never differentiated.
+_END = Differentiable("end", None)
 
 
 def backpropagate(
@@ -28,79 +32,77 @@ def backpropagate(
     `entries` are in the order in which they ran. Unless the caller keeps them, each value is
     freed as soon as the last gradient that needs it has been computed.
     """
-    wanted = set(map(id, sources))
-    producers, ready = _prune(_downstream(entries, wanted), targets)
-    grads: dict[int, Tensor] = {}
-    for target, seed in zip(targets, seeds):
-        key = id(target)
-        grads[key] = add(grads[key], seed) if key in grads else seed
+    ends, answers = _link(entries, targets, sources)
+    start = Step(_END, targets, (), {}, ends)
+    _count_uses(start)
+    ready: list[Step] = []
+    _hand_back(start, seeds, ready)
+    del ends, start
     while ready:
-        _spend(ready.pop(), grads, wanted, producers, ready)
-    return [grads.get(id(source)) for source in sources]
+        step = ready.pop()
+        _hand_back(step, input_gradients(step, step.grads), ready)
+    return [grads[index] for grads, index in answers]
 
 
-def _downstream(entries: Iterable[Entry], sources: set[int]) -> _Producers:
-    """The step that made each tensor that depends on a source."""
-    producers: _Producers = dict.fromkeys(sources)
+def _link(
+    entries: Iterable[Entry], targets: Sequence[Tensor], sources: Sequence[Tensor]
+) -> tuple[list[Link | None], list[tuple[list[Any], int]]]:
+    """Makes a step of each entry that depends on a source, linked to the makers of its inputs.
+
+    Returns the link to each target, and where each source's gradient will be. From then on only
+    links keep steps alive, so those that lead to no target are dropped.
+    """
+    makers = {id(source): (Step(_END, (), (source,), {}, ()), 0) for source in sources}
+    maker_of = makers.get
     for op, inputs, outputs, attrs in entries:
-        needs = [id(tensor) in producers for tensor in inputs]
-        if True in needs:
-            step = Step(op, inputs, outputs, attrs, needs)
+        links = []
+        for tensor in inputs:  # On few inputs, a loop is quicker than a comprehension.
+            links.append(maker_of(id(tensor)))
+        if any(links):
+            step = Step(op, inputs, outputs, attrs, links)
+            index = 0
             for output in outputs:
-                producers[id(output)] = step
-    return producers
+                makers[id(output)] = step, index
+                index += 1  # noqa: SIM113
+    answers = [(step.grads, index) for step, index in map(makers.__getitem__, map(id, sources))]
+    return [maker_of(id(target)) for target in targets], answers
 
 
-def _prune(downstream: _Producers, targets: Sequence[Tensor]) -> tuple[_Producers, list[Step]]:
-    """Keeps the steps that lead to a target, with their uses counted, and those to start from."""
-    last = list(dict.fromkeys(filter(None, map(downstream.get, map(id, targets)))))
-    is_last = set(last)
-    producers: _Producers = {}
-    unvisited = last.copy()
+def _count_uses(start: Step) -> None:
+    unvisited = [start]
     while unvisited:
-        for tensor in unvisited.pop().inputs:
-            key = id(tensor)
-            producer = downstream.get(key)
-            if producer is not None:
-                producers[key] = producer
-                if not producer.uses and producer not in is_last:
-                    unvisited.append(producer)
-                producer.uses += 1
-    return producers, [step for step in last if not step.uses]
+        for link in unvisited.pop().links:
+            if link is not None:
+                maker = link[0]
+                if not maker.uses:
+                    unvisited.append(maker)
+                maker.uses += 1
 
 
-def _spend(
-    step: Step, grads: dict[int, Tensor], wanted: set[int], producers: _Producers, ready: list[Step]
-) -> None:
-    """Passes a step's gradients to its inputs, and readies the steps that waited only for it."""
-    arrived = []
-    for output in step.outputs:
-        key = id(output)
-        producers.pop(key, None)
-        arrived.append(grads.get(key) if key in wanted else grads.pop(key, None))
-    for tensor, needed, grad in zip(step.inputs, step.needs, input_gradients(step, arrived)):
-        if not needed:
-            continue
-        key = id(tensor)
-        if grad is not None:
-            grads[key] = add(grads[key], grad) if key in grads else grad
-        producer = producers.get(key)
-        if producer is not None:
-            producer.uses -= 1
-            if not producer.uses:
-                ready.append(producer)
+def _hand_back(step: Step, grads: Gradients, ready: list[Step]) -> None:
+    """Adds gradients to the makers of a step's inputs, and readies those that wait for no more."""
+    for link, grad in zip(step.links, grads):
+        if link is not None:
+            maker, index = link
+            if grad is not None:
+                so_far = maker.grads[index]
+                maker.grads[index] = grad if so_far is None else add(so_far, grad)
+            maker.uses -= 1
+            if not maker.uses and maker.links:
+                ready.append(maker)
 
 
 def input_gradients(step: Step, arrived: Sequence[Tensor | None]) -> Gradients:
     """Calls a step's gradient function, unless no gradient reached its outputs."""
     if arrived[0] is None and all(grad is None for grad in arrived):
         return [None] * len(step.inputs)
-    if step.op.gradient is None:
+    gradient = step.op.gradient
+    if gradient is None:
         raise MissingGradientError(
             f"No gradient is defined for op {step.op.name}: register one, declare the op "
             "not differentiable, or use tf.stop_gradient"
         )
-    if type(step.outputs[0]) is not EagerTensor and thread.context.graph is None:
-        with scoped(device=step.outputs[0]._owner()):  # A gradient runs where its step ran.
-            return step.op.gradient(step, *arrived)
-    return step.op.gradient(step, *arrived)
+    if type(step.outputs[0]) is not EagerTensor:
+        with scoped(device=step.outputs[0]._site()):  # A gradient runs where its step ran.
+            return gradient(step, *arrived)
+    return gradient(step, arrived[0]) if len(arrived) == 1 else gradient(step, *arrived)

@@ -74,16 +74,16 @@ class _Tangents:
     def record(
         self, op: Differentiable, inputs: Sequence[Tensor], outputs: Sequence[Tensor], attrs: Attrs
     ) -> None:
-        needs = list(map(self.tracks, inputs))
-        if not any(needs) or not outputs:
+        if not any(map(self.tracks, inputs)) or not outputs:
             return
         recorders = thread.context.recorders
         found: Sequence[Tensor | MissingGradientError | None]
         try:
             # Outer recorders differentiate this work in turn. Inner ones must not see it.
             with scoped(recorders=recorders[: recorders.index(self)]):
-                step = Step(op, inputs, outputs, attrs, needs)
-                found = (op.jvp or transposed_gradient)(step, list(map(self.get, inputs)))
+                tangents = list(map(self.get, inputs))
+                step = Step(op, inputs, outputs, attrs, tangents)
+                found = (op.jvp or transposed_gradient)(step, tangents)
         except MissingGradientError as error:
             # It matters only if asked for: a custom gradient may be about to replace it.
             found = [MissingGradientError(*error.args)] * len(outputs)

@@ -99,7 +99,7 @@ def operands(structure: Any, what: str) -> list[Any]:
 
 def tracked_as(operand: Any) -> Tensor:
     """The tensor that stands for an operand on a tape: for a variable, its handle."""
-    return operand.handle if isinstance(operand, Variable) else operand  # type: ignore[no-any-return]
+    return operand.handle if isinstance(operand, Variable) else operand
 
 
 def unrecorded_zeros(like: Operand) -> Tensor:

@@ -21,9 +21,11 @@ _SAFE_MAGNITUDE = 65504  # Fits every floating type, so numpy has no overflow to
 
 def as_tensor(value: Any, dtype: DType | None = None) -> Tensor:
     """`value` as a tensor. `dtype` is for values that have none: a tensor keeps its own."""
+    kind = type(value)
+    if kind is EagerTensor:
+        return value  # type: ignore[no-any-return]
     if isinstance(value, Operand):
         return value._to_tensor()
-    kind = type(value)
     if kind is float or kind is int:
         target = dtype or (dtypes.float32 if kind is float else dtypes.int32)
         fits = target.is_floating or (kind is int and target is dtypes.int32)
@@ -38,7 +40,7 @@ def as_tensor(value: Any, dtype: DType | None = None) -> Tensor:
 def as_pair(x: Any, y: Any) -> tuple[Tensor, Tensor]:
     """Two operands, where one that is no tensor takes the other's dtype."""
     if isinstance(x, Operand):
-        x = x._to_tensor()
+        x = x if type(x) is EagerTensor else x._to_tensor()
         return x, y._to_tensor() if isinstance(y, Operand) else as_tensor(y, x.dtype)
     if isinstance(y, Operand):
         return as_tensor(x, y.dtype), y._to_tensor()
@@ -68,10 +70,12 @@ def first_dtype(value: Any) -> DType | None:
 
 def as_indices(value: Any) -> Tensor:
     """A shape or indices. Unlike other empty lists, an empty one of these holds integers."""
+    if isinstance(value, Operand):
+        return value._to_tensor()
     if type(value) is tuple and all(type(item) is int and abs(item) < 2**31 for item in value):
         return EagerTensor(np.array(value, np.int32))
     tensor = as_tensor(value)
-    if not isinstance(value, Operand) and 0 in (tensor._dims or ()):
+    if 0 in (tensor._dims or ()):
         return as_tensor(value, dtypes.int32)
     return tensor
 

@@ -20,6 +20,7 @@ from tensorlet.core.tensor import EagerTensor, Tensor
 NO_ATTRS: Attrs = MappingProxyType({})
 KERNEL_ERRORS = (ValueError, IndexError, TypeError, OverflowError, MemoryError)
 _ndarray = np.ndarray
+_new = object.__new__  # Skipping `__init__` saves a tenth of a small op's time.
 
 
 def dispatch(
@@ -34,15 +35,20 @@ def dispatch(
     executor = context.graph or context.device
     if executor is None:
         try:
-            if len(inputs) == 2:
-                arrays: Any = (inputs[0]._array, inputs[1]._array)
-                signature: Any = (arrays[0].dtype, arrays[1].dtype)
-            elif len(inputs) == 1:
-                arrays = (inputs[0]._array,)
-                signature = arrays[0].dtype
+            count = len(inputs)
+            if count == 2:
+                x, y = inputs[0]._array, inputs[1]._array
+                call: Any = (op.kernel, x, y)
+                signature: Any = x.dtype
+                if signature is not y.dtype:
+                    signature = (signature, y.dtype)
+            elif count == 1:
+                x = inputs[0]._array
+                call = (op.kernel, x)
+                signature = x.dtype
             else:
-                arrays = [tensor._array for tensor in inputs]
-                signature = tuple([array.dtype for array in arrays])
+                call = (op.kernel, *[tensor._array for tensor in inputs])
+                signature = tuple([array.dtype for array in call[1:]])
         except AttributeError:
             executor = _owner_of(inputs)
     if executor is not None:
@@ -50,14 +56,15 @@ def dispatch(
     else:
         try:
             if signature not in op.accepted:
-                _accept(op, signature, arrays, attrs)
-            if attrs:
-                result = quiet().run(op.kernel, *arrays, **attrs)
-            else:
-                result = quiet().run(op.kernel, *arrays)
+                _accept(op, signature, call[1:], attrs)
+            value = quiet().run(*call) if attrs is NO_ATTRS else quiet().run(*call, **attrs)
         except KERNEL_ERRORS as error:
-            raise kernel_error(op, arrays, attrs, error) from error
-        result = EagerTensor(result) if type(result) is _ndarray else _wrap(op, result)
+            raise kernel_error(op, call[1:], attrs, error) from error
+        if type(value) is _ndarray:
+            result = _new(EagerTensor)
+            result._array = value
+        else:
+            result = _wrap(op, value)
     if context.recorders and op.differentiable:
         outputs = (result,) if op.single_output else result
         for recorder in context.recorders:
@@ -108,7 +115,7 @@ def kernel_error(op: OpDef, arrays: Sequence[Any], attrs: Attrs, error: Exceptio
 
 def as_value(result: Any) -> Any:
     """A kernel's output as tensors hold it: numpy gives scalars where rank 0 is meant."""
-    if isinstance(result, Opaque):
+    if type(result) is _ndarray or isinstance(result, Opaque):
         return result
     return np.asarray(result, object if isinstance(result, bytes) else None)
 
@@ -116,7 +123,7 @@ def as_value(result: Any) -> Any:
 def _wrap(op: OpDef, result: Any) -> Any:
     if op.single_output:
         return EagerTensor(as_value(result))
-    return tuple([EagerTensor(as_value(each)) for each in result])
+    return tuple(map(EagerTensor, map(as_value, result))) if result else ()
 
 
 def _accept(op: OpDef, signature: Any, arrays: Sequence[Any], attrs: Attrs) -> None:

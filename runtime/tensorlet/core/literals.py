@@ -20,11 +20,11 @@ _SEQUENCES = (list, tuple, range, TensorShape)
 
 
 def leaf_types(value: Any) -> set[type]:
-    """The types of whatever is not a sequence in a nested sequence."""
+    """The types of the elements of a nested sequence, or of the arrays in it."""
     if not isinstance(value, _SEQUENCES):
-        return {type(value)}
+        return {value.dtype.type if isinstance(value, np.ndarray) else type(value)}
     types = set(map(type, value))
-    if any(issubclass(kind, _SEQUENCES) for kind in types):
+    if any(issubclass(kind, (*_SEQUENCES, np.ndarray)) for kind in types):
         return set().union(*map(leaf_types, value))
     return types
 
@@ -44,17 +44,18 @@ def to_array(value: Any, dtype: DType | None, leaves: set[type]) -> Array:
         raise ValueError("Cannot convert a non-rectangular Python sequence to a tensor") from None
     if array.dtype.kind in "OSU" or (dtype is dtypes.string and not array.size):
         return _to_strings(value, dtype)
-    if leaves <= {bool, int, float, complex}:
-        if bool in leaves and len(leaves) > 1:
-            raise ValueError("Cannot convert a Python sequence of mixed types to a tensor")
-        return _narrow(array, dtype, value)
-    if dtype is dtypes.string:
-        raise _refusal(value, dtype)
-    return _cast(array, dtype or dtypes.as_dtype(array.dtype))
+    if isinstance(value, np.generic) or not isinstance(value, (*_SEQUENCES, int, float, complex)):
+        if dtype is dtypes.string:
+            raise _refusal(value, dtype)
+        return _cast(array, dtype or dtypes.as_dtype(array.dtype))
+    if dtype is None and array.dtype.kind == "f":
+        is_half = leaves == {np.float16}
+        dtype = dtypes.float64 if np.float64 in leaves else dtypes.float16 if is_half else None
+    return _narrow(array, dtype, value)
 
 
 def _narrow(array: Array, dtype: DType | None, value: Any) -> Array:
-    """Gives Python numbers, which numpy read at full width, the asked or the default dtype."""
+    """Gives numbers and lists, which numpy read at full width, the asked or default dtype."""
     kind = array.dtype.kind
     if dtype is None:
         if kind in _DEFAULTS:

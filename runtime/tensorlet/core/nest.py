@@ -3,15 +3,21 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+import functools
+from collections import defaultdict, deque
+from collections.abc import Iterator, Mapping, MappingView, Sequence
 from types import MappingProxyType
 from typing import Any, Callable
 
 
 def is_nested(seq: Any) -> bool:
     """Whether `seq` is a structure, rather than a leaf."""
-    return isinstance(seq, (list, tuple, dict, Mapping))
+    return _is_structure(type(seq))  # type: ignore[arg-type]
+
+
+@functools.lru_cache(maxsize=256)
+def _is_structure(kind: type) -> bool:
+    return issubclass(kind, (list, tuple, deque, Mapping, MappingView))
 
 
 def children(structure: Any) -> list[tuple[Any, Any]]:
@@ -26,11 +32,14 @@ def children(structure: Any) -> list[tuple[Any, Any]]:
 
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
     """The leaves, in order."""
-    if not is_nested(structure):
+    if not _is_structure(type(structure)):  # type: ignore[arg-type]
         return [structure]
-    if isinstance(structure, (list, tuple)):
-        return [leaf for item in structure for leaf in flatten(item)]
-    return flatten([value for _, value in children(structure)])
+    if not isinstance(structure, (list, tuple)):
+        structure = [value for _, value in children(structure)]
+    leaves = []
+    for item in structure:
+        leaves += flatten(item)
+    return leaves
 
 
 def pack_sequence_as(
@@ -55,6 +64,9 @@ def rebuild(structure: Any, leaves: Iterator[Any]) -> Any:
     if isinstance(structure, (list, tuple)):
         items = [rebuild(item, leaves) for item in structure]
         return kind(*items) if hasattr(structure, "_fields") else kind(items)
+    if not isinstance(structure, Mapping):
+        items = rebuild(list(structure), leaves)
+        return deque(items, structure.maxlen) if kind is deque else items
     by_key = {key: rebuild(value, leaves) for key, value in children(structure)}
     ordered = {key: by_key[key] for key in structure}
     if isinstance(structure, defaultdict):

@@ -45,7 +45,7 @@ class Differentiable:
 class Step:
     """One application of an op, as its gradient function sees it."""
 
-    __slots__ = ("attrs", "inputs", "needs", "op", "outputs", "uses")
+    __slots__ = ("attrs", "grads", "inputs", "links", "op", "outputs", "uses")
 
     def __init__(
         self,
@@ -53,14 +53,20 @@ class Step:
         inputs: Sequence[Tensor],
         outputs: Sequence[Tensor],
         attrs: Attrs,
-        needs: Sequence[bool],
+        links: Sequence[Any],
     ) -> None:
         self.op = op
         self.inputs = inputs
         self.outputs = outputs
         self.attrs = attrs
-        self.needs = needs  # For each input, whether its gradient is wanted.
-        self.uses = 0  # How many uses of the outputs the backward pass has still to visit.
+        self.links = links  # For each input, where its gradient goes; `None` if it is not wanted.
+        self.grads: list[Tensor | None] = [None] * len(outputs)
+        self.uses = 0  # How many uses of the outputs have still to hand a gradient back.
+
+    @property
+    def needs(self) -> list[bool]:
+        """For each input, whether its gradient is wanted."""
+        return [link is not None for link in self.links]
 
     def get_attr(self, name: str) -> Any:
         return self.attrs[name]

@@ -211,7 +211,7 @@ class TensorShape:
 
     def __eq__(self, other: object) -> bool:
         try:
-            return self._dims == TensorShape(other)._dims
+            return bool(self._dims == TensorShape(other)._dims)
         except (TypeError, ValueError):
             return NotImplemented
 

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any, Callable, ClassVar
 
 import numpy as np
 
+from tensorlet.core.context import thread
 from tensorlet.core.dtypes import OF_VALUE, Array, DType
 from tensorlet.core.shapes import Dims, TensorShape
 from tensorlet.core.spec import Opaque, Spec
@@ -189,6 +190,11 @@ class Tensor(Operand):
     def _owner(self) -> Executor | None:
         """Who executes an op on this tensor when no scope says otherwise."""
         return None
+
+    def _site(self) -> Executor | None:
+        """The device on which to differentiate the op that made this tensor."""
+        context = thread.context
+        return self._owner() if context.graph is None else context.device
 
     @property
     def device(self) -> str:

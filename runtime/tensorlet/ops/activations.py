@@ -25,13 +25,15 @@ from tensorlet.ops.magnitude import abs_
 from tensorlet.ops.special import erfc
 from tensorlet.ops.transcendental import expm1, rsqrt, sigmoid
 
-_BITS = {2: np.dtype(np.int16), 4: np.dtype(np.int32), 8: np.dtype(np.int64)}
+_BITS: dict[int, Any] = {2: np.dtype(np.int16), 4: np.dtype(np.int32), 8: np.dtype(np.int64)}
+# numpy is quicker to take these than a Python 0.
+_ZEROS = {dtype._numpy: np.zeros((), dtype._numpy) for dtype in REALS}
 
 
 @define("ReluGrad", ["gradients: T", "features: T"], like_first, types={"T": FLOATS}, fresh=True)
 def RELU_GRAD(grad: Array, x: Array) -> Any:
     # Multiplying the bits zeroes even an infinite gradient, and is far quicker than np.where.
-    return (grad.view(_BITS[grad.itemsize]) * (x > 0)).view(grad.dtype)
+    return (grad.view(_BITS[grad.itemsize]) * (x > _ZEROS[x.dtype])).view(grad.dtype)
 
 
 @RELU_GRAD.set_gradient
@@ -42,7 +44,7 @@ def _relu_grad_gradient(step: Step, grad: Tensor) -> Gradients:
 
 _relu = unary(
     "Relu",
-    lambda x: np.maximum(x, np.zeros((), x.dtype)),
+    lambda x: np.maximum(x, _ZEROS[x.dtype]),
     REALS,
     lambda g, x, y: dispatch(RELU_GRAD, (g, y)),
 )
@@ -119,7 +121,7 @@ def silu(features: Any, beta: Any = 1.0) -> Tensor:
 
 
 def _bias_add_shape(x: Spec, bias: Spec) -> Spec:
-    shapes.check_min_rank(x.shape, 1, "value")
+    shapes.check_min_rank(x.shape, 2, "value")
     (length,) = shapes.with_rank(bias.shape, 1, "bias")
     channels = shapes.merge_dim(x.dim(-1), length, "The numbers of channels and biases")
     return Spec(x.dtype, x.shape and (*x.shape[:-1], channels))
@@ -137,7 +139,7 @@ def _bias_add_shape(x: Spec, bias: Spec) -> Spec:
     fresh=True,
 )
 def BIAS_ADD(x: Array, bias: Array) -> Any:
-    if bias.shape != (x.shape[-1],):
+    if x.ndim < 2 or bias.shape != x.shape[-1:]:
         raise ValueError("there must be one bias for each channel")
     return x + bias
 

@@ -15,14 +15,24 @@ from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import FLOATS, INEXACT, NUMBERS, REALS, Array
 from tensorlet.core.registry import Gradients, Kernel, Step, define
 from tensorlet.core.spec import Spec
-from tensorlet.core.tensor import Tensor
+from tensorlet.core.tensor import Operand, Tensor
 from tensorlet.ops.basic import cast
-from tensorlet.ops.elementwise import binary, unary
+from tensorlet.ops.elementwise import Binary, binary, unary
 from tensorlet.ops.logic import is_nan, select
 
-add = binary(
-    "AddV2", np.add, NUMBERS | {dtypes.string, dtypes.variant}, (lambda g, x, y, z: g,) * 2
-)
+
+def _as_terms(x: Any, y: Any) -> tuple[Tensor, Tensor]:
+    """TensorFlow's addition leaves it to the op to refuse a second term of the wrong kind."""
+    try:
+        return as_pair(x, y)
+    except TypeError:
+        if isinstance(y, Operand):
+            raise
+        return as_tensor(x), as_tensor(y)
+
+
+_ADDABLE = NUMBERS | {dtypes.string, dtypes.variant}
+add = binary("AddV2", np.add, _ADDABLE, (lambda g, x, y, z: g,) * 2, convert=_as_terms)
 subtract = binary("Sub", np.subtract, NUMBERS, (lambda g, x, y, z: g, lambda g, x, y, z: -g))
 multiply = binary("Mul", np.multiply, NUMBERS, (lambda g, x, y, z: g * y, lambda g, x, y, z: g * x))
 realdiv = binary(
@@ -30,7 +40,7 @@ realdiv = binary(
 )
 negative = unary("Neg", np.negative, NUMBERS, lambda g, x, y: -g)
 square = unary("Square", np.square, NUMBERS, lambda g, x, y: g * (x + x))
-reciprocal = unary("Reciprocal", np.reciprocal, INEXACT, lambda g, x, y: -g * y * y)
+reciprocal = unary("Reciprocal", np.reciprocal, INEXACT, lambda g, x, y: multiply_no_nan(-y * y, g))
 
 floor = unary("Floor", np.floor, FLOATS)
 ceil = unary("Ceil", np.ceil, FLOATS)
@@ -50,7 +60,11 @@ def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
     return realdiv(x, y, name or "truediv")
 
 
-def _refusing_zero(divide: np.ufunc) -> Kernel:
+def _floor_divide(x: Array, y: Array) -> Any:
+    return np.floor(x / y) if x.dtype.kind == "f" else x // y
+
+
+def _refusing_zero(divide: Kernel) -> Kernel:
     def kernel(x: Array, y: Array) -> Any:
         result = divide(x, y)
         if y.dtype.kind != "f" and result.size and not y.all():
@@ -60,7 +74,7 @@ def _refusing_zero(divide: np.ufunc) -> Kernel:
     return kernel
 
 
-floordiv = binary("FloorDiv", _refusing_zero(np.floor_divide), REALS)
+floordiv = binary("FloorDiv", _refusing_zero(_floor_divide), REALS)
 floormod = binary(
     "FloorMod",
     _refusing_zero(np.mod),
@@ -69,18 +83,18 @@ floormod = binary(
 )
 
 
-def zero_where(condition: Any, values: Any) -> Array:
+def zero_where(condition: Any, values: Any) -> Any:
     """For kernels: `values` with zeros in places, in the same dtype."""
     return np.where(condition, values.dtype.type(0), values)
 
 
-divide_no_nan = binary(
+divide_no_nan: Binary = binary(
     "DivNoNan",
     lambda x, y: zero_where(y == 0, x / y),
     INEXACT,
     (lambda g, x, y, z: divide_no_nan(g, y), lambda g, x, y, z: -g * divide_no_nan(z, y)),
 )
-multiply_no_nan = binary(
+multiply_no_nan: Binary = binary(
     "MulNoNan",
     lambda x, y: zero_where(y == 0, x * y),
     INEXACT,

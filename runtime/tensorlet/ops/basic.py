@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -175,6 +176,15 @@ def shape_of(x: Operand) -> Any:
     return shape(x) if dims is None or None in dims else dims
 
 
+def shape_input(x: Operand) -> Tensor:
+    """`shape_of` as an op's input."""
+    dims = x._dims
+    return shape(x) if dims is None or None in dims else _known_shape(dims)
+
+
+_known_shape = functools.lru_cache(maxsize=256)(as_indices)
+
+
 def dims_of(x: Tensor, why: str) -> list[Any]:
     """Each dimension as an integer if it is known, else as a tensor. The rank must be known."""
     if x._dims is None:
@@ -217,12 +227,15 @@ def RESHAPE(x: Array, shape: Array) -> Array:
 @RESHAPE.set_gradient
 def reshape_gradient(step: Step, grad: Tensor) -> Gradients:
     """The gradient of any op that only changes the shape of its first input."""
-    return [reshape(grad, shape_of(step.inputs[0]))] + [None] * (len(step.inputs) - 1)
+    return [reshape(grad, shape_input(step.inputs[0]))] + [None] * (len(step.inputs) - 1)
 
 
 def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
     """The same elements in another shape, of which one dimension may be -1."""
-    return dispatch(RESHAPE, (as_tensor(tensor), as_indices(shape)), name=name)
+    dims = as_indices(shape)
+    if dims._dims == ():
+        raise ValueError("The shape for Reshape must be a vector, not a scalar: use [size]")
+    return dispatch(RESHAPE, (as_tensor(tensor), dims), name=name)
 
 
 def _broadcast_to_shape(x: Spec, shape: Spec) -> Spec:
@@ -256,13 +269,16 @@ def _sum_to_shape_shape(x: Spec, shape: Spec) -> Spec:
 
 
 @define("SumToShape", ["input", "shape: I"], _sum_to_shape_shape, types={"I": INDICES})
-def SUM_TO_SHAPE(x: Array, shape: Array) -> Array:
+def SUM_TO_SHAPE(x: Array, shape: Array) -> Any:
     dims = tuple(shape.tolist())
     if dims == x.shape:
         return x
-    added = x.ndim - len(dims)
-    axes = [*range(added), *[added + axis for axis, dim in enumerate(dims) if dim == 1]]
-    return np.add.reduce(x, tuple(axes), x.dtype).reshape(dims)  # type: ignore[no-any-return]
+    return np.add.reduce(x, _stretched_axes(x.ndim, dims), x.dtype).reshape(dims)
+
+
+@functools.lru_cache(maxsize=256)
+def _stretched_axes(rank: int, dims: tuple[int, ...]) -> tuple[int, ...]:
+    return tuple(axis for axis, dim in enumerate((1,) * (rank - len(dims)) + dims) if dim == 1)
 
 
 @SUM_TO_SHAPE.set_gradient
@@ -275,4 +291,4 @@ def unbroadcast(grad: Tensor, like: Tensor) -> Tensor:
     dims = like._dims
     if dims == grad._dims and dims is not None and None not in dims:
         return grad
-    return dispatch(SUM_TO_SHAPE, (grad, as_indices(shape_of(like))))
+    return dispatch(SUM_TO_SHAPE, (grad, shape_input(like)))

@@ -16,7 +16,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import TensorShape
 from tensorlet.core.spec import Opaque, Spec, like_first
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
-from tensorlet.ops.basic import cast, placed, reshape, shape_of, unbroadcast
+from tensorlet.ops.basic import cast, placed, reshape, shape_input, shape_of, unbroadcast
 
 
 def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Const") -> Tensor:
@@ -98,7 +98,8 @@ def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor
 def ones_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
     """Ones in the shape of `input`, and by default in its dtype."""
     tensor = as_tensor(input)
-    return ones(shape_of(tensor), dtype or tensor.dtype, name or "ones_like")
+    one = one_of(tensor.dtype if dtype is None else as_dtype(dtype))
+    return dispatch(FILL, (shape_input(tensor), one), name=name or "ones_like")
 
 
 def _range_length(start: Any, limit: Any, delta: Any) -> int:
@@ -107,7 +108,7 @@ def _range_length(start: Any, limit: Any, delta: Any) -> int:
     if start != limit and (start < limit) != (delta > 0):
         raise ValueError(f"steps of {delta} do not lead from {start} to {limit}")
     if start.dtype.kind == "f":
-        return math.ceil(abs((limit - start) / delta))
+        return math.ceil(float(abs((limit - start) / delta)))
     return len(range(start, limit, delta))
 
 
@@ -125,9 +126,9 @@ def _range_shape(start: Spec, limit: Spec, delta: Spec) -> Spec:
     differentiable=False,
     checked=True,
 )
-def RANGE(start: Array, limit: Array, delta: Array) -> Array:
+def RANGE(start: Array, limit: Array, delta: Array) -> Any:
     steps = np.arange(_range_length(start, limit, delta), dtype=start.dtype)
-    return start + steps * delta  # type: ignore[no-any-return]
+    return start + steps * delta
 
 
 _RANGE_WIDENING = (dtypes.int32, dtypes.int64, dtypes.float16, dtypes.float32, dtypes.float64)

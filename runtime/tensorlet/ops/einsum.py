@@ -37,6 +37,9 @@ def _parse(equation: str) -> tuple[list[str], str]:
     if not arrow:
         once = sorted(label for label in inputs if label.isalpha() and inputs.count(label) == 1)
         output = "..." * ("..." in inputs) + "".join(once)
+    labels = output.replace("...", "")
+    if len(set(labels) & set(inputs)) < len(labels):
+        raise ValueError(f"the output of {equation!r} repeats a label or has one that no input has")
     return terms, output
 
 
@@ -63,8 +66,6 @@ def _einsum_shape(*operands: Spec, equation: str) -> Spec:
             dims = operand.shape
             batch = shapes.broadcast(batch, dims and dims[len(front) : len(dims) - len(back)])
     front, ellipsis, back = output.partition("...")
-    if not set(front + back) <= set(sizes) or len(set(front + back)) < len(front + back):
-        raise ValueError(f"the output of {equation!r} repeats a label or has one that no input has")
     if batch and not ellipsis:
         raise ValueError(f"the output of {equation!r} needs an ellipsis for the batch dimensions")
     if batch is None and ellipsis:
@@ -123,6 +124,8 @@ def einsum(
 ) -> Tensor:
     """Sums products of the inputs' elements as `equation`, such as `ij,jk->ik`, directs."""
     terms, output = _parse(equation)
+    if len(terms) != len(inputs):
+        raise ValueError(f"{equation!r} needs {len(terms)} inputs, but got {len(inputs)}")
     attrs = {"equation": f"{','.join(terms)}->{output}"}
     return dispatch(EINSUM, as_tensors(inputs), attrs, name)
 

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Any, Callable, Protocol
+from typing import Any, Callable, Protocol, TypeVar
 
 from tensorlet.core import shapes
 from tensorlet.core.convert import as_pair, as_tensor
@@ -14,6 +14,8 @@ from tensorlet.core.registry import Gradients, Kernel, OpDef, Step, register
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.ops.basic import unbroadcast
+
+_F = TypeVar("_F", bound=Callable[..., Tensor])
 
 # (gradient of the result, x, result) -> gradient of x
 UnaryRule = Callable[[Tensor, Tensor, Tensor], Tensor]
@@ -59,6 +61,7 @@ def binary(
     types: Collection[DType],
     rules: tuple[BinaryRule, BinaryRule] | None = None,
     result: Callable[[DType], DType] | None = None,
+    convert: Callable[[Any, Any], tuple[Tensor, Tensor]] = as_pair,
 ) -> Binary:
     """Registers an op of two inputs that broadcast, and returns its function."""
 
@@ -74,7 +77,7 @@ def binary(
     def apply(x: Any, y: Any, name: str | None = None) -> Tensor:
         if type(x) is EagerTensor and type(y) is EagerTensor:
             return dispatch(op, (x, y), NO_ATTRS, name)
-        return dispatch(op, as_pair(x, y), NO_ATTRS, name)
+        return dispatch(op, convert(x, y), NO_ATTRS, name)
 
     return _named(apply, op)
 
@@ -82,22 +85,21 @@ def binary(
 def _binary_gradient(for_x: BinaryRule, for_y: BinaryRule) -> Callable[[Step, Tensor], Gradients]:
     def gradient(step: Step, grad: Tensor) -> Gradients:
         x, y = step.inputs
-        needs_x, needs_y = step.needs
         result = step.outputs[0]
+        of_x = None if step.links[0] is None else for_x(grad, x, y, result)
+        of_y = None if step.links[1] is None else for_y(grad, x, y, result)
+        if type(x) is EagerTensor and type(y) is EagerTensor and x._array.shape == y._array.shape:
+            return of_x, of_y
+        # A scalar cannot have stretched the other operand, even one whose shape is unknown.
         return (
-            _fit(for_x(grad, x, y, result), x, y) if needs_x else None,
-            _fit(for_y(grad, x, y, result), y, x) if needs_y else None,
+            of_x if of_x is None or y._dims == () else unbroadcast(of_x, x),
+            of_y if of_y is None or x._dims == () else unbroadcast(of_y, y),
         )
 
     return gradient
 
 
-def _fit(grad: Tensor, operand: Tensor, other: Tensor) -> Tensor:
-    # A scalar cannot have stretched the operand, even one whose shape is unknown.
-    return grad if other._dims == () else unbroadcast(grad, operand)
-
-
-def _named(function: Any, op: OpDef) -> Any:
+def _named(function: _F, op: OpDef) -> _F:
     function.__name__ = function.__qualname__ = op.name
     function.__doc__ = f"Applies the op {op.name} to each element."
     return function

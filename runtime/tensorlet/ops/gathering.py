@@ -16,7 +16,7 @@ from tensorlet.core.registry import Gradients, OpDef, Step, define
 from tensorlet.core.shapes import check_min_rank, positive_axis, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
-from tensorlet.ops.basic import cast, dims_of, reshape, shape, shape_of, size
+from tensorlet.ops.basic import cast, dims_of, reshape, shape, shape_input, size
 from tensorlet.ops.creation import one_of, zero_of
 from tensorlet.ops.joining import concat
 from tensorlet.ops.logic import select
@@ -39,7 +39,7 @@ def POSITIONS(shape: Array) -> Array:
 
 def positions_in(x: Tensor) -> Tensor:
     """For each element, its index in the flattened tensor."""
-    return dispatch(POSITIONS, (as_indices(shape_of(x)),))
+    return dispatch(POSITIONS, (shape_input(x),))
 
 
 @define(
@@ -61,7 +61,7 @@ def _sum_at_positions_gradient(step: Step, grad: Tensor) -> Gradients:
 
 
 def sum_at_positions(updates: Tensor, positions: Tensor, like: Tensor) -> Tensor:
-    return dispatch(SUM_AT_POSITIONS, (updates, positions, as_indices(shape_of(like))))
+    return dispatch(SUM_AT_POSITIONS, (updates, positions, shape_input(like)))
 
 
 def picking_gradient(step: Step, grad: Tensor) -> Gradients:

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from tensorlet.core import shapes
-from tensorlet.core.convert import as_indices, as_tensor, as_tensors, static_int
+from tensorlet.core.convert import as_indices, as_tensor, as_tensors, first_dtype, static_int
 from tensorlet.core.dispatch import dispatch, dispatch_many
 from tensorlet.core.dtypes import INDICES, Array
 from tensorlet.core.errors import InvalidArgumentError
@@ -18,7 +18,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import Dim, merge_dim, positive_axis, replace_dim, show, size_of
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
-from tensorlet.ops.basic import identity
+from tensorlet.ops.basic import convert_to_tensor, identity
 from tensorlet.ops.creation import zeros_like
 from tensorlet.ops.slicing import dim_of
 
@@ -56,8 +56,8 @@ def _pack_gradient(step: Step, grad: Tensor) -> Gradients:
 
 def stack(values: Any, axis: int = 0, name: str = "stack") -> Tensor:
     """Tensors of one shape, joined along a new axis."""
-    if axis == 0 and (not isinstance(values, (list, tuple)) or not values):
-        return as_tensor(values)
+    if axis == 0 and (not isinstance(values, (list, tuple)) or first_dtype(values) is None):
+        return convert_to_tensor(values, name=name)
     parts = as_tensors(values)
     if parts[0]._dims is not None:
         positive_axis(axis, len(parts[0]._dims) + 1)
@@ -108,7 +108,8 @@ def _concat_shape(*parts: Spec, axis: int) -> Spec:
     known = [part.shape for part in parts if part.shape is not None]
     if not known:
         return Spec(parts[0].dtype, None)
-    others: Any = functools.reduce(shapes.merge, [replace_dim(dims, axis, None) for dims in known])
+    across: list[Any] = [replace_dim(dims, axis, None) for dims in known]
+    others: Any = functools.reduce(shapes.merge, across)
     lengths: list[Any] = [part.dim(axis) for part in parts]
     dims = replace_dim(others, axis, None if None in lengths else sum(lengths))
     return Spec(parts[0].dtype, dims, _joined_value(parts, dims))

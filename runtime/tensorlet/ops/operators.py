@@ -32,6 +32,11 @@ def _invert(x: Operand) -> Tensor:
     return logic.logical_not(x) if x.dtype.is_bool else logic.invert(x)
 
 
+def _round(x: Operand, ndigits: int | None = None) -> Tensor:
+    scale = 10 ** (ndigits or 0)
+    return arithmetic.round_(x * scale) / scale if ndigits else arithmetic.round_(x)
+
+
 def _equality(compare: Binary, when_unlike: bool) -> Any:
     def apply(x: Operand, y: Any) -> Any:
         if y is None:
@@ -78,6 +83,7 @@ _OTHERS: dict[str, Any] = {
     "neg": arithmetic.negative,
     "abs": magnitude.abs_,
     "invert": _invert,
+    "round": _round,
     "getitem": _getitem,
 }
 

@@ -52,10 +52,10 @@ def _matmul_gradient(step: Step, grad: Tensor) -> Gradients:
     a, b = step.inputs
     flip_a, flip_b = step.attrs["transpose_a"], step.attrs["transpose_b"]
     for_a = for_b = None
-    if step.needs[0]:
+    if step.links[0] is not None:
         for_a = _product(b, grad, flip_b, True) if flip_a else _product(grad, b, False, not flip_b)
         for_a = _sum_batches(for_a, a)
-    if step.needs[1]:
+    if step.links[1] is not None:
         for_b = _product(grad, a, True, flip_a) if flip_b else _product(a, grad, not flip_a, False)
         for_b = _sum_batches(for_b, b)
     return for_a, for_b
@@ -82,6 +82,8 @@ def matmul(
 ) -> Tensor:
     """The product of matrices in the last two dimensions. The others broadcast."""
     a, b = as_pair(a, b)
+    for operand in (a, b):
+        check_min_rank(operand._dims, 2, "An operand of MatMul")
     if adjoint_a or adjoint_b:
         if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
             raise ValueError("An operand cannot be both transposed and adjointed")

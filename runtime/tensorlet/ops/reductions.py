@@ -9,7 +9,7 @@ from typing import Any, Optional, Protocol
 import numpy as np
 
 from tensorlet.core import dtypes
-from tensorlet.core.convert import as_indices, as_tensor, static_ints
+from tensorlet.core.convert import as_tensor, static_ints
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import FLOATS, NUMBERS, REALS, Array, DType
 from tensorlet.core.registry import Gradient, Gradients, Kernel, Step, define
@@ -17,7 +17,7 @@ from tensorlet.core.shapes import positive_axes
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.ops.arithmetic import divide_no_nan
-from tensorlet.ops.basic import cast, reshape, shape_of
+from tensorlet.ops.basic import cast, reshape, shape_input, shape_of
 from tensorlet.ops.creation import zeros_like
 from tensorlet.ops.logic import equal, is_nan, not_equal, select
 from tensorlet.ops.scans import cumprod
@@ -84,19 +84,19 @@ def _spread_gradient(step: Step, grad: Tensor) -> Gradients:
 
 def spread(step: Step, reduced: Tensor, share: bool = False) -> Tensor:
     """A tensor shaped like a reduction's result, in the shape of its input."""
-    inputs = (reduced, as_indices(shape_of(step.inputs[0])))
+    inputs = (reduced, shape_input(step.inputs[0]))
     return dispatch(SPREAD, inputs, {**step.attrs, "share": share})
 
 
-def _sum(x: Array, axis: Axes, keepdims: bool) -> Any:
+def _sum(x: Array, axis: Axes, keepdims: Any) -> Any:
     if x.dtype.char == "e":  # A float16 total stops growing at 2048 ones.
-        return np.add.reduce(x, axis, np.float32, None, keepdims).astype(x.dtype)
-    return np.add.reduce(x, axis, x.dtype, None, keepdims)
+        return np.add.reduce(x, axis, np.float32, keepdims=keepdims).astype(x.dtype)
+    return np.add.reduce(x, axis, x.dtype, keepdims=keepdims)
 
 
-def _mean(x: Array, axis: Axes, keepdims: bool) -> Any:
+def _mean(x: Array, axis: Axes, keepdims: Any) -> Any:
     # Narrow floats and integers are summed wide, since a mean may fit where its sum does not.
-    total = np.add.reduce(x, axis, np.float32 if x.dtype.char == "e" else None, None, keepdims)
+    total = np.add.reduce(x, axis, np.float32 if x.dtype.char == "e" else None, keepdims=keepdims)
     count = total.dtype.type(x.size // (total.size or 1))
     mean = total / count if x.dtype.kind in "fc" else np.sign(total) * (abs(total) // count)
     return mean if mean.dtype == x.dtype else mean.astype(x.dtype)
@@ -123,7 +123,7 @@ def _product_of_others(x: Tensor, axis: int) -> Tensor:
 
 reduce_prod = reduction(
     "Prod",
-    lambda x, axis, keepdims: np.multiply.reduce(x, axis, x.dtype, None, keepdims),
+    lambda x, axis, keepdims: np.multiply.reduce(x, axis, x.dtype, keepdims=keepdims),
     NUMBERS,
     _prod_gradient,
 )
@@ -137,14 +137,14 @@ def _extreme_gradient(step: Step, grad: Tensor) -> Gradients:
     return (select(chosen, spread(step, divide_no_nan(grad, ties)), 0),)
 
 
-def _max(x: Array, axis: Axes, keepdims: bool) -> Any:
+def _max(x: Array, axis: Axes, keepdims: Any) -> Any:
     lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
-    return np.maximum.reduce(x, axis, None, None, keepdims, lowest)
+    return np.maximum.reduce(x, axis, keepdims=keepdims, initial=lowest)
 
 
-def _min(x: Array, axis: Axes, keepdims: bool) -> Any:
+def _min(x: Array, axis: Axes, keepdims: Any) -> Any:
     highest = np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).max
-    return np.minimum.reduce(x, axis, None, None, keepdims, highest)
+    return np.minimum.reduce(x, axis, keepdims=keepdims, initial=highest)
 
 
 reduce_max = reduction("Max", _max, REALS, _extreme_gradient)

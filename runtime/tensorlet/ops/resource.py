@@ -4,13 +4,14 @@
 from __future__ import annotations
 
 import threading
-from typing import Any
+from collections.abc import Collection
+from typing import Any, Callable
 
 import numpy as np
 
 from tensorlet.core import dtypes, shapes
 from tensorlet.core.dtypes import Array, DType
-from tensorlet.core.registry import OpDef, define
+from tensorlet.core.registry import Kernel, OpDef, define
 from tensorlet.core.shapes import Dims, show
 from tensorlet.core.spec import Opaque, Spec
 from tensorlet.ops.basic import pass_gradient
@@ -62,7 +63,7 @@ def READ_VARIABLE(storage: Storage, dtype: DType, shape: Dims) -> Array:
     return storage.array
 
 
-def _update_op(name: str, types: Any) -> Any:
+def _update_op(name: str, types: Collection[DType]) -> Callable[[Kernel], OpDef]:
     return define(
         name,
         ["resource: resource", "value: T"],
@@ -75,7 +76,7 @@ def _update_op(name: str, types: Any) -> Any:
 
 
 @_update_op("AssignVariableOp", dtypes.VALUES)
-def _assign(storage: Storage, value: Array) -> tuple[()]:
+def ASSIGN(storage: Storage, value: Array) -> tuple[()]:
     storage.check(value, storage.dims)
     with storage.lock:
         storage.array = value
@@ -91,9 +92,8 @@ def _accumulating_op(name: str, combine: np.ufunc) -> OpDef:
             storage.array = combine(current, value)
         return ()
 
-    return _update_op(name, dtypes.NUMBERS)(kernel)  # type: ignore[no-any-return]
+    return _update_op(name, dtypes.NUMBERS)(kernel)
 
 
-ASSIGN: OpDef = _assign
 ASSIGN_ADD = _accumulating_op("AssignAddVariableOp", np.add)
 ASSIGN_SUB = _accumulating_op("AssignSubVariableOp", np.subtract)

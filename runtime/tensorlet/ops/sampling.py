@@ -9,7 +9,9 @@ from __future__ import annotations
 import itertools
 import operator
 import os
+import threading
 from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import Any, Callable
 
 import numpy as np
@@ -36,10 +38,7 @@ from tensorlet.ops.sorting import argsort, searchsorted
 class _Streams:
     """The global seed, and how many keys each op-level seed has had since it was set."""
 
-    def __init__(self) -> None:
-        self.reset(None)
-
-    def reset(self, seed: int | None) -> None:
+    def __init__(self, seed: int | None) -> None:
         self.seed = seed
         self.counters: dict[int | None, Iterator[int]] = {}
 
@@ -51,12 +50,29 @@ class _Streams:
         return np.random.SeedSequence(entropy).generate_state(2, np.uint64).view(np.int64)
 
 
-_streams = _Streams()
+_streams = _Streams(None)
+_lent = threading.local()
 
 
 def set_seed(seed: int | None) -> None:
     """Restarts every random sequence from this seed. `None` makes them unpredictable again."""
-    _streams.reset(None if seed is None else operator.index(seed))
+    global _streams
+    _streams = _Streams(None if seed is None else operator.index(seed))
+
+
+def seed_for_another_process() -> int | None:
+    """A new seed from this process's sequence, or `None` if that is unseeded."""
+    return None if _streams.seed is None else int(_streams.next_key(None)[0])
+
+
+@contextmanager
+def seeded(seed: int | None) -> Iterator[None]:
+    """Gives this thread sequences of its own for a block. `None` leaves it the process's."""
+    _lent.streams = None if seed is None else _Streams(seed)
+    try:
+        yield
+    finally:
+        _lent.streams = None
 
 
 @define(
@@ -68,7 +84,7 @@ def set_seed(seed: int | None) -> None:
     differentiable=False,
 )
 def RANDOM_KEY(seed: int | None) -> Array:
-    return _streams.next_key(seed)
+    return (getattr(_lent, "streams", None) or _streams).next_key(seed)
 
 
 def _next_key(seed: int | None) -> Tensor:

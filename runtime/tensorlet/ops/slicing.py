@@ -17,7 +17,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import Dim, KnownRank, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor
-from tensorlet.ops.basic import shape, shape_of, unbroadcast
+from tensorlet.ops.basic import shape, shape_input, shape_of, unbroadcast
 from tensorlet.ops.creation import zero_of
 
 FROM_INPUT = "?"  # In a key, stands for the op's next index input.
@@ -107,7 +107,7 @@ def STRIDED_SLICE(x: Array, *indices: Array, key: Key) -> Any:
 @STRIDED_SLICE.set_gradient
 def _strided_slice_gradient(step: Step, grad: Tensor) -> Gradients:
     x, *indices = step.inputs
-    inputs = (as_indices(shape_of(x)), grad, *indices)
+    inputs = (shape_input(x), grad, *indices)
     return [dispatch(STRIDED_SLICE_GRAD, inputs, step.attrs)] + [None] * len(indices)
 
 
@@ -214,7 +214,7 @@ def _box(begin: Array, size: Array) -> Key:
 @SLICE.set_gradient
 def _slice_gradient(step: Step, grad: Tensor) -> Gradients:
     x, begin, _ = step.inputs
-    return dispatch(SLICE_GRAD, (as_indices(shape_of(x)), grad, begin)), None, None
+    return dispatch(SLICE_GRAD, (shape_input(x), grad, begin)), None, None
 
 
 @define(

@@ -107,9 +107,10 @@ def CHOLESKY(x: Array) -> Array:
     try:
         return np.linalg.cholesky(x)
     except np.linalg.LinAlgError:
-        raise ValueError(
-            "Cholesky decomposition failed: the input is not positive definite"
-        ) from None
+        # As in TensorFlow, a matrix that is not positive definite spoils only its own factor.
+        if x.ndim > 2:
+            return np.stack([CHOLESKY.unchecked_kernel(matrix) for matrix in x])
+        return np.tril(np.full_like(x, np.nan))
 
 
 @CHOLESKY.set_gradient

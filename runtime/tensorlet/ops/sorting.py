@@ -63,7 +63,7 @@ argmin = _arg_extreme("ArgMin", np.argmin)
     differentiable=False,
     checked=True,
 )
-def ARG_SORT(x: Array, axis: int, descending: bool) -> Array:
+def ARG_SORT(x: Array, axis: int, descending: bool) -> Any:
     if not descending:
         return np.argsort(x, axis, kind="stable").astype(np.int32)
     # Sorting the mirror image keeps ties in order, and unlike negation cannot overflow.

@@ -69,11 +69,14 @@ def _lgamma(x: float) -> float:
 
 def _polygamma(order: float, x: float) -> float:
     """Steps x up until the asymptotic series holds, or reflects it if it is negative."""
+    if order == 0 and x == 0:
+        return -math.inf
     if order < 0 or not order.is_integer() or _is_pole(x):
         return math.nan
     n = int(order)
     if x < 0:
-        return (-1) ** n * _polygamma(order, 1 - x) - math.pi ** (n + 1) * _cot_derivative(n, x)
+        mirrored = _polygamma(order, 1 - x)
+        return (-mirrored if n % 2 else mirrored) - math.pi ** (n + 1) * _cot_derivative(n, x)
     z, total = np.float64(x), np.float64(0)
     while z < 15 + n:
         total += math.factorial(n) / z ** (n + 1)

@@ -75,6 +75,8 @@ def norm(
 ) -> Tensor:
     """The vector norm of order `ord`; or the matrix norm, if `axis` is a pair."""
     x, keep = as_tensor(tensor), bool(keepdims)
+    if x.dtype.is_integer:
+        raise ValueError(f"A norm needs real or complex numbers, not {x.dtype.name}")
     axes = None if axis is None else static_ints(axis)
     if axes is not None and (len(axes) not in (1, 2) or len(set(axes)) < len(axes)):
         raise ValueError(f"axis must be None, an integer or two different integers, not {axis}")

@@ -104,7 +104,7 @@ def _pad_shape(x: Spec, paddings: Spec, *constant: Spec, mode: str = "CONSTANT")
     if rank is None:
         return Spec(x.dtype, x.shape and (None,) * len(x.shape))
     amounts = paddings.integers() or (None,) * (2 * rank)
-    dims = []
+    dims: list[shapes.Dim] = []
     for dim, before, after in zip(with_rank(x.shape, rank), amounts[::2], amounts[1::2]):
         if dim is None or before is None or after is None:
             dims.append(None)

@@ -11,7 +11,7 @@ from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import FLOATS, INEXACT, NUMBERS, Array
 from tensorlet.core.tensor import Tensor
 from tensorlet.ops.arithmetic import divide_no_nan, multiply_no_nan, negative, zero_where
-from tensorlet.ops.elementwise import binary, unary
+from tensorlet.ops.elementwise import Binary, Unary, binary, unary
 from tensorlet.ops.logic import equal, select
 from tensorlet.ops.magnitude import hypot, imag, real
 
@@ -19,12 +19,16 @@ exp = unary("Exp", np.exp, INEXACT, lambda g, x, y: g * y)
 expm1 = unary("Expm1", np.expm1, INEXACT, lambda g, x, y: g * exp(x))
 log = unary("Log", np.log, INEXACT, lambda g, x, y: g / x)
 log1p = unary("Log1p", np.log1p, INEXACT, lambda g, x, y: g / (1 + x))
-sqrt = unary("Sqrt", np.sqrt, INEXACT, lambda g, x, y: g / (y + y))
+# Where no gradient arrives, as in the branch that `where` did not take, none leaves.
+sqrt = unary("Sqrt", np.sqrt, INEXACT, lambda g, x, y: multiply_no_nan(0.5 / y, g))
 rsqrt = unary(
-    "Rsqrt", lambda x: np.reciprocal(np.sqrt(x)), INEXACT, lambda g, x, y: g * y * y * y * -0.5
+    "Rsqrt",
+    lambda x: np.reciprocal(np.sqrt(x)),
+    INEXACT,
+    lambda g, x, y: multiply_no_nan(-0.5 * y / x, g),
 )
 
-xdivy = binary(
+xdivy: Binary = binary(
     "Xdivy",
     lambda x, y: zero_where(x == 0, x / y),
     INEXACT,
@@ -68,13 +72,13 @@ def _pow_exponent_rule(grad: Tensor, x: Tensor, _y: Tensor, power: Tensor) -> Te
 pow_ = binary("Pow", np.power, NUMBERS, (_pow_base_rule, _pow_exponent_rule))
 
 sin = unary("Sin", np.sin, INEXACT, lambda g, x, y: g * cos(x))
-cos = unary("Cos", np.cos, INEXACT, lambda g, x, y: -g * sin(x))
+cos: Unary = unary("Cos", np.cos, INEXACT, lambda g, x, y: -g * sin(x))
 tan = unary("Tan", np.tan, INEXACT, lambda g, x, y: g * (1 + y * y))
 asin = unary("Asin", np.arcsin, FLOATS, lambda g, x, y: g * rsqrt((1 - x) * (1 + x)))
 acos = unary("Acos", np.arccos, FLOATS, lambda g, x, y: -g * rsqrt((1 - x) * (1 + x)))
 atan = unary("Atan", np.arctan, FLOATS, lambda g, x, y: g / (1 + x * x))
 sinh = unary("Sinh", np.sinh, INEXACT, lambda g, x, y: g * cosh(x))
-cosh = unary("Cosh", np.cosh, INEXACT, lambda g, x, y: g * sinh(x))
+cosh: Unary = unary("Cosh", np.cosh, INEXACT, lambda g, x, y: g * sinh(x))
 asinh = unary("Asinh", np.arcsinh, FLOATS, lambda g, x, y: g / hypot(x, 1))
 acosh = unary("Acosh", np.arccosh, FLOATS, lambda g, x, y: g * rsqrt(x - 1) * rsqrt(x + 1))
 atanh = unary("Atanh", np.arctanh, FLOATS, lambda g, x, y: g / ((1 - x) * (1 + x)))
@@ -109,7 +113,7 @@ def angle(input: Any, name: str | None = None) -> Tensor:
 
 # The usual slopes, 1 - y*y and y * (1 - y), cancel to 0 in the tails. These come from x instead.
 tanh = unary("Tanh", np.tanh, INEXACT, lambda g, x, y: _times_tanh_slope(g, x))
-_times_tanh_slope = binary(
+_times_tanh_slope: Binary = binary(
     "TanhGrad",
     lambda g, x: g / np.square(np.cosh(x)),
     INEXACT,
@@ -127,7 +131,7 @@ def _sigmoid_grad(grad: Array, x: Array) -> Any:
 
 
 sigmoid = unary("Sigmoid", _sigmoid, INEXACT, lambda g, x, y: _times_sigmoid_slope(g, x))
-_times_sigmoid_slope = binary(
+_times_sigmoid_slope: Binary = binary(
     "SigmoidGrad",
     _sigmoid_grad,
     INEXACT,

@@ -4,12 +4,12 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, NoReturn
 
 from tensorlet.core import shapes
 from tensorlet.core.context import init_scope, scoped, thread
 from tensorlet.core.convert import as_tensor
-from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dispatch import NO_ATTRS, dispatch
 from tensorlet.core.dtypes import INEXACT, Array, DType
 from tensorlet.core.registry import OpDef
 from tensorlet.core.shapes import TensorShape
@@ -105,12 +105,20 @@ class Variable(Operand, metaclass=_Creatable):
     def __bool__(self) -> bool:
         return bool(self.read_value())
 
+    def _refuse_in_place(self, _other: Any) -> NoReturn:
+        raise RuntimeError(
+            "`variable += x` and the like are not supported: use assign_add, assign_sub or assign "
+            "to change the variable, or `y = variable + x` for a new tensor"
+        )
+
+    __iadd__ = __isub__ = __imul__ = __itruediv__ = __ipow__ = _refuse_in_place
+
     def _update(self, op: OpDef, value: Any, name: str | None) -> Variable:
         dtype = self._declared.dtype
         tensor = as_tensor(value, dtype)
         if tensor.dtype is not dtype:
             convert_to_tensor(tensor, dtype)
-        dispatch(op, (self.handle, tensor), name=name)
+        dispatch(op, (self.handle, tensor), NO_ATTRS, name)
         return self
 
     def assign(
