@@ -18,7 +18,7 @@ from typing import Literal
 from build import BuildBackendException, BuildException, ProjectBuilder
 
 from wheelgate import console, process
-from wheelgate.building import sdists, workspace
+from wheelgate.building import output, sdists, workspace
 from wheelgate.environments import Environment
 from wheelgate.errors import Refusal
 from wheelgate.git import Git
@@ -42,7 +42,7 @@ def build_project(
 ) -> tuple[Path, Path]:
     """Build the sdist, then the wheel from it, into `out`. Returns both. A failure is a Refusal."""
     backend = Backend(project, python)
-    sdist = backend.sdist(out, leave_out=[out])
+    sdist = backend.sdist(out, leave_out=output.not_source(project, out))
     return sdist, backend.wheel(sdist, out)
 
 

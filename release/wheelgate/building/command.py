@@ -50,7 +50,7 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
         )
     if not args.nightly and settings.origin(NIGHTLY_NAME).startswith("--"):
         raise UsageError("--nightly-name has no effect without --nightly")
-    folder = (args.out or settings.project.root / "dist").absolute()
+    folder = (args.out or output.default_folder(settings.project)).absolute()
     output.check_folder(folder)
     backend = Backend(settings.project, timeout=settings[TIMEOUT])
     with scratch_folder() as staging, _usual_umask():
@@ -60,13 +60,17 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
             sdist, project_name = _build_sdist(backend, settings, staging, folder, args.nightly)
         wheels = [] if args.sdist_only else _build_wheels(backend, settings, sdist, staging)
         built = _identity(sdist)
-        nightly_name = settings[NIGHTLY_NAME].replace("{name}", project_name or built.name)
-        own_names = {built.name, project_name, canonicalize_name(nightly_name)}
+        nightly_names = {
+            canonicalize_name(template.replace("{name}", project_name or built.name))
+            for template in (settings[NIGHTLY_NAME], "{name}-nightly")
+        }
 
         def is_outdated(earlier: Identity) -> bool:
             # The sdist and other machines' wheels belong with the wheels that are added to them.
-            same_release = args.from_sdist and earlier.release == built.release
-            return earlier.name in own_names and not same_release
+            if args.from_sdist and earlier.release == built.release:
+                return False
+            is_our_nightly = earlier.name in nightly_names and nightly.is_nightly(earlier.version)
+            return is_our_nightly or earlier.name in (built.name, project_name)
 
         files = wheels if args.from_sdist else [sdist, *wheels]
         return _report(output.deliver(files, folder, is_outdated), built)
@@ -78,7 +82,7 @@ def _build_sdist(
     """The sdist, and the project's own name, which a nightly may not have."""
     root = settings.project.require().root
     released = nightly.released_versions(Tags(Git(root), settings[TAG])) if as_nightly else []
-    sdist = backend.sdist(staging, leave_out=output.not_source(root, folder))
+    sdist = backend.sdist(staging, leave_out=output.not_source(settings.project, folder))
     name = _identity(sdist).name
     if as_nightly:
         sdist = nightly.convert(sdist, settings[NIGHTLY_NAME], released, nightly.today())

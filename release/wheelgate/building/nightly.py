@@ -14,6 +14,7 @@ from pathlib import Path
 from typing import Any
 
 from packaging.metadata import parse_email
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelgate.building import nightly_backend, sdists
@@ -117,11 +118,14 @@ class _Label:
         if "build-system" not in pyproject:
             pyproject["build-system"] = {"requires": _DEFAULT_REQUIRES}
         system = pyproject["build-system"]
+        variable = canonicalize_name(self.old_name).upper().replace("-", "_")
         plan = {
             "name": self.name,
             "version": str(self.version),
             "build-backend": system.get("build-backend", _DEFAULT_BACKEND),
             "backend-path": system.get("backend-path", []),
+            # setuptools-scm writes its version file again as the wheel is built.
+            "environment": {f"SETUPTOOLS_SCM_PRETEND_VERSION_FOR_{variable}": str(self.version)},
         }
         system["build-backend"] = _BACKEND_MODULE
         system["backend-path"] = [_BACKEND_FOLDER]

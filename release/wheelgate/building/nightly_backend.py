@@ -41,6 +41,7 @@ def _plan() -> Any:
 
 
 def _backend() -> Any:
+    os.environ.update(_plan()["environment"])
     sys.path[:0] = map(os.path.abspath, _plan()["backend-path"])
     module, _, attributes = _plan()["build-backend"].partition(":")
     names = filter(None, attributes.split("."))

@@ -8,10 +8,24 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
+from wheelgate.artifacts import Artifacts
 from wheelgate.building.identity import Identity, identify
-from wheelgate.errors import UsageError
+from wheelgate.errors import Refusal, UsageError
 from wheelgate.git import Git
+from wheelgate.project import Project
 from wheelgate.versions.tags import has_commits
+
+
+def default_folder(project: Project) -> Path:
+    return project.root / "dist"
+
+
+def find_built(places: Sequence[str], project: Project) -> Artifacts:
+    """The files that DIST arguments name, or else the project's own. There is at least one."""
+    artifacts = Artifacts.find(places or [default_folder(project)])
+    if not artifacts.files:
+        raise Refusal(f"no wheel or sdist in {artifacts.origin}", hint="run `wheelgate build`")
+    return artifacts
 
 
 def check_folder(folder: Path) -> None:
@@ -20,9 +34,10 @@ def check_folder(folder: Path) -> None:
         raise UsageError(f"cannot write to {folder}: {existing} is not a folder")
 
 
-def not_source(root: Path, folder: Path) -> list[Path]:
+def not_source(project: Project, folder: Path) -> list[Path]:
     """Earlier output, which a backend that packs all it finds would put into the next sdist."""
-    return [root / "dist", folder, *(file for file in folder.glob("*") if identify(file.name))]
+    artifacts = [file for file in folder.glob("*") if identify(file.name)]
+    return [default_folder(project), folder, *artifacts]
 
 
 def make_folder(folder: Path) -> None:

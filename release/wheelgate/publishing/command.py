@@ -9,10 +9,11 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from wheelgate import console
-from wheelgate.artifacts import Artifacts
+from wheelgate.building.output import find_built
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.findings import ERROR, Finding, NotChecked, Report, Table
+from wheelgate.findings import ERROR, WARNING, Finding, NotChecked, Report, Table
 from wheelgate.gate import static
+from wheelgate.gate.settings import SIZE_LIMIT, WHEELS
 from wheelgate.git import Git
 from wheelgate.publishing import plan, rules
 from wheelgate.publishing.destination import Destination
@@ -32,11 +33,13 @@ def configure(parser: argparse.ArgumentParser) -> None:
     REPOSITORY.add_flag(parser, "--repository", metavar="NAME")
     REPOSITORY_URL.add_flag(parser, "--repository-url", metavar="URL")
     INDEX_URL.add_flag(parser, "--index-url", metavar="URL")
+    WHEELS.add_flag(parser, "--wheels", metavar="N")
+    SIZE_LIMIT.add_flag(parser, "--size-limit", metavar="SIZE")
     parser.add_argument("--dry-run", action="store_true", help="do all but upload")
 
 
 def run(args: argparse.Namespace, settings: Settings) -> Report:
-    given = Artifacts.find(args.dist or [settings.project.root / "dist"])
+    given = find_built(args.dist, settings.project)
     destination = Destination(settings, may_prompt=True)
     if destination.is_default and settings[INDEX_URL]:
         raise UsageError(
@@ -115,7 +118,7 @@ class _Publication:
         self._states.update((file.name, "would upload") for file in missing)
         self._report.not_checked.append(NotChecked("upload", "this is a dry run"))
         if failure := self._destination.login_failure:
-            warning = Finding(failure.rule, "warning", failure.message, hint=failure.hint)
+            warning = Finding(failure.rule, WARNING, failure.message, hint=failure.hint)
             self._report.findings.append(warning)
 
     def _confirm(self, uploaded: Sequence[File]) -> None:

@@ -107,6 +107,9 @@ class Destination:
         with redirect_stdout(sys.stderr):
             username, password = self._twine.username, self._twine.password
         transport.conceal(password)
+        if any(ord(character) > 0xFF for character in f"{username}{password}"):
+            message = "the user name or password has a character that twine cannot send"
+            raise Refusal(message, hint="use a token, or Latin-1 only", rule="credentials")
         return (username or "", password or "") if username or password else None
 
     @cached_property

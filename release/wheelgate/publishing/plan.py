@@ -51,8 +51,6 @@ class Comparison:
 
 def snapshot(given: Artifacts, folder: Path) -> Artifacts:
     """Copy the artifacts into `folder`."""
-    if not given.files:
-        raise Refusal(f"no wheel or sdist in {given.origin}", hint="run `wheelgate build` first")
     for file in given.files:
         if (folder / file.name).exists():
             raise UsageError(f"{file.name} is given twice, from different folders")

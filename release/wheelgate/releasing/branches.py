@@ -3,7 +3,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
 from wheelgate.errors import Refusal
@@ -18,7 +17,7 @@ def current(git: Git) -> str:
     return head.text.strip().removeprefix("refs/heads/")
 
 
-def require_release_branch(branch: str, patterns: Sequence[str]) -> None:
+def require_release_branch(branch: str, patterns: tuple[str, ...]) -> None:
     if not _matches(branch, patterns):
         raise Refusal(
             f"{branch} is not a release branch ({', '.join(patterns)})",
@@ -27,7 +26,7 @@ def require_release_branch(branch: str, patterns: Sequence[str]) -> None:
         )
 
 
-def holding(git: Git, tag: Tag, patterns: Sequence[str]) -> str:
+def holding(git: Git, tag: Tag, patterns: tuple[str, ...]) -> str:
     """A release branch, here or on origin, whose history has the tag."""
     homes = ("refs/heads/", "refs/remotes/origin/")
     refs = git.text("for-each-ref", "--format=%(refname)", f"--contains={tag.ref}", *homes)
@@ -45,5 +44,5 @@ def holding(git: Git, tag: Tag, patterns: Sequence[str]) -> str:
     )
 
 
-def _matches(branch: str, patterns: Sequence[str]) -> bool:
+def _matches(branch: str, patterns: tuple[str, ...]) -> bool:
     return any(fnmatchcase(branch, pattern) for pattern in patterns)

@@ -9,8 +9,8 @@ from pathlib import Path
 from typing import Optional
 
 from wheelgate import console
-from wheelgate.artifacts import Artifacts
 from wheelgate.building.identity import sha256
+from wheelgate.building.output import find_built
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.findings import NotChecked, Report
 from wheelgate.git import Git
@@ -116,12 +116,14 @@ def _baseline(args: argparse.Namespace, settings: Settings) -> Report:
     # Loading twine takes longer than any of the other steps.
     from wheelgate.publishing.destination import Destination
 
-    return baseline.fetch(Destination(settings).index, _artifacts(args, settings), args.out)
+    return baseline.fetch(
+        Destination(settings).index, find_built(args.dist, settings.project), args.out
+    )
 
 
 def _checksums(args: argparse.Namespace, settings: Settings) -> Report | None:
     """write each artifact's sha256, as `sha256sum --check` reads it"""
-    hashes = {file.name: sha256(file) for file in _artifacts(args, settings).files}
+    hashes = {file.name: sha256(file) for file in find_built(args.dist, settings.project).files}
     lines = "".join(f"{digest}  {name}\n" for name, digest in hashes.items())
     return _emit(args, lines, sha256=hashes)
 
@@ -131,13 +133,6 @@ def _tags(settings: Settings) -> Tags:
     if not has_commits(git):
         raise UsageError(f"{git.root} is not in a git repository that has a commit")
     return Tags(git, settings[TAG])
-
-
-def _artifacts(args: argparse.Namespace, settings: Settings) -> Artifacts:
-    artifacts = Artifacts.find(args.dist or [settings.project.root / "dist"])
-    if not artifacts.files:
-        raise Refusal(f"no wheel or sdist in {artifacts.origin}", hint="run `wheelgate build`")
-    return artifacts
 
 
 def _emit(args: argparse.Namespace, text: str, **fields: object) -> Report | None:

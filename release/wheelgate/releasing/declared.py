@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import configparser
 import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
@@ -35,7 +35,7 @@ class Declared:
     place: str | re.Pattern[bytes]
 
 
-def find(project: Project, further: Sequence[str] = ()) -> Declared | None:
+def find(project: Project, further: tuple[str, ...] = ()) -> Declared | None:
     for table in _TABLES:
         text = project.table(table).get("version")
         if isinstance(text, str):
@@ -50,7 +50,7 @@ def find(project: Project, further: Sequence[str] = ()) -> Declared | None:
     return None
 
 
-def _places(project: Project, further: Sequence[str]) -> Iterator[tuple[Path, re.Pattern[bytes]]]:
+def _places(project: Project, further: tuple[str, ...]) -> Iterator[tuple[Path, re.Pattern[bytes]]]:
     """Where the version may be written, the most certain first."""
     root = project.root
     for name in _named_by_backend(project):
@@ -107,7 +107,7 @@ def _modules(root: Path) -> list[Path]:
     return list(literals.own_modules(root, Git(root).paths("ls-files", "-z")))
 
 
-def change(project: Project, declared: Declared, new: Version, further: Sequence[str]) -> None:
+def change(project: Project, declared: Declared, new: Version, further: tuple[str, ...]) -> None:
     """Set the version where it is declared, and wherever the project repeats it."""
     old = declared.version
     content = declared.path.read_bytes()

@@ -20,6 +20,7 @@ _BOT_NAME = re.compile(
     r"|renovate|github[- ]actions?|pre-commit[- ]ci|copilot|mergify|weblate|imgbot"
 )
 _BOT_ADDRESS = re.compile(r"(?i).*\[bot\]@.*|(.*[-_.+])?bot@.*|actions?@github\.com")
+_SHARED_ADDRESS = re.compile(r"(?i)(no-?reply|none|root|unknown|you)@.*")
 
 
 class Person(NamedTuple):
@@ -53,15 +54,15 @@ def commits_since(git: Git, start: str | None) -> list[Commit]:
     paths = ["."] if git.text("rev-parse", "--show-prefix") else []
     options = ["-z", "--reverse", "--topo-order", "--full-history", "--encoding=UTF-8"]
     options += ["--no-show-signature", "--no-follow", f"--format={'%x00'.join(_FIELDS)}"]
-    fields = git.read("log", *options, *span, "--", *paths).decode(errors="replace").split("\0")
-    records = zip(*[iter(fields)] * len(_FIELDS))
+    log = _text(git.read("log", *options, *span, "--", *paths))
+    records = zip(*[iter(log.split("\0"))] * len(_FIELDS))
     return [
         Commit(short_id, len(parents.split()), Person(name, email), subject, body)
         for short_id, parents, name, email, subject, body in records
     ]
 
 
-def contributors(git: Git, commits: Sequence[Commit], bots: Sequence[str] = ()) -> list[str]:
+def contributors(git: Git, commits: Sequence[Commit], bots: tuple[str, ...] = ()) -> list[str]:
     """The name of each author and co-author, once, in alphabetical order."""
     named = [Person(*found) for commit in commits for found in _CO_AUTHOR.findall(commit.body)]
     people = [commit.author for commit in commits] + _by_mailmap(git, dict.fromkeys(named))
@@ -72,11 +73,16 @@ def contributors(git: Git, commits: Sequence[Commit], bots: Sequence[str] = ()) 
 def _by_mailmap(git: Git, people: Iterable[Person]) -> list[Person]:
     lines = "".join(f"{name} <{email}>\n" for name, email in people)
     mapped = git.read("check-mailmap", "--stdin", stdin=lines.encode()) if lines else b""
-    found = re.findall(r"(?m)^(.*?) ?<(.*)>$", mapped.decode(errors="replace"))
+    found = re.findall(r"(?m)^(.*?) ?<(.*)>$", _text(mapped))
     return [Person(*each) for each in found]
 
 
-def _is_bot(person: Person, patterns: Sequence[str]) -> bool:
+def _text(output: bytes) -> str:
+    # git takes the byte order mark of a .mailmap or a message for part of its first word.
+    return output.decode(errors="replace").replace("\ufeff", "")
+
+
+def _is_bot(person: Person, patterns: tuple[str, ...]) -> bool:
     if _BOT_NAME.fullmatch(person.name) or _BOT_ADDRESS.fullmatch(person.email):
         return True
     # Brackets are literal, as bots have them in their names.
@@ -96,4 +102,4 @@ def _distinct_names(people: Sequence[Person]) -> list[str]:
 
 
 def _keys(person: Person) -> list[str]:
-    return [text.casefold() for text in person if text]
+    return [text.casefold() for text in person if text and not _SHARED_ADDRESS.fullmatch(text)]

@@ -46,7 +46,7 @@ class Notes:
         return "\n\n".join(blocks or ["No changes."]) + "\n"
 
 
-def collect(git: Git, commits: Sequence[Commit], bots: Sequence[str] = ()) -> Notes:
+def collect(git: Git, commits: Sequence[Commit], bots: tuple[str, ...] = ()) -> Notes:
     changes = [c for c in commits if not c.is_plain_merge or _BREAKING_NOTE.search(c.body)]
     sections: dict[str, list[str]] = {BREAKING: [], FEATURES: [], FIXES: [], OTHER: []}
     for commit in changes:

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import datetime, timezone
@@ -52,12 +53,14 @@ def prepare(settings: Settings, tags: Tags, wanted: str, *, make_tag: bool) -> R
             git.run("tag", "-a", "-m", commit_subject(version), tag, step="tag").require("git tag")
 
     if make_tag:
-        next_step = f"nothing is pushed; to release: git push --atomic origin {branch} {tag}"
+        next_step = "to release: " + shlex.join(["git", "push", "--atomic", "origin", branch, tag])
     else:
-        next_step = f"nothing is pushed; once this is merged: git tag -a -m {tag} {tag}"
+        next_step = f"once this is merged, tag it there with: wheelgate release prepare {version}"
     commit = git.commit("HEAD")
     return Report(
-        notes=[f"{version} is prepared as {commit[:12]} on {branch}\n{next_step}"],
+        notes=[
+            f"{version} is prepared as {commit[:12]} on {branch}; nothing is pushed\n{next_step}"
+        ],
         fields={"version": str(version), "tag": tag if make_tag else None, "commit": commit},
     )
 
@@ -144,6 +147,7 @@ def _all_or_nothing(git: Git) -> Iterator[None]:
     try:
         yield
     except BaseException:
-        git.run("add", "--all")
-        git.run("reset", "--hard", start, step="undo the preparation")
+        with process.despite_interruption():
+            git.run("add", "--all")
+            git.run("reset", "--hard", start, step="undo the preparation")
         raise

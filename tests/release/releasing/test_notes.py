@@ -1,0 +1,143 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`wheelgate release notes`."""
+
+import re
+
+import pytest
+
+from support.cli import wheelgate
+from support.repos import commit, git
+from wheelgate.git import Git
+from wheelgate.releasing import history, notes
+from wheelgate.releasing.history import Commit, Person
+
+
+def change(subject, body="", author=("Ada", "ada@example.org")):
+    return Commit("abc1234", 1, Person(*author), subject, body)
+
+
+def release_notes(root, *options):
+    result = wheelgate("release", "notes", *options, cwd=root)
+    assert result.status == 0, result.output
+    return re.sub(r" \([0-9a-f]{7,}\)", "", result.stdout)
+
+
+@pytest.mark.parametrize(
+    ("subject", "body", "section", "text"),
+    [
+        ("feat: add x", "", "Features", "add x"),
+        ("Fix(core): mend x", "", "Fixes", "**core:** mend x"),
+        ("feat!: drop x", "", "Breaking Changes", "drop x"),
+        ("refactor(api)!: drop x", "", "Breaking Changes", "refactor(api)!: drop x"),
+        ("Drop x", "BREAKING-CHANGE: yes", "Breaking Changes", "Drop x"),
+        ("fix: mend x", "Breaking-Change: no", "Fixes", "mend x"),
+        ("Add x", "Why.\r\n\r\nChangelog: added\r\n", "Features", "Add x"),
+        ("Mend x", "Fixes: #12", "Fixes", "Mend x"),
+        ("parser: speed up", "", "Changes", "parser: speed up"),
+        ("", "", "Changes", "(no message)"),
+    ],
+)
+def test_a_commit_is_filed_by_its_prefix_or_trailer(tmp_path, subject, body, section, text):
+    collected = notes.collect(Git(tmp_path), [change(subject, body)])
+    assert collected.sections == {section: [f"{text} (abc1234)"]}
+
+
+@pytest.mark.parametrize(
+    ("subject", "markdown"),
+    [
+        ("Mend load_file for #12", "Mend load_file for #12"),
+        ("Keep `a[*b] <c>` as it is", "Keep `a[*b] <c>` as it is"),
+        ("<img src=x> [a](b) *c*", r"&lt;img src=x> \[a\](b) \*c\*"),
+        ("Move __init__, thanks @org/team", r"Move \_\_init\_\_, thanks `@org/team`"),
+        ("# Big \x1b[31m", r"\# Big \\x1b\[31m"),
+    ],
+)
+def test_a_subject_stays_text(subject, markdown):
+    assert notes.as_text(subject) == markdown
+
+
+def test_notes_since_the_last_tag(tmp_path):
+    mailmap = "\ufeffAda Lovelace <ada@example.org> <old@example.org>\r\n"
+    commit(
+        tmp_path, {".mailmap": mailmap}, "feat: released already", "--author=Old <o@example.org>"
+    )
+    git(tmp_path, "tag", "v1.0")
+    git(tmp_path, "switch", "-qc", "topic")
+    body = "BREAKING CHANGE: call y\ninstead\nCo-authored-by: ada <OLD@example.org>"
+    commit(tmp_path, {}, f"feat: drop x\n\n{body}", "--author=Zoë <z@example.org>")
+    commit(
+        tmp_path,
+        {},
+        "Tidy up\n\nco-authored-by: bob <b@example.org>",
+        "--author=a <old@example.org>",
+    )
+    git(tmp_path, "switch", "-q", "main")
+    git(tmp_path, "merge", "-q", "--no-ff", "topic", "-m", "Merge branch 'topic'")
+    git(tmp_path, "tag", "deployed")
+    commit(tmp_path, {}, "fix: bump y", "--author=dependabot[bot] <d@example.org>")
+    assert release_notes(tmp_path) == (
+        "### Breaking Changes\n\n- drop x\n  - call y instead\n\n### Fixes\n\n- bump y\n\n"
+        "### Other Changes\n\n- Tidy up\n\n"
+        "### Thanks to our Contributors\n\nAda Lovelace, bob, Zoë\n"
+    )
+    assert "drop x" not in release_notes(tmp_path, "--since", "deployed")
+
+
+def test_each_person_is_thanked_once_and_no_bot(tmp_path):
+    authors = [
+        ("Ada", "ada@example.org"),
+        ("A. L.", "home@example.org"),
+        ("ada", "HOME@example.org"),
+        ("Talbot", "noreply@example.org"),
+        ("Uma", "noreply@example.org"),
+        ("Renovate Bot", "renovate@example.org"),
+        ("github-actions", "ci@example.org"),
+        ("Deployer", "deploy@ci.example.org"),
+    ]
+    commits = [change("x", author=author) for author in authors]
+    assert history.contributors(Git(tmp_path), commits, ["*@ci.example.org"]) == [
+        "Ada",
+        "Talbot",
+        "Uma",
+    ]
+
+
+def test_a_first_release_has_every_commit_and_a_tagged_one_its_own(tmp_path):
+    commit(tmp_path, {}, "Begin")
+    assert "- Begin\n" in release_notes(tmp_path)
+    git(tmp_path, "tag", "0.9")
+    commit(tmp_path, {}, "Go on")
+    commit(tmp_path, {}, "Release 1.0")
+    git(tmp_path, "tag", "v1.0")
+    assert release_notes(tmp_path) == "No changes.\n"
+    release_notes(tmp_path, "--current", "--output", "notes.md")
+    assert re.findall(r"- (.*) \(", (tmp_path / "notes.md").read_text()) == ["Go on"]
+
+
+def test_a_project_in_a_larger_repository_gets_its_own_commits_and_tags(tmp_path):
+    settings = '[tool.wheelgate.release]\ntag = "demo/{version}"\n'
+    commit(tmp_path, {"demo/pyproject.toml": settings}, "Begin")
+    git(tmp_path, "tag", "demo/1.0")
+    commit(tmp_path, {"demo/a.py": ""}, "Ours")
+    commit(tmp_path, {"other/a.py": ""}, "Theirs")
+    git(tmp_path, "tag", "v5.0")
+    assert re.findall("- (.*)", release_notes(tmp_path / "demo")) == ["Ours"]
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(("depth", "status"), [(1, 1), (2, 0)])
+def test_a_shallow_clone_serves_only_if_it_reaches_the_tag(tmp_path, depth, status):
+    origin = tmp_path / "origin"
+    for subject in ("One", "Two", "Three"):
+        commit(origin, {}, subject)
+    git(origin, "tag", "v1.0", "HEAD~")
+    git(tmp_path, "clone", "-q", f"--depth={depth}", origin.as_uri(), "clone")
+    result = wheelgate("release", "notes", cwd=tmp_path / "clone")
+    assert result.status == status
+    assert ("too shallow" if status else "Three") in result.output
+
+
+def test_outside_a_repository_or_since_an_unknown_tag_is_wrong_usage(tmp_path):
+    assert wheelgate("release", "notes", cwd=tmp_path).status == 2
+    commit(tmp_path, {})
+    assert wheelgate("release", "notes", "--since", "v9", cwd=tmp_path).status == 2
