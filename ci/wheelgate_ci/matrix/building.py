@@ -6,7 +6,6 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -19,10 +18,9 @@ from wheelgate.building.settings import TIMEOUT
 from wheelgate.errors import Refusal
 from wheelgate.interpreters import Interpreter
 from wheelgate.settings import Settings
+from wheelgate_ci.matrix.keeping import is_recent
 from wheelgate_ci.matrix.wheels import NoWheel, Wheel, best_for
 
-#: A runner always gets the newest releases, and what a laptop keeps must not lag far behind.
-KEPT_SECONDS = 24 * 3600
 _SHELL_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
 
 
@@ -74,7 +72,7 @@ class BuiltWheels:
         shelf.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{shelf}.lock"):
             for wheel in kept.glob("*.whl"):
-                if time.time() - wheel.stat().st_mtime < KEPT_SECONDS:
+                if is_recent(wheel):
                     return Wheel.open(Path(shutil.copy(wheel, folder)))
         wheel = self._backend(interpreter).wheel(self._sdist, folder)
         with FileLock(f"{shelf}.lock"):

@@ -3,16 +3,12 @@
 
 from __future__ import annotations
 
-import itertools
 import shutil
 import sys
-import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-
-from filelock import FileLock, Timeout
 
 from wheelgate import interpreters
 from wheelgate.environments import Environment
@@ -20,8 +16,9 @@ from wheelgate.errors import Refusal
 from wheelgate.interpreters import Interpreter
 from wheelgate.settings import Settings
 from wheelgate_ci.matrix import dependencies, standalone
-from wheelgate_ci.matrix.building import KEPT_SECONDS, built
+from wheelgate_ci.matrix.building import built
 from wheelgate_ci.matrix.emulation import Emulator
+from wheelgate_ci.matrix.keeping import kept_environment
 from wheelgate_ci.matrix.settings import TIMEOUT
 from wheelgate_ci.matrix.wheels import Wheel
 
@@ -63,48 +60,15 @@ def installed(
     """Exactly `wheel` and what the tests need, for the caller alone. A failure is a Refusal."""
     name = f"{interpreter.version}-{interpreter.arch}"
     needed = dependencies.for_tests(settings, wheel)
-    with _unused_folder(settings.project.cache / "environments", name) as folder:
-        environment = WheelEnvironment(folder, settings.project)
-        stamp = folder / "made-for.txt"
-        purpose = repr((interpreter, needed, wheel.name, wheel.requirements))
-        made = _made_at(stamp, purpose)
-        if time.time() - made > KEPT_SECONDS or not environment.python.exists():
-            shutil.rmtree(folder, ignore_errors=True)
-            Environment.create(folder, interpreter.executable, settings.project)
-            made = time.time()
-        # An install that is cut short leaves no stamp.
-        stamp.unlink(missing_ok=True)
+    purpose = (needed, wheel.name, wheel.requirements)
+    with kept_environment(settings.project, name, interpreter, purpose) as kept:
+        environment = WheelEnvironment(kept.root, kept.project)
         _install(environment, wheel, needed, name, max(settings[TIMEOUT], _INSTALL_SECONDS))
         if interpreter.is_foreign and sys.platform.startswith("linux"):
             Emulator.find(interpreter.arch).wrap_programs(environment.scripts)
         _forget_bytecode(environment, wheel)
         _guard(environment, wheel, settings.project.root)
-        stamp.write_text(f"{made}\n{purpose}", "utf-8")
         yield environment
-
-
-@contextmanager
-def _unused_folder(parent: Path, name: str) -> Iterator[Path]:
-    """Runs at the same time, such as two shards, must not install over each other."""
-    parent.mkdir(parents=True, exist_ok=True)
-    for number in itertools.count(1):
-        folder = parent / f"{name}-{number}"
-        try:
-            held = FileLock(f"{folder}.lock").acquire(blocking=False)
-        except Timeout:
-            continue
-        with held:
-            yield folder
-        return
-
-
-def _made_at(stamp: Path, purpose: str) -> float:
-    """When the environment was made, or 0 if there is none for this purpose."""
-    try:
-        made, stamped = stamp.read_text("utf-8").split("\n", 1)
-        return float(made) if stamped == purpose else 0
-    except (OSError, ValueError):
-        return 0
 
 
 def _install(

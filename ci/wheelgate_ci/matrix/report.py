@@ -57,7 +57,7 @@ class Verdict:
             "tests": run.tests,
             "skipped": run.skipped,
             "left_out": run.results.left_out,
-            "seconds": round(run.seconds, 1),
+            "seconds": round(run.seconds, 2),
             "wheel": run.wheel,
             "junit": str(run.junit),
         }

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """Files that are copied into a project's environment, where wheelgate itself must not be.
 
-They import nothing of ours, and run on every Python that a project may test.
+They import nothing of ours, and run on Python 3.7 and later, with pytest 6.2 and later.
 """
 
 from __future__ import annotations

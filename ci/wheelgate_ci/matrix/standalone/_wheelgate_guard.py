@@ -87,12 +87,8 @@ class _Guard:
         for start, name in enumerate(parts):
             twin = os.path.join(_SITE, *parts[start:])
             if os.path.splitext(name)[0] in self.shipped and os.path.isfile(twin):
-                with (
-                    open(twin, "rb") as theirs,
-                    open(os.path.join(self.checkout, *parts), "rb") as ours,
-                ):
-                    content = ours.read()
-                    return bool(content) and content == theirs.read()
+                content = _read(os.path.join(self.checkout, *parts))
+                return bool(content) and content == _read(twin)
         return False
 
 
@@ -153,6 +149,11 @@ def _file_of(module: object) -> str | None:
     except AttributeError:
         return None
     return os.path.abspath(file) if isinstance(file, str) else None
+
+
+def _read(path: str) -> bytes:
+    with open(path, "rb") as file:
+        return file.read()
 
 
 def _machine() -> str:

@@ -6,6 +6,7 @@ PYTEST_DONT_REWRITE
 
 from __future__ import annotations
 
+import argparse
 import heapq
 import importlib
 import json
@@ -50,10 +51,12 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
-    given = early_config.known_args_namespace
+    given, plan = early_config.known_args_namespace, _plan()
     if given.importmode == "importlib":
         for place in given.file_or_dir or early_config.getini("testpaths"):
-            _import_installed(Path(place.partition("::")[0]), _plan())
+            _import_installed(Path(place.partition("::")[0]), plan)
+    if getattr(given, "cov_source", None) and plan["shipped"]:
+        _measure_installed(given, plan)
 
 
 @pytest.hookimpl(tryfirst=True)
@@ -200,6 +203,26 @@ def _import_installed(path: Path, plan: Mapping[str, Any]) -> None:
             with suppress(Exception):
                 importlib.import_module(name)
             return
+
+
+def _measure_installed(given: argparse.Namespace, plan: Mapping[str, Any]) -> None:
+    """To pytest-cov, `--cov=src` or `--cov=demo` means the checkout, where no code runs."""
+    sources = given.cov_source
+    if True in sources:
+        config = importlib.import_module("coverage").Coverage(config_file=given.cov_config)
+        sources = config.get_option("run:source")
+    if sources:
+        given.cov_source = [each for source in sources for each in _measured(source, plan)]
+
+
+def _measured(source: str, plan: Mapping[str, Any]) -> list[str]:
+    if not os.path.isdir(source):
+        return [source]
+    whole = _installed_name(Path(source), plan)
+    names = [whole] if whole else [_installed_name(each, plan) for each in Path(source).iterdir()]
+    site = Path(sysconfig.get_path("purelib"))
+    folders = {name: site.joinpath(*name.split(".")) for name in names if name}
+    return [str(path) if path.is_dir() else name for name, path in folders.items()] or [source]
 
 
 def _loaded_modules() -> dict[str, str]:
