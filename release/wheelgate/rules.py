@@ -14,7 +14,7 @@ from fnmatch import fnmatchcase
 from typing import Generic, TypeVar, Union
 
 from wheelgate import joblog
-from wheelgate.errors import Refusal
+from wheelgate.errors import WheelgateError
 from wheelgate.findings import ERROR, Finding, NotChecked, Report, Severity
 
 Model = TypeVar("Model")
@@ -79,7 +79,7 @@ class Rule(Generic[Model]):
         # A rule that could not finish has passed nothing, and must not stop the others.
         try:
             yield from self.check(model)
-        except Refusal as refusal:
+        except WheelgateError as refusal:
             yield Problem(refusal.message, refusal.path, hint=refusal.hint, severity=ERROR)
         except Exception as crash:
             joblog.record(f"rule {self.name}", ok=False, output=traceback.format_exc())

@@ -18,6 +18,7 @@ Parser = Callable[[object], T]
 
 _UNITS = "KMGT"
 _SIZE = re.compile(rf"(\d+(?:\.\d+)?) ?(?:([{_UNITS}])I?)?B?")
+_SHELL_OPERATOR = re.compile(r"&&?|\|\|?|<|\d?>>?|\d?>&\d|.*;")
 _BOOLEANS = {"true": True, "1": True, "yes": True, "false": False, "0": False, "no": False}
 
 
@@ -64,10 +65,19 @@ def format_size(count: int) -> str:
 
 def command(value: object) -> tuple[str, ...]:
     """A command's words, from a list or from text split as a shell would. No shell runs it."""
-    words = shlex.split(value) if isinstance(value, str) else value
+    words = _split(value) if isinstance(value, str) else value
     if not isinstance(words, (list, tuple)) or not words:
         raise ValueError(f"expected a command, as text or a list of words, not {value!r}")
     return tuple(text(word) for word in words)
+
+
+def _split(line: str) -> list[str]:
+    # Passed on as arguments, the rest of `lint && test` would never run, and might seem to pass.
+    words = shlex.split(line)
+    unquoted = re.sub(r"""\\.|'[^']*'|"(?:\\.|[^"\\])*\"""", "_", line)
+    for word in filter(_SHELL_OPERATOR.fullmatch, unquoted.split()):
+        raise ValueError(f"no shell runs this command, so `{word}` would not work; use sh -c '...'")
+    return words
 
 
 def choice(*options: str) -> Parser[str]:

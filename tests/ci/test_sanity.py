@@ -4,7 +4,7 @@ import pytest
 
 from support.cli import wheelgate
 from support.repos import commit, git, write
-from wheelgate_ci.sanity import tools
+from wheelgate_ci.sanity import sources, tools
 from wheelgate_ci.sanity.checks import RULES
 from wheelgate_ci.sanity.markdown import Page
 
@@ -67,6 +67,7 @@ def test_a_sound_project_passes_every_check_and_stays_clean(project):
         ("markdown-link", {"docs/a b.md": None}, "docs/a b.md"),
         ("markdown-link", {"a.md": "[a](readme.md)"}, "readme.md"),
         ("markdown-link", {"a.md": "[a][b]\n\n[b]: README.md#dem"}, "did you mean demo?"),
+        ("markdown-link", {"a.md": "a[^1]\n\n[^1]: [b](gone.md)"}, "to gone.md"),
         ("markdown-link", {"a.md": '<img src="logo.png">'}, "logo.png"),
         ("markdown-link", {"a.md": "[a](x.log)", "x.log": "", ".gitignore": "*.log"}, "x.log"),
         *(
@@ -85,6 +86,12 @@ def test_a_sound_project_passes_every_check_and_stays_clean(project):
                 ),
                 ("import-layers", {"src/demo/app.py": None}, "no module of the source"),
                 ("import-cycle", {"src/demo/core.py": "def f():\n from . import app"}, "->"),
+                ("import-cycle", {"src/a.py": "import b", "src/b.py": "import a"}, "a -> b"),
+                (
+                    "import-cycle",
+                    {"src/demo/x/a.py": "from . import b", "src/demo/x/b.py": "from . import a"},
+                    "demo.x.a -> demo.x.b",
+                ),
                 ("import-cycle", {"src/demo/core.py": "import (\n"}, "grimp exited"),
                 ("public-api", {"src/demo/core.py": "def area(size): ..."}, "demo.core.area(r)"),
                 ("public-api", {"src/demo/app.py": None}, "demo.app"),
@@ -167,3 +174,94 @@ def test_bad_options_name_the_cause(project, option, cause):
 def test_anchors_are_made_as_github_makes_them():
     page = Page("# A `b_c`: [d](e) & Ünï\n\nTwo\n===\n# Two\n```\n# no\n```\n<a id='Own'></a>")
     assert page.anchors == {"", "top", "a-b_c-d--ünï", "two", "two-1", "own"}
+
+
+def test_what_github_shows_as_a_working_link_is_one(project):
+    page = (
+        '<h2 align="center">\n  The <b>Title</b>\n</h2>\n\n# Real\n\n'
+        "[a](#the-title) [b](#user-content-real) [c](folder.md/) [d](linked/a%20b.md) e[^1]\n\n"
+        "[^1]: Smith\n"
+    )
+    write(project, {"a.md": page, "folder.md/file": ""})
+    (project / "linked").symlink_to("docs")
+    assert statuses(sanity(project, only=["markdown-link"]))["markdown-link"] == "passed"
+
+
+@pytest.mark.parametrize(
+    ("entry", "files", "names"),
+    [
+        ("src", {"src/a/__init__.py": "", "src/b.py": "", "src/tests/c.py": ""}, ["a", "b"]),
+        (".", {"a/__init__.py": "", "setup.py": ""}, ["a"]),
+        ("python/", {"python/a/__init__.py": "import a.b"}, ["a"]),
+        ("a/b", {"a/__init__.py": "", "a/b/__init__.py": ""}, ["a.b"]),
+        ("src/corp", {"src/corp/a/__init__.py": ""}, ["corp"]),
+        ("corp", {"corp/a/__init__.py": "from corp.a import b"}, ["corp"]),
+        ("lib/corp/a", {"lib/corp/a/__init__.py": "import corp.a.b"}, ["corp.a"]),
+    ],
+)
+def test_sources_get_the_names_that_they_are_imported_by(tmp_path, entry, files, names):
+    assert [each.name for each in sources.locate(write(tmp_path, files), [entry])] == names
+
+
+@slow
+def test_a_namespace_package_is_checked_under_its_full_name(tmp_path):
+    files = {
+        "pyproject.toml": "tool.wheelgate.sanity.sources = ['src']",
+        "src/corp/demo/__init__.py": "",
+        "src/corp/demo/a.py": "import corp.demo.b\n",
+        "src/corp/demo/b.py": "def gone(): ...\n",
+    }
+    commit(tmp_path, files)
+    write(tmp_path, {"src/corp/demo/b.py": "import corp.demo.a\n"})
+    result = sanity(tmp_path, "--api-since=HEAD", only=["types", "import-cycle", "public-api"])
+    assert result.rules == {"import-cycle", "public-api"}
+    assert "corp.demo.b.gone" in result.stdout
+
+
+@slow
+def test_excluded_and_compiled_modules_close_no_cycle(project):
+    files = {
+        "pyproject.toml": "tool.wheelgate.sanity.exclude = ['./src/demo/vendor.py']",
+        "src/demo/__init__.py": "from demo import core",
+        "src/demo/core.py": "from demo import _fast, vendor",
+        "src/demo/vendor.py": "import demo.core",
+        "src/demo/_fast.pyi": "",
+    }
+    result = sanity(write(project, files), only=["import-cycle"])
+    assert statuses(result)["import-cycle"] == "passed"
+
+
+@slow
+def test_ruff_passes_nothing_when_it_reads_nothing(project):
+    result = sanity(write(project, {"ruff.toml": "exclude = ['*.py']"}), only=["lint", "format"])
+    assert [statuses(result)[name] for name in ("lint", "format")] == ["skipped"] * 2
+
+
+def test_a_file_in_lfs_may_be_large(project):
+    files = {".gitattributes": "*.onnx filter=lfs", "a.onnx": bytes(3000), "a.bin": bytes(3000)}
+    result = sanity(write(project, files), only=["file-size"])
+    assert [each["path"] for each in result.json["findings"]] == ["a.bin"]
+
+
+def test_an_unknown_api_ref_fails_its_check_by_name(project):
+    [finding] = sanity(project, "--api-since=v9", only=["public-api"]).json["findings"]
+    assert (finding["rule"], finding["message"]) == ("public-api", "v9 names no commit here")
+
+
+@pytest.mark.parametrize(
+    ("setting", "cause"),
+    [
+        ("exclude = ['!']", "sanity.exclude"),
+        ("commands.a = 'true && false'", "`&&` would not work"),
+        ("commands.a = 'true; false'", "`true;` would not work"),
+        ("commands.a = 'true | false'", "`|` would not work"),
+    ],
+)
+def test_bad_settings_name_the_cause(project, setting, cause):
+    result = sanity(write(project, {"pyproject.toml": f"tool.wheelgate.sanity.{setting}"}))
+    assert (result.status, cause in result.stderr) == (2, True)
+
+
+def test_an_own_command_may_start_a_shell(project):
+    commands = """[tool.wheelgate.sanity.commands]\na = "sh -c 'true && exit 3; '\""""
+    assert "status 3" in sanity(write(project, {"pyproject.toml": commands}), only=[]).stdout

@@ -14,6 +14,7 @@ from wheelgate.errors import UsageError
 from wheelgate.git import Git
 from wheelgate.settings import Settings
 from wheelgate_ci.sanity.settings import EXCLUDE, SOURCES
+from wheelgate_ci.sanity.sources import Source, locate
 
 # A change to one of these can change the verdict on any file.
 _CONFIGURATION = {"pyproject.toml", "setup.cfg", "ruff.toml", ".ruff.toml", "mypy.ini", ".mypy.ini"}
@@ -70,19 +71,18 @@ class Repository:
             raise NotApplicable(f"there is no {qualifier}file of its kind")
         return names
 
-    def sources(self) -> list[Path]:
+    def sources(self) -> list[Source]:
         """All the source, if any of it is under review: one module can break another."""
-        sources = [PurePosixPath(source) for source in self.settings[SOURCES]]
-        if not sources:
-            raise NotApplicable("no source was found; set sanity.sources")
+        entries = self.settings[SOURCES]
         touched = self.changed is None or any(
-            PurePosixPath(name).is_relative_to(source)
-            for name in self.changed
-            for source in sources
+            PurePosixPath(name).is_relative_to(entry) for name in self.changed for entry in entries
         )
+        found = list(locate(self.root, entries))
+        if not found:
+            raise NotApplicable("no source was found; set sanity.sources")
         if not touched:
             raise NotApplicable("no source changed")
-        return [self.root / source for source in sources]
+        return found
 
     def relative(self, path: str | Path) -> str:
         """A path that a tool reported, as findings give it."""

@@ -3,41 +3,19 @@
 
 from __future__ import annotations
 
-from pathlib import Path
 from typing import Optional
 
 from wheelgate import values
-from wheelgate.project import Project
 from wheelgate.settings import Setting
-
-_NOT_SOURCE = {
-    *("test", "tests", "testing", "doc", "docs", "example", "examples", "benchmarks", "scripts"),
-    *("build", "dist", "tools", "setup", "conftest", "noxfile", "tasks"),
-}
+from wheelgate_ci.sanity import sources
 
 
-def _importable(folder: Path) -> list[Path]:
-    found = [*(marker.parent for marker in folder.glob("*/__init__.py")), *folder.glob("*.py")]
-    return [
-        path
-        for path in sorted(found)
-        if path.stem.isidentifier()
-        and path.stem not in _NOT_SOURCE
-        and not path.stem.startswith("test_")
-    ]
+def _pattern(value: object) -> str:
+    from pathspec import GitIgnoreSpec
 
-
-def _usual_sources(project: Project) -> tuple[str, ...]:
-    listed = project.table("tool.hatch.build.targets.wheel").get("packages")
-    if listed:
-        return tuple(listed)
-    root = project.root
-    in_src = {path.relative_to(root).parts[1] for path in root.glob("src/**/*.py")}
-    if in_src:
-        return tuple(f"src/{name}" for name in sorted(in_src - _NOT_SOURCE))
-    found = _importable(root) or _importable(root / "lib")
-    packages = [path for path in found if path.is_dir()]
-    return tuple(path.relative_to(root).as_posix() for path in packages or found)
+    pattern = values.text(value).removeprefix("./")
+    GitIgnoreSpec.from_lines([pattern])  # Raises ValueError for one that git would not take.
+    return pattern
 
 
 def _layers(value: object) -> tuple[tuple[str, ...], ...]:
@@ -51,11 +29,14 @@ _texts = values.list_of(values.text)
 SOURCES = Setting(
     "sanity.sources",
     _texts,
-    _usual_sources,
-    "packages and modules whose types, imports and API are checked; found by the usual layouts",
+    sources.usual,
+    "packages, modules or folders of them whose types, imports and API are checked; found by the "
+    "usual layouts",
 )
 SKIP = Setting("sanity.skip", _texts, (), "checks that are turned off")
-EXCLUDE = Setting("sanity.exclude", _texts, (), "files that no check reads, as in .gitignore")
+EXCLUDE = Setting(
+    "sanity.exclude", values.list_of(_pattern), (), "files that no check reads, as in .gitignore"
+)
 HEADER = Setting[Optional[str]](
     "sanity.header", values.text, None, "the comment that each source file must start with"
 )

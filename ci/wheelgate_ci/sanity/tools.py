@@ -30,14 +30,16 @@ def require(module: str) -> None:
         )
 
 
-def run(repository: Repository, step: str, module: str, *args: Argument) -> Completed:
+def run(
+    repository: Repository, step: str, module: str, *args: Argument, **variables: str
+) -> Completed:
     """Run an installed module in the project's root."""
     require(module)
     return process.run(
         [sys.executable, "-c", _RUN_MODULE, module, *args],
         step=step,
         cwd=repository.root,
-        env={"NO_COLOR": "1", "FORCE_COLOR": None, "PYTHONUTF8": "1"},
+        env={"NO_COLOR": "1", "FORCE_COLOR": None, "PYTHONUTF8": "1", **variables},
         timeout=repository.settings[TIMEOUT],
     )
 

@@ -5,12 +5,13 @@ from __future__ import annotations
 
 import os
 import tempfile
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.git import Git
+from wheelgate.process import Argument
 from wheelgate.project import Project
 from wheelgate.rules import Problem
 from wheelgate.settings import Settings
@@ -18,6 +19,7 @@ from wheelgate_ci.sanity import tools
 from wheelgate_ci.sanity.registry import check
 from wheelgate_ci.sanity.repository import NotApplicable, Repository
 from wheelgate_ci.sanity.settings import API_SINCE, SOURCES
+from wheelgate_ci.sanity.sources import Source, locate
 
 _PROBE = "wheelgate_ci.sanity.probes.api_breaks"
 
@@ -37,38 +39,41 @@ def _breaks(repository: Repository) -> list[dict[str, Any]]:
     if ref is None:
         raise NotApplicable("sanity.api-since is not set")
     tools.require("griffe")
-    current = {Path(source).stem: source for source in repository.settings[SOURCES]}
+    entries = repository.settings[SOURCES]
+    current = {source.name: source for source in locate(repository.root, entries)}
     with tempfile.TemporaryDirectory() as scratch:
         old_root = _check_out(Git(repository.root), ref, Path(scratch))
-        earlier = _sources_at(old_root, list(current.values()))
+        earlier = _sources_at(old_root, entries)
         if not earlier:
             raise Refusal(f"{ref} has no source to compare with", hint="correct sanity.api-since")
-        pairs = [
-            path
-            for name, source in earlier.items()
-            if name in current
-            for path in (old_root / source, repository.root / current[name])
-        ]
-        found = tools.parsed(tools.run(repository, "public API", _PROBE, *pairs), "griffe")
+        arguments: list[Argument] = []
+        for name in sorted(earlier.keys() & current.keys()):
+            arguments += [name, earlier[name].import_root, current[name].import_root]
+        found = tools.parsed(tools.run(repository, "public API", _PROBE, *arguments), "griffe")
         for each in found:
             if Path(each["file"]).is_relative_to(old_root):
                 each.update(file=Path(each["file"]).relative_to(old_root), line=None)
             each["file"] = repository.relative(each["file"])
     gone = [
-        {"message": f"{name} was removed", "file": source, "line": None}
+        {
+            "message": f"{name} was removed",
+            "file": source.path.relative_to(old_root).as_posix(),
+            "line": None,
+        }
         for name, source in earlier.items()
         if name not in current and not name.startswith("_")
     ]
     return [{**each, "ref": ref} for each in gone + found]
 
 
-def _sources_at(root: Path, current: list[str]) -> dict[str, str]:
+def _sources_at(root: Path, current: Sequence[str]) -> dict[str, Source]:
     """The earlier sources by import name. They may have moved since, or be gone."""
     try:
-        sources = list(Settings(Project.at(root), environ={})[SOURCES])
+        entries = Settings(Project.at(root), environ={})[SOURCES]
     except UsageError:
-        sources = []
-    return {Path(each).stem: each for each in current + sources if (root / each).exists()}
+        entries = ()
+    there = [entry for entry in (*current, *entries) if (root / entry).exists()]
+    return {source.name: source for source in locate(root, there)}
 
 
 @check("public-api", _breaks)

@@ -9,6 +9,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
+from wheelgate.git import Git
 from wheelgate.rules import Problem
 from wheelgate.values import format_size
 from wheelgate_ci.sanity.registry import check, itself
@@ -57,14 +58,20 @@ def conflict_marker(repository: Repository) -> Iterator[Problem]:
 def file_size(repository: Repository) -> Iterator[Problem]:
     """No file is larger than `sanity.file-size-limit`.
 
-    A large file stays in every clone for good, even after it is deleted.
+    A large file stays in every clone for good, even after it is deleted. Files that
+    Git LFS stores do not, and may have any size.
     """
     limit = repository.settings[FILE_SIZE_LIMIT]
     for name in repository.under_review("*"):
         size = (repository.root / name).stat().st_size
-        if size > limit:
+        if size > limit and not _is_in_lfs(repository, name):
             yield Problem(
                 f"{name} is {format_size(size)}, over the limit of {format_size(limit)}",
                 name,
                 hint="move it, list it in sanity.exclude, or raise sanity.file-size-limit",
             )
+
+
+def _is_in_lfs(repository: Repository, name: str) -> bool:
+    attribute = Git(repository.root).run("check-attr", "-z", "filter", "--", name)
+    return attribute.stdout.endswith(b"\0lfs\0")

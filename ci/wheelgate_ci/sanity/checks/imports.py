@@ -3,9 +3,11 @@
 
 from __future__ import annotations
 
+import tempfile
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from graphlib import CycleError, TopologicalSorter
+from pathlib import Path
 
 from wheelgate.errors import Refusal, suggestion
 from wheelgate.rules import Problem
@@ -30,19 +32,35 @@ class Imports:
 
 
 def _imports(repository: Repository) -> Imports:
-    packages = [source for source in repository.sources() if source.is_dir()]
-    if not packages:
-        raise NotApplicable("the source has no package")
-    tools.require("grimp")
-    done = tools.run(repository, "import graph", _PROBE, *packages)
-    files = {
-        ".".join(path.relative_to(package.parent).with_suffix("").parts).removesuffix(
-            ".__init__"
-        ): repository.relative(path)
-        for package in packages
-        for path in package.rglob("*.py")
+    paths = {
+        source.module(path): repository.relative(path)
+        for source in repository.sources()
+        # A compiled module is known by its stub or its Cython source. A `.py` comes last, and wins.
+        for suffix in (".pyi", ".pyx", ".py")
+        for path in (source.path, *source.path.rglob(f"*{suffix}"))
+        if path.suffix == suffix
     }
-    return Imports(tools.parsed(done, "grimp"), files, repository.settings[LAYERS])
+    tools.require("grimp")
+    judged = set(repository.matching("*.py"))
+    with tempfile.TemporaryDirectory() as scratch:
+        for module, name in paths.items():
+            code = (repository.root / name).read_bytes() if name in judged else b""
+            _stage(Path(scratch), module, code, is_package=Path(name).stem == "__init__")
+        done = tools.run(repository, "import graph", _PROBE, *Path(scratch).iterdir())
+    return Imports(tools.parsed(done, "grimp"), paths, repository.settings[LAYERS])
+
+
+def _stage(root: Path, module: str, code: bytes, *, is_package: bool) -> None:
+    """Copy a module into regular packages, since grimp passes over whatever is outside them."""
+    *packages, last = module.split(".")
+    if is_package or not packages:
+        packages, last = [*packages, last], "__init__"
+    folder = root
+    for package in packages:
+        folder /= package
+        folder.mkdir(exist_ok=True)
+        (folder / "__init__.py").touch()
+    (folder / f"{last}.py").write_bytes(code)
 
 
 def _layered_imports(repository: Repository) -> Imports:

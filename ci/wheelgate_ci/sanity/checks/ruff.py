@@ -12,7 +12,7 @@ from typing import Any
 from wheelgate.rules import Problem
 from wheelgate_ci.sanity import tools
 from wheelgate_ci.sanity.registry import check
-from wheelgate_ci.sanity.repository import Repository
+from wheelgate_ci.sanity.repository import NotApplicable, Repository
 
 Diagnostics = list[dict[str, Any]]
 
@@ -29,6 +29,8 @@ def _ruff(repository: Repository, *command: str) -> Diagnostics:
         listing.write_bytes(os.fsencode("".join(f"./{name}\n" for name in names)))
         step = " ".join(["ruff", *command])
         done = tools.run(repository, step, "ruff", *command, *options, f"@{listing}")
+    if done.ok and b"No Python files found" in done.stderr:
+        raise NotApplicable("ruff's configuration excludes every file under review")
     if done.ok and not done.stdout.startswith(b"["):
         return []
     found: Diagnostics = tools.parsed(done, "ruff")

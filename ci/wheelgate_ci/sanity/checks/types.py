@@ -23,15 +23,22 @@ _TESTS = r"(^|/)(tests?/|conftest\.py$)"
 
 
 def _mypy(repository: Repository) -> Completed:
-    sources = [repository.relative(source) for source in repository.sources()]
+    sources = repository.sources()
     tools.require("mypy")
     excluded = set(repository.files) - set(repository.included(repository.files))
     patterns = [_TESTS, *(f"^{re.escape(name)}$" for name in excluded if name.endswith(".py"))]
     options = ["--output=json", f"--cache-dir={tools.cache(repository, 'mypy')}"]
     options += [f"--exclude={pattern}" for pattern in sorted(patterns)]
+    variables = {}
+    if any(source.is_in_namespace for source in sources):
+        # Left to itself, mypy names a module after the folders that have an __init__.py.
+        options.append("--explicit-package-bases")
+        roots = [str(source.import_root) for source in sources]
+        variables["MYPYPATH"] = os.pathsep.join(filter(None, [*roots, os.getenv("MYPYPATH")]))
+    paths = [repository.relative(source.path) for source in sources]
     with _project_python(repository) as python:
         options.append(f"--python-executable={python}")
-        return tools.run(repository, "mypy", "mypy", *options, "--", *sources)
+        return tools.run(repository, "mypy", "mypy", *options, "--", *paths, **variables)
 
 
 @contextmanager
