@@ -15,6 +15,8 @@ USUAL_PYTHONS = ("3.9", "3.10", "3.11", "3.12")
 _LATER_PYTHONS = tuple(f"3.{minor}" for minor in range(13, 30))
 _ARCHS = {"x86_64": ("x86_64", "x86-64", "amd64", "x64"), "arm64": ("arm64", "aarch64")}
 _CLASSIFIER = re.compile(r"Programming Language :: Python :: (3\.\d+)\b")
+_SETUPTOOLS_REQUIRES = re.compile(r"""python_requires\s*=\s*["']?([<>=!~][^"'\n]*)""")
+_POETRY_REQUIRES = re.compile(r"(?:\^|>=) ?(3\.\d+)[\d.]*(, ?<[\d.]+)?")
 
 
 def python_version(value: object) -> str:
@@ -45,13 +47,17 @@ def _some(item: values.Parser[str]) -> values.Parser[tuple[str, ...]]:
 
 def _declared_support(project: Project) -> tuple[str, str]:
     """Text that holds the classifiers, and `requires-python`, read without running setup.py."""
-    table = project.table("project")
-    if table:
-        return str(table.get("classifiers", "")), str(table.get("requires-python", ""))
     files = [project.root / name for name in ("setup.cfg", "setup.py", "pyproject.toml")]
     text = "\n".join(f.read_text("utf-8-sig", "replace") for f in files if f.is_file())
-    requires = re.search(r"""python_requires\s*=\s*["']?([<>=!~][^"'\n]*)""", text)
-    return text, requires[1] if requires else ""
+    text = re.sub(r"#.*", "", text)
+    elsewhere = ""
+    poetry = project.table("tool.poetry.dependencies").get("python")
+    if found := _SETUPTOOLS_REQUIRES.search(text):
+        elsewhere = found[1]
+    elif found := _POETRY_REQUIRES.fullmatch(str(poetry)):
+        elsewhere = f">={found[1]}{found[2] or ''}"
+    table = project.table("project")
+    return str(table.get("classifiers", text)), str(table.get("requires-python", elsewhere))
 
 
 def _supported_pythons(project: Project) -> tuple[str, ...]:

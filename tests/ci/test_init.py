@@ -84,3 +84,10 @@ def test_a_git_source_is_pinned_to_its_commit():
     assert source.from_direct_url(json.dumps(recorded)) == SOURCE
     assert source.is_local("git+file:///repo@0123abc")
     assert not source.is_local(SOURCE)
+
+
+@slow
+def test_workflows_run_our_noxfile_where_the_settings_came_first(tmp_path):
+    files = {"pyproject.toml": "[tool.wheelgate]\narchs = ['x64']", "noxfile.py": "import nox\n"}
+    assert init(write(tmp_path, files)).status == 0
+    assert "nox -f noxfile_wheelgate.py" in (tmp_path / ".github/workflows/ci.yml").read_text()

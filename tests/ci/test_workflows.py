@@ -7,7 +7,7 @@ import pytest
 import yaml
 
 from support.cli import wheelgate
-from support.repos import write
+from support.repos import commit, write
 
 PROJECT = '[project]\nname = "demo"\nversion = "1"\n'
 OWN_RUNNERS = """
@@ -148,6 +148,19 @@ def test_a_workflow_written_by_hand_is_left_alone(tmp_path):
     write(tmp_path, {".github/workflows/ci.yml": "name: mine\n"})
     found = generate(tmp_path)
     assert (found["ci"], found["wheelgate-ci"]["name"]) == ({"name": "mine"}, "CI")
+
+
+def test_a_copy_of_a_generated_workflow_is_the_users_own(tmp_path):
+    generate(tmp_path)
+    folder = tmp_path / ".github/workflows"
+    write(folder, {"weekly.yml": (folder / "ci.yml").read_text()})
+    assert "weekly" in generate(tmp_path)
+
+
+def test_workflows_below_the_top_of_a_repository_get_a_warning(tmp_path):
+    commit(tmp_path, {"pyproject.toml": PROJECT, "python/pyproject.toml": PROJECT})
+    for folder, rules in [(".", set()), ("python", {"workflow-folder"})]:
+        assert wheelgate("workflows", "--format=json", cwd=tmp_path / folder).rules == rules
 
 
 @pytest.mark.parametrize(

@@ -86,6 +86,12 @@ def test_a_mistyped_variable_is_refused(tmp_path, monkeypatch):
     [
         ({"pyproject.toml": "[project]\nrequires-python = '>=3.10.4,<3.12'"}, ("3.10", "3.11")),
         ({"pyproject.toml": "[project]\nrequires-python = '>=3.14'"}, ("3.14",)),
+        ({"setup.cfg": "python_requires = >=3.11  # for tomllib"}, ("3.11", "3.12")),
+        ({"pyproject.toml": "[tool.poetry.dependencies]\npython = '^3.11'\n"}, ("3.11", "3.12")),
+        (
+            {"pyproject.toml": "[project]\nname = 'a'", "setup.py": "python_requires='>=3.12'"},
+            ("3.12",),
+        ),
         ({"setup.py": "setup(python_requires='>=3.11', name='a')"}, ("3.11", "3.12")),
         (
             {

@@ -44,7 +44,7 @@ def _uses_mypy(project: Project) -> bool:
     )
 
 
-def lines(settings: Settings, skip: list[str], noxfile: str) -> Iterator[str]:
+def lines(settings: Settings, skip: list[str]) -> Iterator[str]:
     yield "[tool.wheelgate]"
     yield f"pythons = {json.dumps(settings[PYTHONS])}"
     yield f"archs = {json.dumps(settings[ARCHS])}"
@@ -53,10 +53,11 @@ def lines(settings: Settings, skip: list[str], noxfile: str) -> Iterator[str]:
         yield "[tool.wheelgate.sanity]"
         yield "# The project does not follow these. Take one out to turn it on."
         yield f"skip = {json.dumps(skip)}"
-    if noxfile != "noxfile.py":
-        yield ""
-        yield "[tool.wheelgate.workflows]"
-        yield f'nox = "uvx nox -f {noxfile}"'
+
+
+def nox_lines(noxfile: str) -> list[str]:
+    """For a project whose own noxfile has other sessions."""
+    return ["[tool.wheelgate.workflows]", f'nox = "uvx nox -f {noxfile}"']
 
 
 def append(project: Project, added: list[str]) -> None:
@@ -70,8 +71,8 @@ def append(project: Project, added: list[str]) -> None:
         parse_toml(content + addition, file.name)
     except UsageError:
         raise Refusal(
-            "pyproject.toml holds `tool` as an inline table, which cannot be added to",
-            hint="write it as [tool.NAME] tables",
+            f"{added[0]} cannot be added to pyproject.toml as that is written",
+            hint="add this yourself, and run init again:\n" + "\n".join(added),
         ) from None
     with file.open("ab") as end:
         end.write(addition)

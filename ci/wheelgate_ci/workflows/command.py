@@ -19,4 +19,5 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
     project = settings.project.require()
     if args.check:
         return Rule("workflow-drift", files.drift).apply(project)
-    return Report(notes=["\n".join(files.write(project)) or "the workflows are up to date"])
+    done = "\n".join(files.write(project)) or "the workflows are up to date"
+    return Report(files.misplacement(project), notes=[done])

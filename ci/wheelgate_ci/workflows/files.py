@@ -7,6 +7,8 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from wheelgate.errors import Refusal
+from wheelgate.findings import WARNING, Finding
+from wheelgate.git import Git
 from wheelgate.project import Project
 from wheelgate.rules import Problem
 from wheelgate.settings import Settings
@@ -22,9 +24,9 @@ _GENERATORS = {"ci": ci, "release": release, "nightly": nightly, "triage": triag
 
 
 def existing(root: Path) -> dict[str, str]:
-    """The generated files that are there now."""
-    paths = [path for path in sorted((root / FOLDER).glob("*.yml")) if path.is_file()]
-    texts = {f"{FOLDER}/{path.name}": path.read_text("utf-8-sig", "replace") for path in paths}
+    """The generated files that are there now. A copy under another name is the user's own."""
+    names = [name for kind in _GENERATORS for name in _names(kind) if (root / name).is_file()]
+    texts = {name: (root / name).read_text("utf-8-sig", "replace") for name in names}
     return {name: text for name, text in texts.items() if MARKER in text.splitlines()}
 
 
@@ -37,9 +39,13 @@ def wanted(project: Project) -> dict[str, str]:
     }
 
 
+def _names(kind: str) -> list[str]:
+    return [f"{FOLDER}/{kind}.yml", f"{FOLDER}/wheelgate-{kind}.yml"]
+
+
 def _name(kind: str, root: Path, ours: dict[str, str]) -> str:
     """A name that is ours already stays, since a trusted publisher is tied to it."""
-    names = [f"{FOLDER}/{kind}.yml", f"{FOLDER}/wheelgate-{kind}.yml"]
+    names = _names(kind)
     usable = [name for name in names if name in ours]
     usable += [name for name in names if not (root / name).exists()]
     if not usable:
@@ -49,6 +55,17 @@ def _name(kind: str, root: Path, ours: dict[str, str]) -> str:
 
 def in_use(project: Project) -> bool:
     return bool(project.table("tool.wheelgate.workflows") or existing(project.root))
+
+
+def misplacement(project: Project) -> list[Finding]:
+    """A warning, if the project is in a folder of its repository where GitHub does not look."""
+    folder = Git(project.root).run("rev-parse", "--show-prefix").text.strip()
+    message = f"GitHub runs only the workflows at the top of a repository, not those in {folder}"
+    hint = (
+        "copy them there and give their steps a working-directory, or set workflows.generate = []"
+    )
+    is_misplaced = folder and existing(project.root)
+    return [Finding("workflow-folder", WARNING, message, hint=hint)] if is_misplaced else []
 
 
 def drift(project: Project) -> Iterator[Problem]:
