@@ -16,7 +16,10 @@ from wheelgate_ci.review.history import Change, History
 _LARGEST_COMPARED = 1 << 20
 _CHANGES_AT_ONCE = 100
 
-_PROSE = re.compile(r"\.(md|markdown|rst|adoc)$|(^|/)readme(\.txt)?$", re.IGNORECASE)
+_PROSE = re.compile(
+    r"\.(md|markdown|rst|adoc)$|(^|/)(readme|changes|changelog|news|contributing)(\.txt)?$",
+    re.IGNORECASE,
+)
 _DOCUMENTED = (ast.Module, ast.ClassDef, ast.FunctionDef, ast.AsyncFunctionDef)
 
 

@@ -11,8 +11,8 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-#: GitHub reads the first of these that exists, and that one alone.
-LOCATIONS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS")
+#: GitHub reads the first of these that exists, and that one alone. The last is Gitea's.
+LOCATIONS = (".github/CODEOWNERS", "CODEOWNERS", "docs/CODEOWNERS", ".gitea/CODEOWNERS")
 
 _WORD = re.compile(r"(?:\\.|\S)+")
 _OWNER = re.compile(r"@\w[\w.-]*(/\w[\w.-]*)?|[^@\s]+@[^@\s]+\.[^@\s,;]+", re.ASCII)

@@ -91,8 +91,8 @@ def _identity(commit: Commit) -> str:
 def description(submission: Submission) -> Iterator[Verdict]:
     """The pull request has a title, and a description that says what it changes and why.
 
-    The text of the base's templates, HTML comments and ticked boxes do not count, and neither does
-    a copy of the title. What is left needs `review.description-words` different words.
+    The text of the base's templates, HTML comments, headings and checklists do not count, and
+    neither does a copy of the title. What is left needs `review.description-words` different words.
     """
     title, body = submission.cover.title, submission.cover.body
     if title is None:
@@ -106,7 +106,7 @@ def description(submission: Submission) -> Iterator[Verdict]:
     needed = submission.policy.settings[DESCRIPTION_WORDS]
     hint = "say what changes and why, in a sentence or more"
     if not written:
-        state = "holds only the template" if words(body) else "is empty"
+        state = "holds only a template, headings or checklists" if words(body) else "is empty"
         yield Problem(f"the description {state}", hint=hint)
     elif written == words(title or ""):
         yield Problem("the description only repeats the title", hint=hint)

@@ -16,6 +16,8 @@ from wheelgate_ci.review.policy import Policy, decode
 from wheelgate_ci.review.rules import judge
 from wheelgate_ci.review.submission import Cover, Submission
 
+ONLY_TEMPLATE = "holds only a template, headings or checklists"
+
 
 def by(name, address=None, message="Change"):
     return Commit("1234567890" * 4, name, address or f"{name.lower()}@example.org", message)
@@ -100,9 +102,10 @@ def test_a_bots_missing_sign_off_is_listed_as_not_checked():
         (" \r\n\t", "is empty"),
         (f"<!-- {BODY} -->", "is empty"),
         (f"<!-- {BODY}", "is empty"),
-        (TEMPLATE, "holds only the template"),
-        (TEMPLATE.replace("\n", "\r\n").replace("[ ]", "[X]"), "holds only the template"),
-        (TEMPLATE.replace("here, and", "here,\nand").upper(), "holds only the template"),
+        (TEMPLATE, ONLY_TEMPLATE),
+        (TEMPLATE.replace("\n", "\r\n").replace("[ ]", "[X]"), ONLY_TEMPLATE),
+        (TEMPLATE.replace("here, and", "here,\nand").upper(), ONLY_TEMPLATE),
+        ("## Kind of change\r\n- [X] A bug fix\r\n* [ ] New feature, with docs", ONLY_TEMPLATE),
         (TEMPLATE + "fix bug", "has 2 of the 5 words it needs"),
         ("See https://example.org/a/long/way/to/an/issue", "has 2 of the 5 words it needs"),
         ("blah " * 20, "has 1 of the 5 words it needs"),
@@ -118,6 +121,7 @@ def test_what_is_no_description(body, complaint):
     [
         TEMPLATE + BODY,
         TEMPLATE.replace("fixes.", "fixes. This change does what the issue asks."),
+        "#12 came back once both numbers were given",
         "Fails when a <b and also when c> d holds",
         "修复了两个数相加时的符号错误",
         "Исправляет знак при сложении двух чисел",
