@@ -80,13 +80,14 @@ def _session(
         "COVERAGE_FILE": str(run.junit.with_suffix(".coverage")),
     }
     run.junit.parent.mkdir(parents=True, exist_ok=True)
+    markers = settings[EMULATED_SKIP]
     return Session(
         settings,
         [program, *arguments, *request.arguments],
         variables,
         cache=environment.root / "caches",
         shard=request.shard,
-        skip=settings[EMULATED_SKIP] if run.emulated else (),
+        skip=markers if run.emulated else (),
         junit=run.junit,
         shipped=wheel.shipped,
     )

@@ -61,15 +61,16 @@ class Session:
         return done, results
 
     def _with_plugin(self, scratch: Path, events: Path) -> dict[str, str | None]:
+        configured = self.settings[ENVIRONMENT]
         variables = {
             **os.environ,
             "HYPOTHESIS_STORAGE_DIRECTORY": str(self.cache / "hypothesis"),
             **self.variables,
-            **self.settings[ENVIRONMENT],
+            **configured,
         }
         if self.shard:
             # A test that is parametrised over a set must mean the same case in every shard.
-            variables["PYTHONHASHSEED"] = self.settings[ENVIRONMENT].get("PYTHONHASHSEED", "0")
+            variables["PYTHONHASHSEED"] = configured.get("PYTHONHASHSEED", "0")
         plugins, path = variables.get("PYTEST_PLUGINS"), variables.get("PYTHONPATH")
         ours = {
             _PLAN: str(scratch / "plan.json"),

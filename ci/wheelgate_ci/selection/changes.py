@@ -15,6 +15,7 @@ from wheelgate_ci.selection.graph import ImportGraph
 
 _LITTER = re.compile(r"(^|/)(__pycache__|\.pytest_cache|\.hypothesis)/")
 _PROSE = re.compile(r"(docs?/.*|[^/]*)\.(md|rst)|(LICEN[CS]E|COPYING|AUTHORS|NOTICE)(\.txt)?")
+_FILES_NAMED = 3
 _GOVERN_EVERY_TEST = ("conftest.py", "setup.py", "sitecustomize.py", "usercustomize.py")
 
 
@@ -55,13 +56,25 @@ def select(
             return Selection(tests, f"no test imports {path}, so its use is unknown")
 
     prose = [path for path in changed if path not in code]
-    affected = graph.users_of([*code, *_may_use_anything(root, graph, prose)])
-    for path in sorted(affected & _loaded_first(root, graph, collected)):
-        return Selection(tests, f"{path} is affected, and is loaded before every test")
+    first = _loaded_first(root, graph, collected)
+    in_use = followed | graph.used_by(first)
+    unknown = sorted(in_use.intersection(_may_use_anything(root, graph, prose)))
+    affected = graph.users_of([*code, *unknown])
+    if affected & first:
+        path = min(affected & first)
+        return Selection(tests, f"{path} may be affected, and is loaded before every test")
     folders = tuple(path.removesuffix("conftest.py") for path in affected & conftests)
     # What a doctest file or a plugin's own kind of test imports is unknown.
     chosen = {f for f in files if f in affected or f.startswith(folders) or not f.endswith(".py")}
-    return Selection([t for t in tests if _file_of(t) in chosen], "the others are not affected")
+    return Selection([test for test in tests if _file_of(test) in chosen], _by_imports(unknown))
+
+
+def _by_imports(unknown: Sequence[str]) -> str:
+    reason = "those that import what changed"
+    if not unknown:
+        return reason
+    more = f" and {len(unknown) - _FILES_NAMED} more" if len(unknown) > _FILES_NAMED else ""
+    return f"{reason}, or code that may use any file: {', '.join(unknown[:_FILES_NAMED])}{more}"
 
 
 def _file_of(test: str) -> str:

@@ -13,7 +13,7 @@ _IMPORTERS = {"import_module", "__import__", "importorskip", "resolve_name", "im
 # Whatever can run or read code that no import statement names.
 _REACH_ANYTHING = _IMPORTERS | set(
     """
-    exec eval execfile runpy pkgutil imp zipimport pydoc doctest pickle entry_points
+    exec eval execfile runpy pkgutil imp zipimport pydoc doctest entry_points
     iter_entry_points spec_from_file_location spec_from_loader find_spec exec_module load_module
     SourceFileLoader lazy_loader apipkg stevedore load_setuptools_entrypoints
     subprocess system popen execv execve execvp execl execlp spawnv posix_spawn pexpect
@@ -53,7 +53,11 @@ def scan(source: bytes, package: list[str]) -> References:
     except (SyntaxError, ValueError, RecursionError):
         # It may be sound on the project's Python, if that is newer than ours.
         return References(opaque=True)
-    return scanner.found
+    found = scanner.found
+    # A stored pickle names modules; one that is made on the spot names none that are new.
+    if "pickle" in {name.partition(".")[0] for name in found.names}:
+        found.opaque |= found.reads_files or "pickle.dumps" not in found.names
+    return found
 
 
 class _Scanner(ast.NodeVisitor):

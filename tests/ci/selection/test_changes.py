@@ -76,6 +76,7 @@ def test_a_deleted_module_selects_its_importers(tmp_path):
         "from subprocess import run",
         "os.system(command)",
         "exec(code)",
+        "pickle.loads(stored)",
         "sys.modules[name]",
         "open(f'{name}.py')",
         "from importlib.metadata import entry_points\nentry_points()",
@@ -92,7 +93,12 @@ def test_no_way_of_using_a_module_loses_the_test(tmp_path, source):
 
 
 @pytest.mark.parametrize(
-    "source", ["importlib.import_module('pkg.other')", "monkeypatch.setattr(os, 'constants', 1)"]
+    "source",
+    [
+        "importlib.import_module('pkg.other')",
+        "monkeypatch.setattr(os, 'constants', 1)",
+        "pickle.loads(pickle.dumps(1))",
+    ],
 )
 def test_what_can_be_read_is_not_taken_for_a_riddle(tmp_path, source):
     assert selected(tmp_path, ["src/pkg/constants.py"], {"tests/test_x.py": source}) == {"core"}

@@ -218,8 +218,8 @@ def _measure_installed(given: argparse.Namespace, plan: Mapping[str, Any]) -> No
 def _measured(source: str, plan: Mapping[str, Any]) -> list[str]:
     if not os.path.isdir(source):
         return [source]
-    whole = _installed_name(Path(source), plan)
-    names = [whole] if whole else [_installed_name(each, plan) for each in Path(source).iterdir()]
+    places = [Path(source)] if _installed_name(Path(source), plan) else Path(source).iterdir()
+    names = [_installed_name(place, plan) for place in places]
     site = Path(sysconfig.get_path("purelib"))
     folders = {name: site.joinpath(*name.split(".")) for name in names if name}
     return [str(path) if path.is_dir() else name for name, path in folders.items()] or [source]
