@@ -15,7 +15,7 @@ os.environ.update(OPENBLAS_NUM_THREADS="1", OMP_NUM_THREADS="1")
 import tensorlet as tf
 
 EXAMPLE = runpy.run_path(str(Path(__file__).parents[1] / "runtime/examples/data_parallel.py"))
-ROUNDS = 9
+ROUNDS = 15
 SIZES = [(512, 64, 128), (16_384, 784, 512)]  # Examples, features, hidden units.
 
 
@@ -23,7 +23,7 @@ def compare(work: str, alone: Callable[[], object], spread: Callable[[], object]
     """Prints the best of several interleaved rounds, which leaves out the one that traces."""
     rounds = [[timeit.timeit(each, number=n) for each in (alone, spread)] for _ in range(ROUNDS)]
     one, two = (min(seconds) / n * 1000 for seconds in zip(*rounds))
-    print(f"| {work} | {one:.3g} ms | {two:.3g} ms | {two / one:.2f} |", flush=True)
+    print(f"| {work} | {one:.3g} ms | {two:.3g} ms | {two / one:.3g} |", flush=True)
 
 
 def main() -> None:
@@ -32,12 +32,12 @@ def main() -> None:
         devices = tf.cluster.connect(workers.cluster)
         local = tf.ones([16])
         [remote] = tf.cluster.broadcast(local, devices[:1])
-        compare("add of 16 elements", lambda: local + local, lambda: remote + remote, 100)
+        compare("add of 16 elements", lambda: local + local, lambda: remote + remote, 20)
         for examples, features, hidden in SIZES:
             data = EXAMPLE["make_data"](examples, features)
             alone, spread = (EXAMPLE["Trainer"](on, data, hidden) for on in (["/CPU:0"], devices))
             work = f"step, MLP {features}-{hidden}-10, batch {examples}"
-            compare(work, alone.step, spread.step, n=max(1, 8192 // examples))
+            compare(work, alone.step, spread.step, n=max(1, 2048 // examples))
 
 
 if __name__ == "__main__":

@@ -26,6 +26,10 @@ def cluster_of(servers):
     return tf.train.ClusterSpec({"worker": [server.target for server in servers]})
 
 
+def sessions_of(server):
+    return server._server.handlers["tensorlet_call"].__self__._sessions
+
+
 def on(device, value):
     with tf.device(device):
         return tf.constant(value)

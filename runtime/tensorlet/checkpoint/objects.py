@@ -85,6 +85,10 @@ def take_snapshot(roots: Iterable[tuple[str, Any]]) -> Snapshot:
             for name in optimizer.slot_names if optimizer.has_slots(variable) else ():
                 variables[slot_key(key, optimizer_key, name)] = optimizer.get_slot(variable, name)
         _warn_of_lost_slots(optimizer_key, optimizer, variables.values())
+    for key, module in graph.modules:
+        if module._on_new_attribute is not None:
+            message = f"{key or 'root'} is not built yet, so what was restored to it is not saved"
+            warnings.warn(message, stacklevel=2)
     with scoped(device=None, recorders=()):
         snapshot.values = {key: variable._fetch() for key, variable in variables.items()}
     return snapshot

@@ -23,6 +23,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     tls_files = [options.tls_ca_file, options.tls_cert, options.tls_key]
     if any(tls_files) and not all(tls_files):
         parser.error("--tls-ca-file, --tls-cert and --tls-key go together")
+    for path in filter(None, tls_files):
+        if not Path(path).is_file():
+            parser.error(f"{path} is not a file")
     try:
         server = _start(options)
     except (ImportError, OSError, ValueError, errors.OpError) as error:

@@ -5,22 +5,22 @@ from __future__ import annotations
 
 import asyncio
 import functools
-import pickle
 import threading
 from collections.abc import Coroutine
 from typing import Any, NamedTuple, TypeVar
 
+from tensorlet.cluster.payload import Payload, loads
 from tensorlet.core import errors
 from tensorlet.extras import needs_extra
 
 with needs_extra("cluster", "A cluster"):
     from distributed.core import ConnectionPool
-    from distributed.protocol.serialize import to_serialize
 
 _T = TypeVar("_T")
 
 PROTOCOL_VERSION = 1
 _PING_AFTER = 1.0  # Seconds without a reply, after which a call checks on its worker.
+_BROKEN = (OSError, asyncio.TimeoutError, RuntimeError)  # The last is that of a closed pool.
 
 
 class Endpoint(NamedTuple):
@@ -40,18 +40,19 @@ class Channel:
         self._rpc = pool(endpoint.address)
         self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
 
-    async def call(self, request: bytes) -> bytes:
+    async def call(self, request: Payload) -> Payload:
         """Waits for as long as the worker takes, provided that it goes on answering pings."""
         self.check()
         reply = asyncio.ensure_future(
-            self._rpc.tensorlet_call(session=self.endpoint.session, request=to_serialize(request))
+            self._rpc.tensorlet_call(session=self.endpoint.session, request=request)
         )
         watchdog = asyncio.ensure_future(self._watch())
         try:
             await asyncio.wait([reply, self.lost], return_when=asyncio.FIRST_COMPLETED)
             if reply.done():
-                return bytes(reply.result())
-        except OSError as error:
+                payload: Payload = reply.result()
+                return payload
+        except _BROKEN as error:
             self.lose(f"its connection broke ({error})")
         finally:
             watchdog.cancel()
@@ -65,7 +66,7 @@ class Channel:
                 answer = self._rpc.tensorlet_ping(session=self.endpoint.session)
                 if not await asyncio.wait_for(answer, self.endpoint.timeout):
                     self.lose("it has restarted")
-            except (OSError, asyncio.TimeoutError):
+            except _BROKEN:
                 self.lose(f"it did not answer for {self.endpoint.timeout:g} s")
         return not self.lost.done()
 
@@ -93,9 +94,9 @@ def unavailable(name: str, address: str, reason: str) -> errors.UnavailableError
     )
 
 
-def unpack(reply: bytes) -> Any:
+def unpack(reply: Payload) -> Any:
     """A call's result, or its error raised here."""
-    result, error = pickle.loads(reply)
+    result, error = loads(reply)
     if error is not None:
         raise error
     return result

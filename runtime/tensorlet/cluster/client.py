@@ -23,6 +23,7 @@ from tensorlet.extras import needs_extra
 
 with needs_extra("cluster", "A cluster"):
     from distributed import Client, Security
+    from distributed.core import rpc
 
 _links: dict[str, Link] = {}
 _changing = threading.RLock()
@@ -85,11 +86,8 @@ def _dask_addresses(cluster: Any, security: Security, timeout: float) -> dict[st
         address = getattr(cluster, "scheduler_address", cluster)
         if not isinstance(address, str):
             raise TypeError(f"Expected a ClusterSpec, or a Dask client or cluster: {cluster!r}")
-        try:
-            client = Client(address, security=security, timeout=timeout, set_as_default=False)
-        except OSError as error:
-            raise errors.UnavailableError(f"No Dask scheduler at {address}: {error}") from error
-        with client:
+        wait_for(_require_scheduler(address, security, timeout))
+        with Client(address, security=security, timeout=timeout, set_as_default=False) as client:
             return _dask_addresses(client, security, timeout)
     try:
         names = cluster.run(service.install, callback_timeout=timeout)
@@ -97,6 +95,18 @@ def _dask_addresses(cluster: Any, security: Security, timeout: float) -> dict[st
         raise errors.UnavailableError(f"A worker of {cluster} did not answer: {error}") from error
     ordered = sorted(names, key=lambda address: _natural_order(names[address]))
     return {task_name("worker", task): address for task, address in enumerate(ordered)}
+
+
+async def _require_scheduler(address: str, security: Security, timeout: float) -> None:
+    try:
+        async with rpc(address, connection_args=security.get_connection_args("client")) as server:
+            identity = await asyncio.wait_for(server.identity(), timeout)
+    except (OSError, asyncio.TimeoutError) as error:
+        raise errors.UnavailableError(f"No Dask scheduler answered at {address}") from error
+    if "workers" not in identity:
+        raise errors.InvalidArgumentError(
+            f"{address} is no Dask scheduler; name workers as {{'worker': [{address!r}]}}"
+        )
 
 
 def _natural_order(name: str) -> str:

@@ -6,12 +6,12 @@ from __future__ import annotations
 import asyncio
 import collections
 import contextlib
-import io
 import weakref
 from collections.abc import MutableMapping, Sequence
 from typing import Any
 
 from tensorlet.cluster.channel import PROTOCOL_VERSION, Channel, Endpoint, unpack, wait_for
+from tensorlet.cluster.payload import dumps
 from tensorlet.cluster.service import Held, Stored
 from tensorlet.core import errors
 from tensorlet.core.context import Attrs
@@ -19,12 +19,14 @@ from tensorlet.core.registry import OpDef
 from tensorlet.core.tensor import Tensor
 from tensorlet.devices.base import Buffer, Device, DeviceTensor, device_of, functions_of, value_of
 from tensorlet.extras import needs_extra
+from tensorlet.ops.sampling import RANDOM_KEY, seed_for_another_process
 
 with needs_extra("cluster", "A cluster"):
-    import cloudpickle
     from distributed import Security
     from distributed.comm.core import Comm, connect
     from distributed.core import ConnectionPool
+
+_drawing: MutableMapping[Any, bool] = weakref.WeakKeyDictionary()
 
 
 class RemoteDevice(Device):
@@ -38,9 +40,11 @@ class RemoteDevice(Device):
         self._functions: MutableMapping[Any, Buffer] = weakref.WeakKeyDictionary()
 
     def run(self, op: OpDef, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence[Tensor]:
-        functions = {name: self._shipped(each) for name, each in functions_of(op, attrs).items()}
+        functions = functions_of(op, attrs)
+        shipped = {name: self._shipped(function) for name, function in functions.items()}
+        seed = seed_for_another_process() if any(map(_draws, functions.values())) else None
         references = [self.reference(tensor) for tensor in inputs]
-        stored = self.call("run", op, references, {**attrs, **functions})
+        stored = self.call("run", op, references, {**attrs, **shipped}, seed)
         return [self.tensor(each) for each in stored]
 
     def fetch(self, handle: int) -> Any:
@@ -52,9 +56,8 @@ class RemoteDevice(Device):
         with contextlib.suppress(IndexError):
             while True:
                 released.append(self._released.popleft())
-        request = io.BytesIO()
-        _Pickler(request, self._known_ops).dump((released, method, arguments))
-        return unpack(wait_for(self.channel.call(request.getvalue())))
+        request = dumps((released, method, arguments), self._known_ops)
+        return unpack(wait_for(self.channel.call(request)))
 
     def reference(self, tensor: Tensor) -> Any:
         """An input for this worker. One on another worker goes there directly."""
@@ -74,6 +77,17 @@ class RemoteDevice(Device):
             buffer = Buffer(self.call("keep", function), self._released.append)
             self._functions.setdefault(function, buffer)
         return Held(self._functions[function].handle)
+
+
+def _draws(function: Any) -> bool:
+    """Whether a function, or one that it calls, draws random numbers."""
+    if function not in _drawing:
+        nodes = function.graph_def.nodes
+        called = (each for node in nodes for each in node.functions.values())
+        _drawing[function] = any(node.op is RANDOM_KEY for node in nodes) or any(
+            map(_draws, called)
+        )
+    return _drawing[function]
 
 
 class Link:
@@ -132,16 +146,3 @@ async def _attach(endpoint: Endpoint, arguments: dict[str, Any]) -> tuple[Comm, 
 async def _until_closed(comm: Comm) -> None:
     with contextlib.suppress(OSError):
         await comm.read()
-
-
-class _Pickler(cloudpickle.Pickler):  # type: ignore[misc, unused-ignore]
-    """Sends an op by name if the worker has it, and else with its kernel."""
-
-    def __init__(self, file: io.BytesIO, known_ops: frozenset[str]) -> None:
-        super().__init__(file)
-        self._known_ops = known_ops
-
-    def reducer_override(self, obj: Any) -> Any:
-        if isinstance(obj, OpDef) and obj.name not in self._known_ops:
-            return object.__new__, (OpDef,), {**vars(obj), "gradient": None}
-        return super().reducer_override(obj)

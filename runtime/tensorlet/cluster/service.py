@@ -4,29 +4,30 @@
 from __future__ import annotations
 
 import asyncio
-import collections
 import contextlib
 import importlib
 import itertools
 import pickle
 import traceback
-from collections.abc import Mapping, Sequence
+import weakref
+from collections.abc import MutableMapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
 from tensorlet.cluster.channel import PROTOCOL_VERSION, Channel, Endpoint, unavailable, unpack
+from tensorlet.cluster.payload import Payload, dumps, loads
 from tensorlet.core import errors
+from tensorlet.core.context import Attrs
 from tensorlet.core.dispatch import run_kernel
 from tensorlet.core.dtypes import OF_VALUE
 from tensorlet.core.registry import OpDef, list_ops
 from tensorlet.core.spec import Spec
 from tensorlet.extras import needs_extra
+from tensorlet.ops.sampling import seeded
 
 with needs_extra("cluster", "A worker"):
-    import cloudpickle
     from distributed.comm.core import Comm
     from distributed.core import ConnectionPool, Server, Status
-    from distributed.protocol.serialize import to_serialize
 
 
 class Held(NamedTuple):
@@ -37,6 +38,7 @@ class Held(NamedTuple):
 
 
 Stored = tuple[int, Spec]
+Mailbox = tuple[str, str]  # The sender's device, and the tensor's name.
 
 
 def install(dask_worker: Server, task: str | None = None) -> str:
@@ -75,15 +77,14 @@ class _Service:
     def ping(self, session: str) -> bool:
         return session in self._sessions
 
-    async def call(self, session: str, request: bytes) -> Any:
+    async def call(self, session: str, request: Payload) -> Payload:
         try:
             if session not in self._sessions:
                 name = self._task or "The worker"
                 raise unavailable(name, self._server.address, "it has restarted")
-            reply = cloudpickle.dumps((await self._sessions[session].answer(request), None))
+            return dumps((await self._sessions[session].answer(request), None))
         except Exception as error:
-            reply = pickle.dumps((None, _portable(error)))
-        return to_serialize(reply)
+            return dumps((None, _portable(error)))
 
 
 class Session:
@@ -94,21 +95,23 @@ class Session:
         self._threads = threads
         self._values: dict[int, Any] = {}
         self._keys = itertools.count()
-        self._mailboxes: dict[tuple[str, str], asyncio.Queue[Any]] = collections.defaultdict(
-            asyncio.Queue
-        )
+        # A mailbox lasts while it holds a message or somebody waits on it.
+        self._mailboxes: MutableMapping[Mailbox, asyncio.Queue[Any]] = weakref.WeakValueDictionary()
+        self._filled: set[asyncio.Queue[Any]] = set()
 
-    async def answer(self, request: bytes) -> Any:
-        released, method, arguments = pickle.loads(request)
+    async def answer(self, request: Payload) -> Any:
+        released, method, arguments = loads(request)
         for key in released:
             self._values.pop(key, None)
         return await getattr(self, method)(*arguments)
 
-    async def run(self, op: OpDef, inputs: Sequence[Any], attrs: Mapping[str, Any]) -> list[Stored]:
+    async def run(
+        self, op: OpDef, inputs: Sequence[Any], attrs: Attrs, seed: int | None
+    ) -> list[Stored]:
         values = [await self.fetch(each) for each in inputs]
         attrs = {name: await self.fetch(attr) for name, attr in attrs.items()}
         loop = asyncio.get_running_loop()
-        outputs = await loop.run_in_executor(self._threads, run_kernel, op, values, attrs)
+        outputs = await loop.run_in_executor(self._threads, _compute, op, values, attrs, seed)
         return [await self._store(output) for output in outputs]
 
     async def keep(self, value: Any) -> int:
@@ -121,21 +124,30 @@ class Session:
             return value
         if value.peer is None:
             return self._values[value.key]
-        request = pickle.dumps(([], "fetch", [Held(value.key)]))
+        request = dumps(([], "fetch", [Held(value.key)]))
         return unpack(await Channel(value.peer, self._pool).call(request))
 
-    async def deliver(self, mailbox: tuple[str, str], value: Any) -> None:
+    async def deliver(self, mailbox: Mailbox, value: Any) -> None:
         content = await self.fetch(value)
-        self._mailboxes[mailbox].put_nowait(content)
+        queue = self._mailboxes.setdefault(mailbox, asyncio.Queue())
+        queue.put_nowait(content)
+        self._filled.add(queue)
 
-    async def receive(self, mailbox: tuple[str, str], timeout: float) -> Stored | None:
-        queue = self._mailboxes[mailbox]
+    async def receive(self, mailbox: Mailbox, timeout: float) -> Stored | None:
+        queue = self._mailboxes.setdefault(mailbox, asyncio.Queue())
         arrival = asyncio.ensure_future(queue.get())
         await asyncio.wait([arrival], timeout=timeout)
+        if queue.empty():
+            self._filled.discard(queue)
         return None if arrival.cancel() else await self._store(arrival.result())
 
     async def _store(self, value: Any) -> Stored:
         return await self.keep(value), Spec(OF_VALUE[value.dtype], value.shape)
+
+
+def _compute(op: OpDef, values: Sequence[Any], attrs: Attrs, seed: int | None) -> Sequence[Any]:
+    with seeded(seed):
+        return run_kernel(op, values, attrs)
 
 
 def _portable(error: Exception) -> Exception:

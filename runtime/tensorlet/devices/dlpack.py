@@ -12,8 +12,6 @@ from tensorlet.core.convert import as_tensor
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 from tensorlet.ops.basic import placed
 
-__all__ = ["from_dlpack", "to_dlpack"]
-
 _CPU = (1, 0)
 
 

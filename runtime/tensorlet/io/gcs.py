@@ -71,9 +71,11 @@ class GcsBackend(FsspecBackend):
 
     def makedirs(self, path: str) -> None:
         bucket, key = _bucket_and_key(path)
-        if not key:
-            raise errors.NotFoundError(f"{path}: there is no such bucket")
-        self._fs.pipe_file(f"{bucket}/{key}/", b"")
+        if key:
+            with contextlib.suppress(FileNotFoundError):
+                self._fs.pipe_file(f"{bucket}/{key}/", b"")
+                return
+        raise errors.NotFoundError(f"{path}: there is no such bucket")
 
     def is_link(self, path: str) -> bool:
         return False

@@ -98,12 +98,10 @@ def walk(
 def makedirs(path: PathLike) -> None:
     """Makes a directory and its parents, unless it exists."""
     with _at(path) as (backend, name):
-        nearest = name
-        while (found := _find(nearest)) is None and _parent(nearest) != nearest:
-            nearest = _parent(nearest)
-        if found is not None and not found.is_directory:
+        nearest = next(filter(exists, [name, *_ancestors(name)]), None)
+        if nearest is not None and not isdir(nearest):
             raise errors.FailedPreconditionError(f"{nearest} is not a directory")
-        if name and (found is None or nearest != name):
+        if name and nearest != name:
             backend.makedirs(name)
 
 
@@ -135,7 +133,7 @@ def rename(src: PathLike, dst: PathLike, overwrite: bool = False) -> None:
         raise errors.UnimplementedError(
             f"{source} and {target} are on different filesystems: copy, then remove"
         )
-    if not _is_link(src) and stat(src).is_directory and _is_below(target, source):
+    if not _is_link(src) and stat(src).is_directory and _is_below(origin, target, source):
         raise errors.InvalidArgumentError(f"cannot move {source} into itself, to {target}")
     if _needs_transfer(src, dst, overwrite):
         with origin.translated_errors(f"{source} -> {target}"):
@@ -185,8 +183,15 @@ def _parent(path: str) -> str:
     return path if parent.endswith("://") else parent
 
 
-def _is_below(path: str, directory: str) -> bool:
-    return path.rstrip("/").startswith(directory.rstrip("/") + "/")
+def _ancestors(path: str) -> Iterator[str]:
+    """The directories above a path, nearest first."""
+    while (parent := _parent(path)) != path:
+        yield parent
+        path = parent
+
+
+def _is_below(backend: Backend, path: str, directory: str) -> bool:
+    return any(exists(each) and backend.same_file(each, directory) for each in _ancestors(path))
 
 
 def _entries(path: PathLike, prefix: str = "", limit: int | None = None) -> list[Entry]:

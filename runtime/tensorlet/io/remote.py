@@ -68,7 +68,7 @@ class FsspecBackend(Backend):
             existing = self.stat(path)
         except FileNotFoundError:
             existing = None
-        if existing and existing.is_directory:
+        if path.endswith("/") or (existing and existing.is_directory):
             raise os_error(errno.EISDIR)
         kept = existing.length if existing and append else None
         return cast(BinaryIO, SpooledWriter(functools.partial(self._send, path), kept))
@@ -129,6 +129,8 @@ class FsspecBackend(Backend):
         content: bytes = self._fs.cat_file(self._native(path), start=start, end=stop)
         if _signature(self._info(path)) != _signature(opened):
             raise errors.AbortedError(f"{path} changed while it was being read: open it again")
+        if len(content) == opened["size"]:  # A web server may ignore the range.
+            content = content[start:stop]
         if len(content) != stop - start:
             raise errors.DataLossError(
                 f"{path}: asked for {stop - start} bytes from offset {start}, got {len(content)}"

@@ -143,6 +143,8 @@ def test_a_module_that_is_not_built_yet_is_restored_as_it_builds(tmp_path):
     assert [tf.function(resumed.model.layers[0])().numpy().tolist()] == values(original.model)
     status.assert_consumed()
     misfit.restore(path)
+    with pytest.warns(UserWarning, match="model/layers/0 is not built yet"):
+        misfit.write(tmp_path / "too-early")
     with pytest.raises(ValueError, match="was saved as"):
         misfit.model.layers[0](size=3)
 

@@ -2,11 +2,12 @@
 """Starting workers, and reaching them."""
 
 import socket
+import time
 
 import pytest
 
 import tensorlet as tf
-from support.workers import TASKS, cluster_of, on, servers_in_this_process
+from support.workers import TASKS, cluster_of, on, servers_in_this_process, sessions_of
 from tensorlet.cluster.__main__ import main
 from tensorlet.cluster.addresses import dask_address
 
@@ -58,6 +59,23 @@ class TestServers:
                 tf.cluster.connect(cluster, timeout=0.2)
         assert len(tf.config.list_logical_devices()) == 1
 
+    def test_a_workers_address_is_not_taken_for_a_schedulers(self):
+        with (
+            servers_in_this_process(1) as [server],
+            pytest.raises(tf.errors.InvalidArgumentError, match="no Dask scheduler"),
+        ):
+            tf.cluster.connect(server.target)
+
+    def test_a_worker_forgets_a_client_whose_connection_has_closed(self):
+        with servers_in_this_process(1) as [server]:
+            tf.cluster.connect(cluster_of([server]))
+            assert len(sessions_of(server)) == 1
+            tf.cluster.disconnect()
+            deadline = time.monotonic() + 60
+            while sessions_of(server):
+                assert time.monotonic() < deadline
+                time.sleep(0.01)
+
     def test_swapped_addresses_are_refused(self):
         with servers_in_this_process() as servers:
             swapped = cluster_of(servers[::-1])
@@ -73,7 +91,7 @@ class TestServers:
         with pytest.raises(tf.errors.UnavailableError, match="disconnected"):
             x.numpy()
 
-    def test_with_tls_only_a_client_with_a_certificate_gets_in(self):
+    def test_with_tls_a_plain_client_is_turned_away(self):
         from distributed import Security
 
         security = Security.temporary()

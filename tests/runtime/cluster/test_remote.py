@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 import tensorlet as tf
-from support.workers import CPU, TASKS, cluster_of, on, servers_in_this_process
+from support.workers import CPU, TASKS, cluster_of, on, servers_in_this_process, sessions_of
 from tensorlet.cluster.remote import RemoteDevice
 
 pytestmark = pytest.mark.slow
@@ -36,7 +36,7 @@ def calls(monkeypatch):
 
 
 def held_by(server):
-    [session] = server._server.handlers["tensorlet_call"].__self__._sessions.values()
+    [session] = sessions_of(server).values()
     return len(session._values)
 
 
@@ -48,6 +48,17 @@ def test_tensors_stay_on_workers_and_pass_between_them_directly(calls):
     assert "fetch" not in calls
     assert y.numpy().tolist() == [4, 8]
     assert [each.name for each in tf.config.list_logical_devices()][1:] == TASKS
+
+
+def test_large_arrays_of_any_layout_make_the_round_trip():
+    array = np.arange(60_000.0).reshape(200, 300)
+    there = on(TASKS[0], array)
+    for view, expected in [
+        (there, array),
+        (tf.transpose(there), array.T),
+        (there[::2], array[::2]),
+    ]:
+        np.testing.assert_array_equal(tf.cluster.broadcast(view, TASKS)[1].numpy(), expected)
 
 
 def test_scopes_nest_and_can_return_to_the_client():
@@ -80,6 +91,20 @@ def test_seeded_random_numbers_are_those_of_one_process():
             return [tf.random.normal([2]).numpy().tolist() for _ in range(2)]
 
     assert draw(TASKS[0]) == draw(CPU)
+
+
+def test_a_seed_makes_functions_on_workers_repeatable_but_not_alike():
+    noise = tf.function(tf.function(lambda: tf.random.normal([])))
+
+    def draws():
+        tf.random.set_seed(1)
+        for task in TASKS * 2:
+            with tf.device(task):
+                yield float(noise())
+
+    first = list(draws())
+    assert first == list(draws())
+    assert len(set(first)) == 4
 
 
 def test_gradients_cross_devices_and_an_optimizer_updates_in_place(tmp_path):

@@ -3,7 +3,7 @@ import numpy as np
 import pytest
 
 import tensorlet as tf
-from tensorlet.devices.dlpack import from_dlpack, to_dlpack
+from tensorlet.experimental.dlpack import from_dlpack, to_dlpack
 
 CAN_LEND_READ_ONLY = np.lib.NumpyVersion(np.__version__) >= "2.1.0"
 DTYPES = ["bool", "uint8", "int32", "int64", "float16", "float32", "float64", "complex64"]

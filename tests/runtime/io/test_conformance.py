@@ -195,6 +195,7 @@ def test_refusals_change_nothing(tree):
         (errors.FailedPreconditionError, gfile.remove, directory),
         (errors.FailedPreconditionError, gfile.GFile, directory),
         (errors.FailedPreconditionError, gfile.GFile, directory, "w"),
+        (errors.FailedPreconditionError, gfile.GFile, f"{tree}/new/", "w"),
         (errors.FailedPreconditionError, gfile.makedirs, file),
         (errors.FailedPreconditionError, gfile.makedirs, f"{file}/x/y"),
         (errors.FailedPreconditionError, gfile.copy, directory, f"{tree}/new"),

@@ -82,6 +82,19 @@ def test_rename_does_not_cross_filesystems(store, tmp_path):
         gfile.rename("store://f", tmp_path / "f")
 
 
+def test_a_directory_is_not_moved_into_itself_under_another_spelling(store):
+    write("store://a/f")
+    with pytest.raises(errors.InvalidArgumentError, match="into itself"):
+        gfile.rename("store://a", "store:///a/b")
+
+
+def test_a_server_that_ignores_ranges_can_be_read(store, small_blocks):
+    content = bytes(range(250)) * 40
+    store.pipe_file("f", content)
+    store.cat_file = lambda *args, **kwargs: content
+    assert read("store://f") == content
+
+
 def test_a_file_is_downloaded_again_only_once_changed_or_removed_from_the_cache(store):
     store.pipe_file("f", b"old")
     assert [read("store://f"), read("store://f"), store.downloads] == [b"old", b"old", 1]

@@ -2,9 +2,9 @@
 """`tf.experimental`: DLPack, custom devices and filesystem plug-ins."""
 
 from tensorlet.core.dispatch import run_kernel
-from tensorlet.devices import dlpack
 from tensorlet.devices.custom import CustomDevice, pack_tensors, register_custom_device
 from tensorlet.devices.logging_device import LoggingDevice
+from tensorlet.experimental import dlpack
 from tensorlet.io.registry import register_filesystem_plugin
 
 __all__ = [
