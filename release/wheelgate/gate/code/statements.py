@@ -63,7 +63,11 @@ def search(source: str, package: str) -> Iterator[Import]:
         quotes += source.count('"""', seen, start) + source.count("'''", seen, start)
         seen = start
         indent, prefix, dots, module = lead.groups()
-        when = When.GUARDED if quotes % 2 or prefix else _when(source, start, len(indent))
+        when = (
+            When.GUARDED
+            if quotes % 2 or ":" in (prefix or "")
+            else _when(source, start, len(indent))
+        )
         names = tuple(filter(None, _NAME.findall(found[1])))
         if when and dots is None:
             yield from (Import(name, (), when) for name in names)

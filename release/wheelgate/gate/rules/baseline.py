@@ -66,7 +66,9 @@ def lost_file(change: Change) -> Iterator[Problem]:
     """
     old, new = change.old, change.new
     kept = set(map(_lasting_name, new.files))
-    in_lost_packages = tuple(f"{name.replace('.', '/')}/" for name in _lost_packages(change))
+    in_lost_packages = tuple(
+        name.replace(".", "/") + end for name in _lost_packages(change) for end in "/."
+    )
     was = f"was in {old.filename.version}, and is gone"
     for path in old.files:
         is_covered = path.startswith((old.info(""), *in_lost_packages)) or path.endswith(

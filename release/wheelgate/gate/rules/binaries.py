@@ -9,9 +9,10 @@ from collections.abc import Iterator
 
 from packaging.tags import Tag
 
+from wheelgate.findings import WARNING
 from wheelgate.gate.code.program import Reach
 from wheelgate.gate.code.suppliers import alike
-from wheelgate.gate.model.binaries import PE, Binary, Image
+from wheelgate.gate.model.binaries import ELF, PE, Binary, Image
 from wheelgate.gate.model.extensions import Extension, extensions
 from wheelgate.gate.model.layout import is_accessory
 from wheelgate.gate.model.platforms import Platform
@@ -161,7 +162,24 @@ def library_not_bundled(code: Code) -> Iterator[Problem]:
             f"{binary.path} needs {library}, which is neither bundled nor part of {platform.tag}"
         )
         problems.append(Problem(message, binary.path, None, _REPAIR, error_if(certain)))
-    yield from dict.fromkeys(problems)
+    yield from dict.fromkeys([*problems, *_out_of_reach(wheel, bundled)])
+
+
+def _out_of_reach(wheel: Wheel, bundled: set[str]) -> Iterator[Problem]:
+    """ELF extensions that could find a bundled library only if other code had loaded it."""
+    modules = {each.path for each in extensions(wheel)}
+    for platform, binary, image in _images(wheel):
+        if (
+            binary.format == ELF
+            and binary.path in modules
+            and "ORIGIN" not in str(image.search_path)
+        ):
+            for library in image.needs:
+                if library.lower() in bundled and not platform.supplies(library):
+                    message = (
+                        f"{binary.path} has no search path that leads to the bundled {library}"
+                    )
+                    yield Problem(message, binary.path, None, _REPAIR, WARNING)
 
 
 def _essential(code: Code) -> set[str]:

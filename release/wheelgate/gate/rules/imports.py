@@ -29,7 +29,10 @@ def confirmed(
     program: Program, module: str, wanted: Callable[[Import], object]
 ) -> Iterator[Import | Skip]:
     """A module's imports that are `wanted`. It is parsed only if the quick search finds one."""
-    if any(map(wanted, program.likely_imports(module))):
+    # What looks guarded to the search may be under any condition inside a function.
+    likely = program.likely_imports(module)
+    unguarded = (each._replace(when=When.ON_CALL) for each in likely if each.when is When.GUARDED)
+    if any(map(wanted, likely)) or any(map(wanted, unguarded)):
         outline = program.outline(module)
         if outline:
             yield from filter(wanted, outline.imports)
@@ -187,10 +190,9 @@ def version_attribute(code: Code) -> Iterator[Problem]:
     roots = [] if version.is_devrelease else program.layout.main_roots
     for module, line, text in _literal_versions(program, roots[0]) if len(roots) == 1 else ():
         found = parse_version(text)
-        if found and Version(found.public) != Version(version.public) and not version.is_devrelease:
-            forgotten = (
-                found.base_version != version.base_version and abs(found.major - version.major) < 2
-            )
+        differs = found and Version(found.base_version) != Version(version.base_version)
+        if found and (differs or found.pre != version.pre):
+            forgotten = differs and abs(found.major - version.major) < 2
             message = f"__version__ is {text}, but the wheel's version is {version}"
             hint = "keep the version in one place, or read it with importlib.metadata"
             yield Problem(message, program.path(module), line, hint, error_if(forgotten))
