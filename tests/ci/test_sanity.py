@@ -4,6 +4,7 @@ import pytest
 
 from support.cli import wheelgate
 from support.repos import commit, git, write
+from wheelgate.project import Project
 from wheelgate_ci.sanity import sources, tools
 from wheelgate_ci.sanity.checks import RULES
 from wheelgate_ci.sanity.markdown import Page
@@ -265,3 +266,12 @@ def test_bad_settings_name_the_cause(project, setting, cause):
 def test_an_own_command_may_start_a_shell(project):
     commands = """[tool.wheelgate.sanity.commands]\na = "sh -c 'true && exit 3; '\""""
     assert "status 3" in sanity(write(project, {"pyproject.toml": commands}), only=[]).stdout
+
+
+@pytest.mark.parametrize(
+    ("packages", "found"), [(["/lib/b"], ("lib/b",)), (["gone"], ("a",)), (3, ("a",))]
+)
+def test_the_default_source_is_what_hatch_builds_if_that_exists(tmp_path, packages, found):
+    settings = f"tool.hatch.build.targets.wheel.packages = {packages}"
+    write(tmp_path, {"pyproject.toml": settings, "a/__init__.py": "", "lib/b/c.py": ""})
+    assert sources.usual(Project.at(tmp_path)) == found

@@ -41,12 +41,12 @@ class Source:
 
 def usual(project: Project) -> tuple[str, ...]:
     """The source of a project that does not name it, relative to its root."""
-    listed = project.table("tool.hatch.build.targets.wheel").get("packages")
-    if listed:
-        return tuple(listed)
     root = project.root
+    listed = project.table("tool.hatch.build.targets.wheel").get("packages")
+    built = [root / str(each).lstrip("/") for each in listed] if isinstance(listed, list) else []
     found = (
-        _importable(root / "src")
+        list(filter(Path.exists, built))
+        or _importable(root / "src")
         or list(filter(_is_package, _importable(root)))
         or _importable(root / "lib")
         or list(filter(Path.is_file, _importable(root)))
