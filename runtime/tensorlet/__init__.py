@@ -49,8 +49,8 @@ from tensorlet.ops.variable import Variable
 from tensorlet.training.module import Module
 
 __all__ = [
-    "Assert", "DType", "DeviceSpec", "GradientTape", "Graph", "Module", "Operation",
-    "RegisterGradient", "Tensor", "TensorArray", "TensorShape", "TensorSpec",
+    "Assert", "DType", "DeviceSpec", "GradientTape", "Graph", "Module", "Operation", "RaggedTensor",
+    "RegisterGradient", "SparseTensor", "Tensor", "TensorArray", "TensorShape", "TensorSpec",
     "UnconnectedGradients", "Variable", "abs", "acos", "acosh", "add", "add_n", "argmax", "argmin",
     "argsort", "as_dtype", "asin", "asinh", "atan", "atan2", "atanh", "autodiff", "autograph",
     "bitwise", "bool", "boolean_mask", "broadcast_to", "cast", "clip_by_global_norm",
@@ -61,29 +61,37 @@ __all__ = [
     "experimental", "eye", "fill", "float16", "float32", "float64", "floor", "function", "gather",
     "gather_nd", "get_static_value", "gradients", "graph", "greater", "greater_equal", "half",
     "identity", "init_scope", "inside_function", "int8", "int16", "int32", "int64", "io",
-    "is_tensor", "less", "less_equal", "linalg", "linspace", "logical_and", "logical_not",
+    "is_tensor", "keras", "less", "less_equal", "linalg", "linspace", "logical_and", "logical_not",
     "logical_or", "map_fn", "math", "matmul", "maximum", "meshgrid", "minimum", "multiply",
     "name_scope", "negative", "nest", "newaxis", "nn", "no_gradient", "norm", "not_equal",
     "numpy_function", "one_hot", "ones", "ones_like", "optimizers", "pad", "pow", "print",
-    "py_function", "random", "range", "rank", "raw_ops", "realdiv", "reduce_all", "reduce_any",
-    "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum",
-    "registry", "repeat", "reshape", "resource", "reverse", "roll", "round", "scalar_mul", "scan",
-    "scatter_nd", "searchsorted", "shape", "sigmoid", "sign", "sin", "sinh", "size", "slice",
-    "sort", "split", "sqrt", "square", "squeeze", "stack", "stop_gradient", "strided_slice",
-    "string", "subtract", "switch_case", "tan", "tanh", "tensor_scatter_nd_add",
-    "tensor_scatter_nd_sub", "tensor_scatter_nd_update", "tensordot", "test", "tile", "train",
-    "transpose", "truediv", "uint8", "uint16", "uint32", "uint64", "unique", "unstack",
-    "variable_creator_scope", "variant", "where", "while_loop", "zeros", "zeros_like",
+    "py_function", "ragged", "random", "range", "rank", "raw_ops", "realdiv", "reduce_all",
+    "reduce_any", "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod",
+    "reduce_sum", "registry", "repeat", "reshape", "resource", "reverse", "roll", "round",
+    "scalar_mul", "scan", "scatter_nd", "searchsorted", "shape", "sigmoid", "sign", "sin", "sinh",
+    "size", "slice", "sort", "sparse", "split", "sqrt", "square", "squeeze", "stack",
+    "stop_gradient", "strided_slice", "string", "strings", "subtract", "switch_case", "tan", "tanh",
+    "tensor_scatter_nd_add", "tensor_scatter_nd_sub", "tensor_scatter_nd_update", "tensordot",
+    "test", "tile", "train", "transpose", "truediv", "types", "uint8", "uint16", "uint32", "uint64",
+    "unique", "unstack", "variable_creator_scope", "variant", "where", "while_loop", "zeros",
+    "zeros_like",
 ]
 
 # What loads on first use, so that `import tensorlet` costs little more than `import numpy`.
 _LAZY_MODULES = (
     "autograph", "bitwise", "cluster", "compat", "config", "distribute", "experimental", "graph",
-    "io", "optimizers", "raw_ops", "registry", "test", "train",
+    "io", "keras", "optimizers", "ragged", "raw_ops", "registry", "sparse", "strings", "test",
+    "train", "types",
 )
 _LAZY_NAMES = {
     "devices": (
         "DeviceSpec", "device",
+    ),
+    "ragged": (
+        "RaggedTensor",
+    ),
+    "sparse": (
+        "SparseTensor",
     ),
     "graph": (
         "Assert", "Graph", "Operation", "TensorArray", "TensorSpec", "cond", "control_dependencies",
@@ -94,9 +102,12 @@ _LAZY_NAMES = {
 if TYPE_CHECKING:
     from tensorlet import (
         autograph, bitwise, cluster, compat, config, distribute, experimental,
-        graph, io, optimizers, raw_ops, registry, test, train,
+        graph, io, keras, optimizers, ragged, raw_ops, registry, sparse, strings,
+        test, train, types,
     )
     from tensorlet.devices import DeviceSpec, device
+    from tensorlet.ragged import RaggedTensor
+    from tensorlet.sparse import SparseTensor
     from tensorlet.graph import (
         Assert, Graph, Operation, TensorArray, TensorSpec, cond, control_dependencies,
         function, gradients, inside_function, map_fn, numpy_function, print,

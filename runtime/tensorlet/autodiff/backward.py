@@ -1,5 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The backward pass: link the steps, prune them while counting uses, then spend each one once."""
+"""The backward pass: link the steps, prune them while counting uses, then spend each one once.
+
+Its inner loops see one or two items, where a comprehension, `zip` or `enumerate` would cost more
+than the work, so they are spelled out.
+"""
+# ruff: noqa: SIM113
 
 from __future__ import annotations
 
@@ -35,12 +40,9 @@ def backpropagate(
     ends, answers = _link(entries, targets, sources)
     start = Step(_END, targets, (), {}, ends)
     _count_uses(start)
-    ready: list[Step] = []
-    _hand_back(start, seeds, ready)
+    ready = [start]
     del ends, start
-    while ready:
-        step = ready.pop()
-        _hand_back(step, input_gradients(step, step.grads), ready)
+    _spend(ready, seeds)
     return [grads[index] for grads, index in answers]
 
 
@@ -56,14 +58,14 @@ def _link(
     maker_of = makers.get
     for op, inputs, outputs, attrs in entries:
         links = []
-        for tensor in inputs:  # On few inputs, a loop is quicker than a comprehension.
+        for tensor in inputs:
             links.append(maker_of(id(tensor)))
         if any(links):
             step = Step(op, inputs, outputs, attrs, links)
             index = 0
             for output in outputs:
                 makers[id(output)] = step, index
-                index += 1  # noqa: SIM113
+                index += 1
     answers = [(step.grads, index) for step, index in map(makers.__getitem__, map(id, sources))]
     return [maker_of(id(target)) for target in targets], answers
 
@@ -79,17 +81,26 @@ def _count_uses(start: Step) -> None:
                 maker.uses += 1
 
 
-def _hand_back(step: Step, grads: Gradients, ready: list[Step]) -> None:
-    """Adds gradients to the makers of a step's inputs, and readies those that wait for no more."""
-    for link, grad in zip(step.links, grads):
-        if link is not None:
-            maker, index = link
-            if grad is not None:
-                so_far = maker.grads[index]
-                maker.grads[index] = grad if so_far is None else add(so_far, grad)
-            maker.uses -= 1
-            if not maker.uses and maker.links:
-                ready.append(maker)
+def _spend(ready: list[Step], seeds: Gradients) -> None:
+    """Hands each step's gradients back to the makers of its inputs, once it has all of its own."""
+    step, grads = ready.pop(), seeds
+    while True:
+        position = 0
+        for link in step.links:
+            if link is not None:
+                maker, index = link
+                grad = grads[position]
+                if grad is not None:
+                    so_far = maker.grads[index]
+                    maker.grads[index] = grad if so_far is None else add(so_far, grad)
+                maker.uses -= 1
+                if not maker.uses and maker.links:
+                    ready.append(maker)
+            position += 1
+        if not ready:
+            return
+        step = ready.pop()
+        grads = input_gradients(step, step.grads)
 
 
 def input_gradients(step: Step, arrived: Sequence[Tensor | None]) -> Gradients:

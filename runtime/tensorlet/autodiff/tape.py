@@ -153,8 +153,9 @@ class GradientTape:
         ]
 
     def _keys(self, sources: Sequence[Operand]) -> list[Tensor | None]:
-        keys = map(tracked_as, sources)
-        return [key if id(key) in self._tape.tracked else None for key in keys]
+        """What stands for each source on the tape, or `None` if it was not watched."""
+        tracked = self._tape.tracked
+        return [key if id(key) in tracked else None for key in map(tracked_as, sources)]
 
     def _entries(self) -> Iterator[Entry]:
         if self._spent:

@@ -22,6 +22,13 @@ class Executor(Protocol):
         """A new tensor, or a tuple of them unless `op.single_output`."""
 
 
+class Tracer(Executor, Protocol):
+    """An executor that adds ops to a graph."""
+
+    def unique_name(self, name: str) -> str:
+        """`name` under the present name scope, numbered if it is taken."""
+
+
 class Recorder(Protocol):
     """Something that is told of each op after it ran: a tape or a forward accumulator."""
 
@@ -42,7 +49,7 @@ class Context:
     __slots__ = ("device", "graph", "name_scope", "recorders", "variable_creators")
 
     def __init__(self) -> None:
-        self.graph: Executor | None = None
+        self.graph: Tracer | None = None
         self.device: Executor | None = None
         self.recorders: tuple[Recorder, ...] = ()  # Outermost first.
         self.variable_creators: tuple[Callable[..., Any], ...] = ()
@@ -99,7 +106,12 @@ class name_scope:
         context = thread.context
         self._outer.append(context.name_scope)
         is_absolute = not self.name or self.name.endswith("/")
-        context.name_scope = self.name if is_absolute else f"{context.name_scope}{self.name}/"
+        if is_absolute:
+            context.name_scope = self.name
+        elif context.graph is None:
+            context.name_scope += self.name + "/"
+        else:
+            context.name_scope = context.graph.unique_name(self.name) + "/"
         return context.name_scope
 
     def __exit__(self, *_exception: object) -> None:

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Iterable
 from typing import Any
@@ -27,14 +28,21 @@ def as_tensor(value: Any, dtype: DType | None = None) -> Tensor:
     if isinstance(value, Operand):
         return value._to_tensor()
     if kind is float or kind is int:
-        target = dtype or (dtypes.float32 if kind is float else dtypes.int32)
-        fits = target.is_floating or (kind is int and target is dtypes.int32)
-        if fits and -_SAFE_MAGNITUDE <= value <= _SAFE_MAGNITUDE:
-            return EagerTensor(np.array(value, target._numpy))
+        # A cache would take -0.0 for 0.0.
+        return EagerTensor((_scalar if value else _scalar.__wrapped__)(value, dtype))
     leaves = leaf_types(value)
     if any(issubclass(leaf, Operand) for leaf in leaves):
         return dispatch(get_op("Pack"), as_tensors(value, dtype), {"axis": 0})
     return EagerTensor(to_array(value, dtype, leaves))
+
+
+@functools.lru_cache(maxsize=256, typed=True)
+def _scalar(value: float, dtype: DType | None) -> Array:
+    target = dtype or (dtypes.float32 if type(value) is float else dtypes.int32)
+    fits = target.is_floating or (type(value) is int and target is dtypes.int32)
+    if fits and -_SAFE_MAGNITUDE <= value <= _SAFE_MAGNITUDE:
+        return np.array(value, target._numpy)
+    return to_array(value, dtype, {type(value)})
 
 
 def as_pair(x: Any, y: Any) -> tuple[Tensor, Tensor]:
@@ -43,7 +51,7 @@ def as_pair(x: Any, y: Any) -> tuple[Tensor, Tensor]:
         x = x if type(x) is EagerTensor else x._to_tensor()
         return x, y._to_tensor() if isinstance(y, Operand) else as_tensor(y, x.dtype)
     if isinstance(y, Operand):
-        return as_tensor(x, y.dtype), y._to_tensor()
+        return as_tensor(x, y.dtype), y if type(y) is EagerTensor else y._to_tensor()
     x = as_tensor(x)
     return x, as_tensor(y, x.dtype)
 

@@ -61,8 +61,7 @@ class DType:
         except TypeError:
             return False
 
-    def __hash__(self) -> int:
-        return self.as_datatype_enum
+    __hash__ = object.__hash__
 
     def __reduce__(self) -> tuple[Any, ...]:
         return as_dtype, (self.name,)

@@ -58,9 +58,9 @@ def pack_sequence_as(
 
 def rebuild(structure: Any, leaves: Iterator[Any]) -> Any:
     """`pack_sequence_as` for callers who know that the count is right."""
-    if not is_nested(structure):
+    kind: type = type(structure)
+    if not _is_structure(kind):
         return next(leaves)
-    kind = type(structure)
     if isinstance(structure, (list, tuple)):
         items = [rebuild(item, leaves) for item in structure]
         return kind(*items) if hasattr(structure, "_fields") else kind(items)

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any, Callable
 
 from tensorlet.core import nest
@@ -35,6 +35,9 @@ class Module:
             self._on_new_attribute(name, value)
         super().__setattr__(name, value)
 
+    def _attributes(self) -> Any:
+        return vars(self)
+
     @property
     def name(self) -> str:
         return self._name
@@ -44,16 +47,16 @@ class Module:
         return name_scope(self._scope_name)
 
     @property
-    def variables(self) -> tuple[Variable, ...]:
+    def variables(self) -> Sequence[Variable]:
         """This module's variables by attribute name, then those of its submodules."""
         return tuple(leaf for leaf in _walk(self, {id(self)}) if isinstance(leaf, Variable))
 
     @property
-    def trainable_variables(self) -> tuple[Variable, ...]:
+    def trainable_variables(self) -> Sequence[Variable]:
         return tuple(variable for variable in self.variables if variable.trainable)
 
     @property
-    def non_trainable_variables(self) -> tuple[Variable, ...]:
+    def non_trainable_variables(self) -> Sequence[Variable]:
         return tuple(variable for variable in self.variables if not variable.trainable)
 
     @property
@@ -76,7 +79,7 @@ class Module:
 def _walk(module: Module, seen: set[int]) -> Iterator[Variable | Module]:
     """Each variable and module once, though they be shared or refer to each other."""
     submodules = []
-    for leaf in _leaves(vars(module), set()):
+    for leaf in leaves(module._attributes(), set()):
         if isinstance(leaf, (Variable, Module)) and id(leaf) not in seen:
             seen.add(id(leaf))
             yield leaf
@@ -86,7 +89,8 @@ def _walk(module: Module, seen: set[int]) -> Iterator[Variable | Module]:
         yield from _walk(submodule, seen)
 
 
-def _leaves(value: Any, entered: set[int]) -> Iterator[Any]:
+def leaves(value: Any, entered: set[int]) -> Iterator[Any]:
+    """Like `nest.flatten`, but for any attribute: also one that contains itself."""
     if not nest.is_nested(value):
         yield value
     elif id(value) not in entered:
@@ -96,7 +100,7 @@ def _leaves(value: Any, entered: set[int]) -> Iterator[Any]:
         except TypeError:  # Keys that cannot be sorted keep the order in which they were added.
             children = list(value.items())
         for _, child in children:
-            yield from _leaves(child, entered)
+            yield from leaves(child, entered)
 
 
 def _snake_case(name: str) -> str:
