@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable
 from enum import IntEnum
 from functools import cached_property, lru_cache
 from importlib.util import decode_source
@@ -47,6 +47,7 @@ class Program:
         #: What has to import for the wheel to work at all.
         self.entrances = list(imports) or self.layout.public_roots
         self._searched: dict[str, list[Import]] = {}
+        self._edges: dict[str, dict[When, set[str]]] = {}
         # Texts and trees are large, and rules rarely return to any but the last few.
         self.source = lru_cache(maxsize=32)(self._source)
         self.outline = lru_cache(maxsize=8)(self._outline)
@@ -93,7 +94,7 @@ class Program:
         conditional = {
             target
             for name in own
-            for target in self._targets(name, lambda when: when is not When.ON_IMPORT)
+            for target in self._targets(name, When.ON_OLDEST, When.ON_CALL, When.GUARDED)
         }
         conditional.difference_update(self.imported_by(self.entrances))
         conditional.update(filter(_FOR_ONE_SYSTEM.search, own))
@@ -102,7 +103,7 @@ class Program:
         scripts = [each.module for each in self.wheel.scripts if not each.needs_extra]
         always = self.imported_by([*self.entrances, *scripts])
         by_name = self.imported_by([*always, *public])
-        on_call = self._closure(by_name, lambda when: when in (When.ON_IMPORT, When.ON_CALL))
+        on_call = self._closure(by_name, When.ON_IMPORT, When.ON_CALL)
         reach = dict.fromkeys(own, Reach.UNUSED)
         reach.update(dict.fromkeys(self.imported_by(below_conditional), Reach.GUARDED))
         reach.update(dict.fromkeys(on_call, Reach.ON_CALL))
@@ -112,23 +113,26 @@ class Program:
 
     def imported_by(self, modules: Iterable[str]) -> set[str]:
         """These, and all of the wheel's modules that importing them is sure to import."""
-        return self._closure(modules, lambda when: when is When.ON_IMPORT)
+        return self._closure(modules, When.ON_IMPORT)
 
-    def _closure(self, modules: Iterable[str], follow: Callable[[When], bool]) -> set[str]:
+    def _closure(self, modules: Iterable[str], *follow: When) -> set[str]:
         found: set[str] = set()
-        pending = list(modules)
+        pending = set(modules)
         while pending:
             for name in lineage(pending.pop()):
                 if name not in found and name in self.layout.modules:
                     found.add(name)
-                    pending += self._targets(name, follow)
+                    pending |= self._targets(name, *follow) - found
         return found
 
-    def _targets(self, module: str, follow: Callable[[When], bool]) -> Iterator[str]:
-        for each in self.likely_imports(module):
-            if follow(each.when):
-                for target in each.targets:
-                    yield target if target in self.layout.modules else each.module
+    def _targets(self, module: str, *follow: When) -> set[str]:
+        """The wheel's modules that `module` imports at one of these times."""
+        if module not in self._edges:
+            self._edges[module] = {when: set() for when in When}
+            for each in self.likely_imports(module):
+                names = (t if t in self.layout.modules else each.module for t in each.targets)
+                self._edges[module][each.when].update(names)
+        return set().union(*(self._edges[module][when] for when in follow))
 
     def _is_product(self, module: str) -> bool:
         if self.layout.is_litter(module.partition(".")[0]) or self.layout.is_loose(module):

@@ -26,7 +26,8 @@ MAX_READ = 64 << 20
 _MAX_DIRECTORY = 128 << 20
 _MAX_NAME, _MAX_DEPTH = 1024, 64
 _MAX_RATIO, _RATIO_APPLIES_ABOVE = 50, 64 << 20
-_CHUNK = 1 << 18
+# Large, since a thread waits for the GIL again after each chunk.
+_CHUNK = 1 << 20
 
 _LOCAL_HEADER = struct.Struct("<4s2xHH4xIIIHH")
 _END = struct.Struct("<4s6xHI4xH")

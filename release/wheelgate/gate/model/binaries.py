@@ -7,6 +7,7 @@ import mmap
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
 from typing import Any
 
@@ -33,6 +34,8 @@ _MACH_O_MACHINES = {
 }
 _PE_MACHINES = {0x14C: "i686", 0x8664: "x86_64", 0xAA64: "arm64", 0x200: "ia64"}
 _WEAK_VERSION = 0x2
+# A damaged count would have the parser read one entry again billions of times.
+_MOST_VERSIONS = 200
 _PE_IMPORTS, _PE_DOT_NET = 1, 14
 
 
@@ -108,20 +111,33 @@ def _elf(file: Path) -> Iterator[Image]:
         image = Image(_ELF_MACHINES.get(code, code.removeprefix("EM_").lower()))
         if image.machine == "ppc64" and elf.little_endian:
             image.machine = "ppc64le"
-        for segment in elf.iter_segments():
-            if segment["p_type"] == "PT_DYNAMIC":
-                _add_dynamic_tags(image, segment)
-            elif segment["p_offset"] + segment["p_filesz"] > file.stat().st_size:
-                raise ValueError("it is cut short")
-        section = elf.get_section_by_name(".gnu.version_r")
-        for library, versions in section.iter_versions() if section else ():
-            needed = [each.name for each in versions if not each["vna_flags"] & _WEAK_VERSION]
-            image.symbol_versions += [(name, library.name) for name in needed]
+        sections = _sections(elf)
+        for table in sections["SHT_DYNAMIC"] or elf.iter_segments("PT_DYNAMIC"):
+            _add_dynamic_tags(image, table)
+        for section in sections["SHT_GNU_verneed"]:
+            for library, versions in islice(section.iter_versions(), _MOST_VERSIONS):
+                needed = [
+                    each.name
+                    for each in islice(versions, _MOST_VERSIONS)
+                    if not each["vna_flags"] & _WEAK_VERSION
+                ]
+                image.symbol_versions += [(name, library.name) for name in needed]
         yield image
 
 
-def _add_dynamic_tags(image: Image, segment: Any) -> None:
-    for tag in segment.iter_tags():
+def _sections(elf: Any) -> dict[str, list[Any]]:
+    """The two kinds that we read. `iter_sections` would parse every hash table on its way."""
+    found: dict[str, list[Any]] = {"SHT_DYNAMIC": [], "SHT_GNU_verneed": []}
+    for index in range(elf["e_shnum"]):
+        elf.stream.seek(elf["e_shoff"] + index * elf["e_shentsize"])
+        kind = elf.structs.Elf_Shdr.parse_stream(elf.stream)["sh_type"]
+        if kind in found:
+            found[kind].append(elf.get_section(index))
+    return found
+
+
+def _add_dynamic_tags(image: Image, table: Any) -> None:
+    for tag in table.iter_tags():
         if tag["d_tag"] == "DT_NEEDED":
             image.needs.append(tag.needed)
         elif tag["d_tag"] == "DT_SONAME":
