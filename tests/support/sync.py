@@ -8,6 +8,7 @@ import yaml
 
 from support.cli import wheelgate
 from support.repos import commit, git
+from wheelgate.project import user_cache
 
 FOLDER = "third_party/demo"
 BLOCK = "# BEGIN-INTERNAL\nHOST = 'db.corp.example'\n# END-INTERNAL\n"
@@ -49,11 +50,15 @@ class World:
 
     @classmethod
     def create(cls, root):
+        root.mkdir()
         world = cls(root)
         for bare in (world.internal, world.public):
             git(root, "init", "-q", "--bare", "--template=", bare)
         for copy in (world.mono, world.fork):
             git(root, "init", "-q", "--template=", copy)
+        for folder in (world.internal, world.public, world.mono / ".git", world.fork / ".git"):
+            with (folder / "config").open("a") as config:
+                config.write("[maintenance]\nauto = false\n[receive]\nautogc = false\n")
         world.configure()
         commit(world.mono, {"payroll/salaries.txt": "confidential\n"}, "Start the monorepo")
         world.push_mono()
@@ -91,10 +96,16 @@ class World:
         return self.refuse(rule, "import", "--ref", f"refs/pull/{number}/head")
 
     def refs(self):
-        return [git(bare, "for-each-ref") for bare in (self.internal, self.public)]
+        return {ref: ref.read_text() for ref in self.root.glob("*.git/refs/**/*") if ref.is_file()}
+
+    def forget(self):
+        """Empty the cache, as on a new machine."""
+        shutil.rmtree(user_cache() / "sync")
 
     def update_mono(self):
-        git(self.mono, "pull", "-q", "--ff-only", self.internal, "main")
+        branch = "refs/heads/main"
+        if (self.internal / branch).read_text() != (self.mono / ".git" / branch).read_text():
+            git(self.mono, "pull", "-q", "--ff-only", self.internal, "main")
 
     def push_mono(self):
         git(self.mono, "push", "-q", self.internal, "HEAD:refs/heads/main")

@@ -15,6 +15,16 @@ from wheelgate_ci.sync.refusals import Rejection
 
 def apply(pair: Pair, onto: str, base: str, theirs: str, draft: Draft) -> str:
     """Write `draft` on the internal commit `onto`, with the change between two public trees."""
+    try:
+        return _apply(pair, onto, base, theirs, draft)
+    except Rejection as rejection:
+        # A merge follows internal renames, to names that may not be public.
+        touched = {change.path for change in pair.public.diff(base, theirs)}
+        rejection.paths = [path for path in rejection.paths if path in touched]
+        raise
+
+
+def _apply(pair: Pair, onto: str, base: str, theirs: str, draft: Draft) -> str:
     folder = pair.folder(onto)
     ours = pair.view.tree(folder)
     merged = merge.trees(pair.public, base, ours, theirs)

@@ -81,9 +81,11 @@ class _Loader(yaml.BaseLoader):
         return mapping
 
     def construct_scalar(self, node: yaml.ScalarNode) -> str:
+        line = node.start_mark.line + 1
+        if "\N{NO-BREAK SPACE}" in node.value:
+            raise yaml.YAMLError(f"line {line} holds a no-break space: type a plain one")
         # An item that is indented too far joins the one above, and neither matches any more.
         if not node.style and node.start_mark.line != node.end_mark.line:
-            line = node.start_mark.line + 1
             raise yaml.YAMLError(f"line {line} runs on into the next: check the indentation")
         return super().construct_scalar(node)
 

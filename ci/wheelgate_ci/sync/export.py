@@ -50,7 +50,7 @@ def plan(pair: Pair, *, init: bool = False, squash: bytes | None = None) -> Plan
     else:
         _plan_one(planned, last, steps, squash)
     if pair.public_tip and not last:
-        planned.findings += _dropped_files(pair)
+        planned.findings += _dropped_files(planned)
     return planned
 
 
@@ -136,8 +136,8 @@ def _direct_commits(pair: Pair, commits: list[Commit]) -> Finding:
     return Finding("direct-commit", ERROR, "\n".join([heading, *listed]), hint=hint)
 
 
-def _dropped_files(pair: Pair) -> list[Finding]:
-    final = _from_parent(Plan(pair, pair.public_tip), pair.tip_folder)
+def _dropped_files(planned: Plan) -> list[Finding]:
+    final = _from_parent(planned, planned.pair.tip_folder)
     message = "is only in the public repository, so from now on it is only in the history"
     return [
         Finding("public-only", WARNING, f"{change.path} {message}", path=change.path)

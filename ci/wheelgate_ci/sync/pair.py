@@ -33,6 +33,7 @@ class Pair:
         self.config = config
         self.internal = Remote("internal", config.internal.url)
         self.public = Remote("public", config.public.url)
+        self._folders: dict[str, str] = {}
         self.view = View(config, self.internal, self.public)
         # Public first: whatever export is there, its origin is then in the internal branch.
         #: None while the public branch does not exist.
@@ -53,7 +54,9 @@ class Pair:
 
     def folder(self, commit: str) -> str:
         """The project's tree in an internal commit."""
-        return self.internal.trees([commit], self.config.path)[0]
+        if commit not in self._folders:
+            (self._folders[commit],) = self.internal.trees([commit], self.config.path)
+        return self._folders[commit]
 
     def public_head(self, ref: str) -> str | None:
         return self.public_tip if ref == self.config.public.ref else self.public.fetch(ref)

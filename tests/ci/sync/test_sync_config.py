@@ -45,6 +45,7 @@ def test_a_file_is_read_as_it_was_meant(tmp_path, encoding):
         (SIDES + r"exclude: ['internal\**']", "can match nothing"),
         (SIDES + "exclude: ['*.{key,pem}']", "can match nothing"),
         (SIDES + "exclude: [third_party/demo/secret]", "relative to internal.path"),
+        (SIDES + "forbid: ['top\xa0secret']", "line 3 holds a no-break space"),
         (SIDES + "forbid: ['(']", "not a regular expression"),
         (SIDES + r'forbid: ["\bcorp"]', "single quotes"),
         (SIDES + "replace: [{internal: a}]", "public is missing"),

@@ -32,6 +32,7 @@ def test_each_public_change_is_a_commit_with_its_author_date_and_message(world):
         f"Add a\n\nWhy.\n\nReviewed-by: Dev <dev@example.org>\nGitOrigin-RevId: {first}"
     )
     assert world.shown("a.txt/b") == "b\n"
+    world.forget()
     assert world.export() == []
 
 
@@ -83,19 +84,24 @@ def test_every_kind_of_file_keeps_its_mode_and_bytes(world, monkeypatch):
         ),
     ],
 )
-def test_a_leak_stops_everything_even_if_undone_and_squash_is_the_way_out(
-    world, rule, files, message, named
-):
-    world.develop({"fine.txt": "fine\n"})
+def test_a_leak_stops_the_export_even_if_undone(world, rule, files, message, named):
     leaking = world.develop(files, message)
     world.develop(dict.fromkeys(files))
     said = world.refuse(rule, "export")
     assert leaking[:12] in said
     assert named in said
     assert "--squash" in said
+
+
+def test_nothing_before_a_leak_is_pushed_and_squash_is_the_way_out(world):
+    world.develop({"fine.txt": "fine\n"})
+    world.develop({"a.txt": "confidential"})
+    world.develop({"a.txt": "mended"})
+    world.refuse("forbidden-text", "export")
     world.export("--squash", "Catch up")
     assert world.public_log("%s") == ["Catch up", "Add the demo"]
     assert world.shown("fine.txt") == "fine\n"
+    assert b"confidential" not in world.public_history()
 
 
 def test_squash_is_judged_by_its_final_tree_and_message(world):
@@ -220,7 +226,6 @@ def test_a_direct_commit_that_conflicts_is_imported_by_hand(world):
 
 
 def test_changed_settings_reach_files_that_no_commit_touches(world):
-    assert world.export() == []
     world.configure(exclude=["**/OWNERS"])
     assert "internal/plan.txt" in world.refuse("forbidden-text", "export")
     world.configure(exclude=["internal/", "docs/"])
@@ -273,7 +278,6 @@ def test_a_whole_repository_can_be_exported(new_world):
 
 
 def test_a_later_export_reads_the_changed_files_alone(world, monkeypatch):
-    world.export()
     world.develop({"notes.txt": "new\n"})
     read = []
     contents = store.Store.contents

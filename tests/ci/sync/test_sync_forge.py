@@ -6,6 +6,7 @@ import pytest
 from support.cli import wheelgate
 from support.github import FakeGitHub
 from support.repos import git
+from support.sync import NOTES
 
 pytestmark = pytest.mark.slow
 
@@ -83,6 +84,15 @@ def test_a_failure_is_reported_without_internal_output(world, hub, rule, files, 
     public = f"{hub.comments[7]} {hub.statuses[head]}".lower()
     assert told in public
     assert not [word for word in ("confidential", "third_party", "block") if word in public]
+
+
+def test_a_conflict_does_not_tell_the_public_a_files_new_internal_name(world, hub):
+    world.develop({"notes.txt": None, "codename.txt": NOTES})
+    ready(world, hub, {"notes.txt": None, "moved.txt": NOTES})
+    assert "codename.txt" in world.refuse("conflict", "import", 7)
+    (comment,) = hub.comments[7]
+    assert "moved.txt" in comment["body"]
+    assert "codename" not in comment["body"]
 
 
 def test_status_says_what_waits_each_way_and_what_would_stop_it(world):

@@ -5,7 +5,6 @@ import pytest
 
 from support.repos import commit, git
 from support.sync import BLOCK, CORE, FOLDER, NOTES, PUBLIC_CORE, output
-from wheelgate.project import user_cache
 
 pytestmark = pytest.mark.slow
 
@@ -32,6 +31,7 @@ def test_a_pull_request_goes_in_beside_newer_work_and_comes_back_merged(world):
         f"{imported['internal']} Connie\nUse util\n\n"
         f"GitOrigin-Ref: refs/pull/7/head\nGitOrigin-RevId: {head}"
     )
+    world.forget()
     assert world.pull() is None
     assert [each["merges"] for each in world.export()] == [[], [head]]
     assert git(world.public, "rev-parse", "main^2") == head
@@ -137,7 +137,7 @@ def test_an_update_imports_when_the_previous_head_is_gone_everywhere(world):
     world.pull()
     head = world.contribute({"key.txt": None, **notes(n1="second")}, "Amended", "--amend")
     git(world.public, "gc", "-q", "--prune=now")
-    shutil.rmtree(user_cache() / "sync")
+    world.forget()
     world.pull()
     world.export()
     assert world.has_tree_of(head)

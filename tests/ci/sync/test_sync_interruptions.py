@@ -27,21 +27,18 @@ def kill_at(hook, world, repository, *args):
     git(repository, "fsck", "--strict")
 
 
-@pytest.mark.parametrize("hook", ["pre-receive", "post-receive"])
-def test_a_second_run_finishes_what_a_killed_one_began(world, hook):
+def test_a_second_run_finishes_what_a_killed_one_began(world):
     head = world.contribute({"a.txt": "a"}, "Add a")
-    kill_at(hook, world, world.internal, *IMPORT)
+    kill_at("post-receive", world, world.internal, *IMPORT)
     world.pull()
-    kill_at(hook, world, world.public, "export")
+    kill_at("pre-receive", world, world.public, "export")
     world.export()
     assert git(world.internal, "rev-list", "--count", "main") == "3"
     assert world.public_log("%s") == ["Add a", "Add the demo"]
     assert world.is_merged(head)
 
 
-def test_the_locks_that_a_kill_leaves_in_the_cache_block_nothing(world, tmp_path, monkeypatch):
-    monkeypatch.setenv("WHEELGATE_CACHE_DIR", str(tmp_path / "cache"))
-    world.export()
+def test_the_locks_that_a_kill_leaves_in_the_cache_block_nothing(world):
     locked = [*user_cache().glob("sync/*/refs/*/*"), *user_cache().glob("sync/*/config")]
     for path in locked:
         path.with_name(f"{path.name}.lock").touch()

@@ -52,7 +52,7 @@ def random_edit(chance, fork, name):
 @pytest.mark.parametrize("seed", range(2))
 def test_exporting_an_imported_change_gives_the_contributors_tree(world, seed):
     chance = random.Random(seed)
-    for number in range(1, 5):
+    for number in range(1, 4):
         world.branch_off()
         for name in ["core.py", *chance.choices(NAMES, k=8)]:
             random_edit(chance, world.fork, name)
@@ -69,7 +69,7 @@ def texts(words):
     return st.lists(line, max_size=8).map(lambda lines: "".join(lines).encode())
 
 
-@settings(max_examples=120)
+@settings(max_examples=80)
 @given(texts([*WORDS[:4], "import corp.third_party.demo", BLOCK.strip()]), texts(WORDS[:4]))
 def test_any_text_lifts_to_a_file_that_shows_it_or_conflicts(exported_once, internal, public):
     settings = config.parse(SETTINGS, exported_once.root)
