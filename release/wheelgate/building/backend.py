@@ -67,6 +67,8 @@ class Backend:
     project: Project
     python: Argument = sys.executable
     timeout: float | None = None
+    #: One to build in again and again, with its bytecode kept. By default each build gets its own.
+    environment: Environment | None = None
 
     def sdist(self, out: Path, leave_out: Iterable[Path] = ()) -> Path:
         """Build the project's sdist, from a copy without the folders in `leave_out`."""
@@ -75,13 +77,9 @@ class Backend:
         if versioned and version_comes_from_git(self.project):
             require_history(git, "the project's version comes from git, so it would be wrong")
         epoch = given_epoch()
-        if epoch is None:
-            epoch = (
-                int(git.text("rev-list", "-1", "--timestamp", "HEAD").split()[0])
-                if versioned
-                else 0
-            )
-        epoch = max(epoch, _EARLIEST_EPOCH)
+        if epoch is None and versioned:
+            epoch = int(git.text("rev-list", "-1", "--timestamp", "HEAD").split()[0])
+        epoch = max(epoch or 0, _EARLIEST_EPOCH)
         with scratch_folder() as scratch, console.progress("building the sdist"):
             source = workspace.copy_project(git.root, scratch / "tree", [scratch, *leave_out])
             built = self._build("sdist", source, scratch, epoch)
@@ -99,8 +97,13 @@ class Backend:
 
     def _build(self, kind: Kind, source: Path, scratch: Path, epoch: int) -> Path:
         _refuse_byte_order_mark(source / "pyproject.toml")
-        environment = Environment.create(scratch / "environment", self.python, self.project)
+        environment = self.environment or Environment.create(
+            scratch / "environment", self.python, self.project
+        )
         variables = {**environment.variables, **_reproducible(scratch, epoch)}
+        if self.environment:
+            bytecode = str(environment.root / "bytecode")
+            variables.update(PYTHONDONTWRITEBYTECODE=None, PYTHONPYCACHEPREFIX=bytecode)
 
         def run_hook(
             cmd: Sequence[str],

@@ -4,20 +4,21 @@
 from __future__ import annotations
 
 import gzip
-import tarfile
+import sys
 import zlib
 from pathlib import Path
 
 from wheelgate.errors import Refusal
 
+# Some Pythons before 3.12, Debian 12's among them, lack the filter that makes unpacking safe.
+if sys.version_info >= (3, 12):
+    import tarfile
+else:
+    from backports import tarfile
+
 
 def unpack(sdist: Path, folder: Path) -> Path:
     """Extract below `folder`, and return the sdist's one top folder."""
-    if not hasattr(tarfile, "data_filter"):
-        raise Refusal(
-            "this Python cannot unpack an sdist safely",
-            hint="run wheelgate with Python 3.9.17, 3.10.12, 3.11.4 or later",
-        )
     try:
         with tarfile.open(sdist) as archive:
             archive.extractall(folder, filter="data")

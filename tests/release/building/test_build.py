@@ -11,6 +11,9 @@ import pytest
 from support.cli import wheelgate
 from support.projects import BACKENDS, project, versioned_by_git, with_own_backend
 from support.repos import commit, git, write
+from wheelgate.building.backend import Backend
+from wheelgate.environments import Environment
+from wheelgate.project import Project
 
 pytestmark = pytest.mark.slow
 WHEEL, SDIST = "demo-1.0-py3-none-any.whl", "demo-1.0.tar.gz"
@@ -114,6 +117,14 @@ def test_a_version_from_git_is_the_tags_and_needs_the_history(tmp_path, backend)
     assert git(root, "status", "--porcelain") == ""
     git(tmp_path, "clone", "-q", "--depth=1", root.as_uri(), "shallow")
     assert wheelgate("build", "--format=json", cwd=tmp_path / "shallow").rules == {"shallow-clone"}
+
+
+def test_a_kept_environment_holds_the_bytecode_and_the_sdist_none(tmp_path):
+    kept = Environment.create(tmp_path / "kept")
+    demo = Project.at(write(tmp_path / "demo", with_own_backend()))
+    sdist = Backend(demo, environment=kept).sdist(tmp_path / "out")
+    assert list(kept.root.rglob("own.*.pyc"))
+    assert not any(name.endswith(".pyc") for name in members(sdist))
 
 
 def fake_cibuildwheel(folder, monkeypatch, code):
