@@ -18,7 +18,7 @@ from wheelgate.building.settings import TIMEOUT
 from wheelgate.errors import Refusal
 from wheelgate.interpreters import Interpreter
 from wheelgate.settings import Settings
-from wheelgate_ci.matrix.keeping import is_recent
+from wheelgate_ci.matrix.keeping import is_recent, kept_environment
 from wheelgate_ci.matrix.wheels import NoWheel, Wheel, best_for
 
 _SHELL_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
@@ -37,7 +37,8 @@ class BuiltWheels:
         self._settings = settings
         self._builder = builder
         self._folder = folder
-        self._sdist = self._backend(builder).sdist(folder)
+        with self._backend(builder) as backend:
+            self._sdist = backend.sdist(folder)
         self._first: Wheel | Refusal
         try:
             self._first = self._wheel(builder)
@@ -74,12 +75,16 @@ class BuiltWheels:
             for wheel in kept.glob("*.whl"):
                 if is_recent(wheel):
                     return Wheel.open(Path(shutil.copy(wheel, folder)))
-        wheel = self._backend(interpreter).wheel(self._sdist, folder)
+        with self._backend(interpreter) as backend:
+            wheel = backend.wheel(self._sdist, folder)
         with FileLock(f"{shelf}.lock"):
             shutil.rmtree(shelf, ignore_errors=True)
             kept.mkdir(parents=True)
             Path(shutil.copy(wheel, shelf / "unfinished")).rename(kept / wheel.name)
         return Wheel.open(wheel)
 
-    def _backend(self, interpreter: Interpreter) -> Backend:
-        return Backend(self._settings.project, interpreter.executable, self._settings[TIMEOUT])
+    @contextmanager
+    def _backend(self, interpreter: Interpreter) -> Iterator[Backend]:
+        project, name = self._settings.project, f"build-{interpreter.version}"
+        with kept_environment(project, name, interpreter, project.table("build-system")) as kept:
+            yield Backend(project, interpreter.executable, self._settings[TIMEOUT], kept)
