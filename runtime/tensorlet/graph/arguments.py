@@ -13,6 +13,7 @@ import numpy as np
 
 from tensorlet.core import nest
 from tensorlet.core.convert import as_tensor
+from tensorlet.core.errors import InvalidArgumentError
 from tensorlet.core.shapes import compatible
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.graph.structures import describe
@@ -26,6 +27,10 @@ Key = object
 
 _BY_VALUE = frozenset({bool, int, str, bytes, type(None)})
 _ARRAYS = (np.ndarray, np.generic)
+
+
+class ArgumentError(InvalidArgumentError, TypeError):
+    """An argument does not fit a trace. TensorFlow raises either class for this."""
 
 
 class Identity:
@@ -86,6 +91,8 @@ def exact_key(value: Any) -> Key:
         return kind, *map(exact_key, value)
     if isinstance(value, dict):
         return kind, *map(exact_key, value.items())
+    if isinstance(value, slice):
+        return kind, exact_key((value.start, value.stop, value.step))
     if isinstance(value, (set, frozenset)):
         return kind, frozenset(map(exact_key, value))
     if hasattr(kind, "__tf_tracing_type__"):
@@ -133,7 +140,7 @@ def substituted(
 
 
 def conform(expected: Any, value: Any, tensors: list[Tensor], where: str) -> None:
-    """Adds to `tensors` what `value` has where `expected` has specs, or raises `TypeError`."""
+    """Adds to `tensors` what `value` has where `expected` has specs, or raises `ArgumentError`."""
     if isinstance(expected, TensorSpec):
         tensors.append(_conforming(expected, value, where))
     elif isinstance(expected, TensorArray) and isinstance(value, TensorArray):
@@ -143,19 +150,25 @@ def conform(expected: Any, value: Any, tensors: list[Tensor], where: str) -> Non
         names = list(expected if is_mapping else range(len(expected)))
         alike = nest.is_nested(value) and isinstance(value, Mapping) == is_mapping
         if not alike or len(value) != len(names) or (is_mapping and set(value) != set(names)):
-            raise TypeError(f"{where} must have the structure of {expected!r}, but is {value!r}")
+            raise ArgumentError(
+                f"{where} must have the structure of {expected!r}, but is {value!r}"
+            )
         for name in names:
             conform(expected[name], value[name], tensors, f"{where}[{name!r}]")
     elif (expected if isinstance(expected, Identity) else exact_key(expected)) != exact_key(value):
-        raise TypeError(f"{where} was traced as {expected!r}, and cannot be {value!r}")
+        raise ArgumentError(f"{where} was traced as {expected!r}, and cannot be {value!r}")
 
 
-def _conforming(spec: TensorSpec, value: Any, where: str) -> Tensor:
+def _conforming(spec: TensorSpec, value: Any, where: str) -> Any:
+    if isinstance(value, TensorSpec):
+        if not spec.is_compatible_with(value):
+            raise ArgumentError(f"{where} does not fit {spec!r}: it is {value!r}")
+        return value
     try:
         tensor = as_tensor(value, spec.dtype)
     except (TypeError, ValueError) as error:
-        raise TypeError(f"{where} does not fit {spec!r}: {error}") from None
+        raise ArgumentError(f"{where} does not fit {spec!r}: {error}") from None
     if tensor.dtype is not spec.dtype or not compatible(tensor._dims, spec._spec.shape):
-        raise TypeError(f"{where} does not fit {spec!r}: it is {describe(tensor)}")
+        raise ArgumentError(f"{where} does not fit {spec!r}: it is {describe(tensor)}")
     is_sure = type(tensor) is EagerTensor or tensor.shape.is_subtype_of(spec.shape)
     return tensor if is_sure else ensure_shape(tensor, spec.shape)

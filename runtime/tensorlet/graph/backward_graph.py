@@ -7,19 +7,20 @@ differentiable tensor, so the same code gives every higher order.
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from tensorlet.autodiff.backward import backpropagate
+from tensorlet.autodiff.forward import transposed_gradient
 from tensorlet.core.context import scoped, thread
 from tensorlet.core.convert import as_tensor
 from tensorlet.core.dispatch import NO_ATTRS, record
-from tensorlet.core.registry import Differentiable, Gradient, Gradients
+from tensorlet.core.registry import Differentiable, Gradient, Gradients, Step
 from tensorlet.core.tensor import Tensor
 from tensorlet.graph import lists
-from tensorlet.graph.function_graph import DIFFERENTIABLE, FunctionGraph
-from tensorlet.graph.graph import Graph
+from tensorlet.graph.function_graph import DIFFERENTIABLE, FunctionGraph, fixed_value
+from tensorlet.graph.graph import Graph, current_graph
 from tensorlet.graph.symbolic import SymbolicTensor
-from tensorlet.ops.basic import CONST
 from tensorlet.ops.creation import zeros, zeros_like
 
 
@@ -46,24 +47,24 @@ class BackwardGraph(FunctionGraph):
             if grad is not None
         ]
         if frame_grad is not None:
-            for slot in sorted(forward.saved):
+            for slot in sorted(forward.definition.saved):
                 tensor = forward.intermediates[slot]
                 if tensor.dtype in DIFFERENTIABLE:
                     seeded.append((tensor, lists.get_item_like(frame_grad, slot, tensor)))
         targets, seeds = [pair[0] for pair in seeded], [pair[1] for pair in seeded]
         return backpropagate(forward.history.entries, targets, seeds, sources)
 
-    def can_capture(self, tensor: SymbolicTensor) -> bool:
-        return tensor.graph in self._frames or super().can_capture(tensor)
+    def owns(self, tensor: Tensor) -> bool:
+        return super().owns(tensor) or self._is_in_a_frame(tensor)
+
+    def _is_in_a_frame(self, tensor: Tensor) -> bool:
+        return isinstance(tensor, SymbolicTensor) and tensor.graph in self._frames
 
     def _bring_in(self, tensor: Tensor) -> SymbolicTensor:
-        if not isinstance(tensor, SymbolicTensor) or tensor.graph not in self._frames:
+        if not self._is_in_a_frame(tensor) or fixed_value(tensor) is not None:
             return super()._bring_in(tensor)
-        owner, constant = tensor.graph, tensor._known.constant
-        if constant is not None and (
-            tensor.op.op_def is CONST or tensor.dtype not in DIFFERENTIABLE
-        ):
-            return self._constant(constant)
+        assert isinstance(tensor, SymbolicTensor)
+        owner = tensor.graph
         assert isinstance(owner, FunctionGraph)
         frame, slot = self._frames[owner], as_tensor(owner.save(tensor))
         with scoped(graph=self, recorders=(), device=None):
@@ -101,7 +102,20 @@ def record_composite(
 ) -> None:
     """Tells the recorders of a node that runs functions, as one step."""
     announce_variables(*graphs)
-    record(Differentiable(name, gradient), inputs, outputs)
+    outer = current_graph()
+    if outer is not None:
+        outer.history.has_custom_gradients |= any(x.history.has_custom_gradients for x in graphs)
+    op = Differentiable(name, gradient)
+    op.jvp = functools.partial(_jvp, graphs)
+    record(op, inputs, outputs)
+
+
+def _jvp(graphs: Sequence[FunctionGraph], step: Step, tangents: Gradients) -> Gradients:
+    """A gradient traced later may read more of the frame, and all of that needs tangents."""
+    for graph in graphs:
+        for function in graph.definition.family:
+            function.saved.update(function.readable)
+    return transposed_gradient(step, tangents)
 
 
 def spread(present: Sequence[bool], values: Sequence[Tensor | None]) -> list[Tensor | None]:

@@ -11,6 +11,7 @@ from typing import NamedTuple
 from tensorlet.core.context import thread
 from tensorlet.core.dispatch import is_recorded
 from tensorlet.core.registry import Gradients, Step
+from tensorlet.core.shapes import compatible
 from tensorlet.core.tensor import Tensor
 from tensorlet.graph.backward_graph import (
     BackwardGraph,
@@ -22,6 +23,7 @@ from tensorlet.graph.execution import run_function
 from tensorlet.graph.function_graph import FunctionGraph
 from tensorlet.graph.graphdef import Keep
 from tensorlet.graph.lists import LIST
+from tensorlet.ops.basic import broadcast_to, shape_of
 
 
 class _Backward(NamedTuple):
@@ -51,12 +53,19 @@ def call_graph(graph: FunctionGraph, arguments: Sequence[Tensor]) -> Sequence[Te
 
 def _call_gradient(forward: FunctionGraph, step: Step, *grads: Tensor | None) -> Gradients:
     given = tuple([grad is not None for grad in grads])
-    key = (given, tuple(step.needs), len(forward.saved) if given[-1] else 0)
+    # The gradient of a frame has a part for each value that has been read from such frames.
+    saved = sum(len(each.saved) for each in forward.definition.family) if given[-1] else 0
+    key = (given, tuple(step.needs), saved)
     if key not in forward.gradients:
         forward.gradients[key] = _trace_backward(forward, given, step.needs)
     backward: _Backward = forward.gradients[key]
-    present = [grad for grad in grads if grad is not None]
+    present = [_fitted(grad, y) for grad, y in zip(grads, step.outputs) if grad is not None]
     return spread(backward.connected, call_graph(backward.graph, [step.outputs[-1], *present]))
+
+
+def _fitted(grad: Tensor, result: Tensor) -> Tensor:
+    """Compiled code relies on shapes, and a user may give one seed for a whole tensor."""
+    return grad if compatible(grad._dims, result._dims) else broadcast_to(grad, shape_of(result))
 
 
 def _trace_backward(

@@ -18,7 +18,7 @@ from tensorlet.core.shapes import size_of
 from tensorlet.core.spec import Spec
 from tensorlet.graph.graphdef import GraphDef, Node, Output
 from tensorlet.graph.origin import extend_message
-from tensorlet.graph.specialize import SCALAR_OPERATORS, is_identity, specialized
+from tensorlet.graph.specialize import Code, code_for, is_identity
 from tensorlet.ops.basic import CONST
 
 _SMALL = 1024  # Elements. Such an array may linger until its variable is assigned again.
@@ -69,7 +69,7 @@ class _Writer:
             self._write(node)
         results = [self._values[fetch].name for fetch in self._graph.fetches]
         results += map(self._bind, also_return)
-        body = [*self._lines, f"return ({''.join(f'{name}, ' for name in results)})"]
+        body = [*self._lines, f"return {_tuple(results)}"]
         return "\n".join(
             [
                 f"def run({parameters}):",
@@ -104,38 +104,40 @@ class _Writer:
     def _write(self, node: Node) -> None:
         inputs = [self._values[source] for source in node.inputs]
         outputs = [self._values[output] for output in node.outputs]
+        code = code_for(node, [value.spec for value in inputs])
         for value in inputs:
             value.uses -= 1
-            value.private &= node.op.fresh
-        spare = _overwritable(node, inputs)
-        expression = self._expression(node, inputs, spare)
-        names = [value.name for value in inputs]
-        self._failures.sites[len(self._lines) + _HEADER_LINES + 1] = node, names
+        candidates = [inputs[index] for index in code.overwrites]
+        spare = next((value for value in candidates if value.private and not value.uses), None)
+        is_fresh = node.op.fresh or bool(code.in_place)
+        for value in inputs:
+            value.private &= is_fresh
         for value in outputs:
             value.name = spare.name if spare else self._new_variable()
-            value.private = node.op.fresh and node.op.single_output
-        targets = "".join(value.name + ("" if node.op.single_output else ", ") for value in outputs)
-        self._lines.append(expression if spare or not targets else f"{targets} = {expression}")
-        for value in {id(value): value for value in [*inputs, *outputs]}.values():
-            if value.spec.dtype is dtypes.string and value.uses and value.constant is None:
+            value.private = is_fresh and node.op.single_output
+
+        line = self._expression(code, inputs, spare)
+        if outputs and not spare:
+            targets = [value.name for value in outputs]
+            line = f"{targets[0] if node.op.single_output else _tuple(targets)} = {line}"
+        self._lines.append(line)
+        self._failures.sites[_HEADER_LINES + len(self._lines)] = node, [x.name for x in inputs]
+        for value in outputs:
+            if value.spec.dtype is dtypes.string:  # At rank 0, numpy gives bare bytes.
                 self._lines.append(f"{value.name} = {self._bind(as_value)}({value.name})")
-            if not value.uses and value.constant is None and value is not spare:
+        for value in {value.name: value for value in [*inputs, *outputs]}.values():
+            if not value.uses and value.constant is None:
                 self._release(value)
 
-    def _expression(self, node: Node, inputs: list[_Value], spare: _Value | None) -> str:
-        specs = [value.spec for value in inputs]
-        on_scalars = all(spec.shape == () and spec.dtype in dtypes.REALS for spec in specs)
-        if on_scalars and node.op.ufunc in SCALAR_OPERATORS:
-            operands = [
-                v.name if v.constant is None else self._bind(v.constant[()]) for v in inputs
-            ]
-            return SCALAR_OPERATORS[node.op.ufunc].format(*operands)
-        call = specialized(node, specs)
-        arguments = [inputs[index].name for index in call.inputs]
-        arguments += map(self._bind, call.constants)
+    def _expression(self, code: Code, inputs: list[_Value], spare: _Value | None) -> str:
+        operands = [
+            self._bind(x.constant[()]) if code.on_scalars and x.constant is not None else x.name
+            for x in inputs
+        ]
+        things = {word: self._bind(thing) for word, thing in code.things.items()}
         if spare:
-            arguments.append(f"out={spare.name}")
-        return f"{self._bind(call.function)}({', '.join(arguments)})"
+            return code.in_place.format(*operands, out=spare.name, **things)
+        return code.template.format(*operands, **things)
 
     def _bind(self, thing: Any) -> str:
         if id(thing) not in self._bound:
@@ -156,20 +158,8 @@ class _Writer:
         self._free.append(value.name)
 
 
-def _overwritable(node: Node, inputs: list[_Value]) -> _Value | None:
-    """An input of an element-wise node that is no longer needed and is sure to fit the result."""
-    if node.op.ufunc is None or node.op.ufunc.signature or not node.op.single_output:
-        return None
-    result = node.specs[0]
-    size = size_of(result.shape)
-    if not result.shape or size == 1:
-        return None
-    for value in inputs:
-        others = [other.spec.shape for other in inputs if other is not value]
-        cannot_grow = size is not None or all(shape == () for shape in others)
-        if value.private and not value.uses and value.spec[:2] == result[:2] and cannot_grow:
-            return value
-    return None
+def _tuple(names: Sequence[str]) -> str:
+    return f"({''.join(f'{name}, ' for name in names).rstrip()})"
 
 
 class _Failures:

@@ -84,28 +84,32 @@ class ConcreteFunction:
         unexpected = [name for name in (*given, *kwargs) if name not in expected]
         unexpected += given.keys() & kwargs.keys()
         if unexpected:
-            raise TypeError(f"{self._headline()} got an unexpected or repeated {unexpected[0]!r}")
+            raise TypeError(f"{self!r} got an unexpected or repeated {unexpected[0]!r}")
         given.update(kwargs)
         tensors: list[Tensor] = []
         for name, traced in expected.items():
             if name in given:
                 conform(traced, given[name], tensors, f"The argument {name}")
             elif _tensors_in(traced):
-                raise TypeError(f"{self._headline()} is missing the argument {name!r}")
+                raise TypeError(f"{self!r} is missing the argument {name!r}")
         return self.call_flat(tensors)
 
     def call_flat(self, tensors: Sequence[Any]) -> Any:
         """Runs the graph on tensors that are known to fit its parameters."""
         context = thread.context
         if self._captured is None or context.graph or context.device or context.recorders:
-            return self._structured(call_graph(self.graph, tensors))
+            return self._dispatched(tensors)
         try:
             arrays = [tensor._array for tensor in tensors]
         except AttributeError:
-            return self._structured(call_graph(self.graph, tensors))
+            return self._dispatched(tensors)
         run = self.graph.definition.compiled(Keep.NOTHING)
         *values, _ = quiet().run(run, *arrays, *self._captured)
         return self._structured([EagerTensor(as_value(value)) for value in values])
+
+    def _dispatched(self, tensors: Sequence[Any]) -> Any:
+        refuse_specs(tensors)
+        return self._structured(call_graph(self.graph, tensors))
 
     def _structured(self, results: Sequence[Tensor]) -> Any:
         outputs = self.structured_outputs
@@ -113,13 +117,15 @@ class ConcreteFunction:
             return results[0] if results else None
         return pack([outputs], spread(self._is_result, results))
 
-    def pretty_printed_signature(self) -> str:
-        results = nest.map_structure(_spec_of, self.structured_outputs)
-        return f"{self._headline()} -> {results!r}"
-
-    def _headline(self) -> str:
+    @property
+    def function_type(self) -> str:
+        """The traced arguments and the results, as text."""
         named = self._parameters.named(*self.structured_input_signature)
-        return f"{self.graph.name}({', '.join(f'{k}={value!r}' for k, value in named.items())})"
+        arguments = ", ".join(f"{name}: {value!r}" for name, value in named.items())
+        return f"({arguments}) -> {nest.map_structure(_spec_of, self.structured_outputs)!r}"
+
+    def pretty_printed_signature(self, verbose: bool = True) -> str:
+        return f"{self.graph.name}{self.function_type}"
 
     def __repr__(self) -> str:
         return f"<ConcreteFunction {self.pretty_printed_signature()}>"
@@ -143,6 +149,11 @@ def trace(
     graph.finish(leaf for leaf in leaves if leaf is not None)
     outputs = pack([returned], spread([leaf is not None for leaf in leaves], graph.outputs))
     return ConcreteFunction(graph, parameters, substituted(call, iter(specs), _weakly), outputs)
+
+
+def refuse_specs(tensors: Sequence[Any]) -> None:
+    if any(isinstance(tensor, TensorSpec) for tensor in tensors):
+        raise TypeError("A TensorSpec has no value to call with: give it to get_concrete_function")
 
 
 def _as_result(leaf: Any) -> Tensor | None:

@@ -136,13 +136,14 @@ def _pieces(value: Any) -> Iterator[Any]:
 
 
 def _filled(parts: Sequence[str], values: Sequence[Array], summarize: int) -> str:
-    shown = [_show(np.asarray(value), summarize) for value in values]
+    is_alone = len(values) == 1 and not "".join(parts).strip()
+    shown = [_show(np.asarray(value), summarize, quoted=not is_alone) for value in values]
     return "".join(part + text for part, text in zip(parts, [*shown, ""]))
 
 
-def _show(array: Array, edge: int, depth: int = 0) -> str:
+def _show(array: Array, edge: int, depth: int = 0, quoted: bool = True) -> str:
     if not array.ndim:
-        return _show_element(array, quoted=depth > 0)
+        return _show_element(array, quoted)
     indices = list(range(len(array))) if edge < 0 or len(array) <= 2 * edge else None
     chosen = [*range(edge), None, *range(-edge, 0)] if indices is None else indices
     rows = ["..." if i is None else _show(array[i, ...], edge, depth + 1) for i in chosen]

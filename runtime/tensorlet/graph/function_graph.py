@@ -15,7 +15,7 @@ from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.graph.definition import FunctionDef
 from tensorlet.graph.graph import Graph, current_graph
-from tensorlet.graph.graphdef import GraphDef
+from tensorlet.graph.graphdef import GraphDef, Output, needed_by
 from tensorlet.graph.symbolic import SymbolicTensor
 from tensorlet.ops.basic import CONST, identity
 from tensorlet.ops.variable import Variable
@@ -41,10 +41,7 @@ class FunctionGraph(Graph):
         self.outputs: list[SymbolicTensor] = []
         self.captures: list[tuple[Tensor, SymbolicTensor]] = []
         """Tensors from outside that each call passes in, with their placeholders."""
-        self.externals: list[Tensor] = []
-        """The captures, and the tensors that became constants: a tape may watch either."""
         self.intermediates: list[SymbolicTensor] = []
-        self.saved: set[int] = set()
         self.gradients: dict[object, Any] = {}
         """The backward functions of calls, by which gradients they are given and asked for."""
         self._slots: dict[int, int] = {}
@@ -52,6 +49,11 @@ class FunctionGraph(Graph):
     @property
     def inputs(self) -> list[SymbolicTensor]:
         return [*self.parameters, *[placeholder for _, placeholder in self.captures]]
+
+    @property
+    def parameter_specs(self) -> tuple[Spec, ...]:
+        """What callers must pass, which `set_shape` on a parameter does not change."""
+        return tuple([parameter.op.node_def.specs[0] for parameter in self.parameters])
 
     @property
     def external_captures(self) -> list[Tensor]:
@@ -83,12 +85,21 @@ class FunctionGraph(Graph):
         operations = self.get_operations()
         self.intermediates = [t for op in operations if op.op_def is not CONST for t in op.outputs]
         self._slots = {id(tensor): slot for slot, tensor in enumerate(self.intermediates)}
+        graph_def = self.as_graph_def()
         self.definition = FunctionDef(
             f"{self.name}_{next(_serial_numbers)}",
-            self.as_graph_def(),
+            graph_def,
             [tensor._source for tensor in self.intermediates],
-            self.saved,
+            self._readable(graph_def),
         )
+
+    def _readable(self, graph_def: GraphDef) -> Sequence[int]:
+        """Gradients read what leads to a result, but a custom one may close over anything."""
+        if self.history.has_custom_gradients:
+            return range(len(self.intermediates))
+        roots = [output.node for output in (*graph_def.feeds, *graph_def.fetches)]
+        live = {node.name for node in needed_by(graph_def.nodes, roots)}
+        return [slot for slot, tensor in enumerate(self.intermediates) if tensor.op.name in live]
 
     def as_graph_def(self) -> GraphDef:
         feeds = tuple([tensor.op.node_def.outputs[0] for tensor in self.inputs])
@@ -98,33 +109,39 @@ class FunctionGraph(Graph):
     def save(self, tensor: SymbolicTensor) -> int:
         """The slot of the frame in which a gradient will find this tensor's value."""
         slot = self._slots[id(tensor)]
-        self.saved.add(slot)
+        self.definition.saved.add(slot)
         return slot
 
     @functools.cached_property
     def differentiable_externals(self) -> list[Tensor]:
+        """What a tape outside may watch: captures, and tensors that became constants in here."""
         variables = self.history.variables
+        used = distinct(tensor for _, inputs, _, _ in self.history.entries for tensor in inputs)
         return [
             tensor
-            for tensor in self.externals
-            if variables.get(id(tensor), tensor).dtype in DIFFERENTIABLE
+            for tensor in used
+            if not self.owns(tensor) and variables.get(id(tensor), tensor).dtype in DIFFERENTIABLE
         ]
 
+    def given_for(self, placeholder: Output) -> Tensor | None:
+        for given, receiver in [*zip(self.arguments, self.parameters), *self.captures]:
+            if receiver.op.name == placeholder.node and isinstance(given, Tensor):
+                return given
+        return None
+
+    def owns(self, tensor: Tensor) -> bool:
+        return isinstance(tensor, SymbolicTensor) and tensor.graph is self
+
     def can_capture(self, tensor: SymbolicTensor) -> bool:
-        return tensor.graph is self or (self.outer is not None and self.outer.can_capture(tensor))
+        return self.owns(tensor) or (self.outer is not None and self.outer.can_capture(tensor))
 
     def _bring_in(self, tensor: Tensor) -> SymbolicTensor:
         if isinstance(tensor, SymbolicTensor) and not self.can_capture(tensor):
             raise tensor.out_of_scope()
-        self.externals.append(tensor)
-        if type(tensor) is EagerTensor and tensor.dtype is not dtypes.resource:
-            return self._constant(tensor._array)
-        spec = tensor._spec
-        # A session may feed any tensor of a plain graph, so its value cannot be relied on.
-        if not (isinstance(tensor, SymbolicTensor) and tensor.graph.building_function):
-            spec = Spec(spec.dtype, spec.shape)
-        if spec.constant is not None:
-            return self._constant(spec.constant)
+        value = fixed_value(tensor)
+        if value is not None:
+            return self._constant(value)
+        spec = tensor._spec if _is_unfeedable(tensor) else Spec(tensor.dtype, tensor._dims)
         placeholder = self.placeholder(
             spec, "resource" if spec.dtype is dtypes.resource else "capture"
         )
@@ -133,6 +150,21 @@ class FunctionGraph(Graph):
 
     def __repr__(self) -> str:
         return f"FuncGraph(name={self.name})"
+
+
+def fixed_value(tensor: Tensor) -> Any:
+    """The value of a tensor that another graph can copy with no loss to any gradient."""
+    if type(tensor) is EagerTensor:
+        return None if tensor.dtype is dtypes.resource else tensor._array
+    if not (isinstance(tensor, SymbolicTensor) and _is_unfeedable(tensor)):
+        return None
+    is_source = tensor.op.op_def is CONST or tensor.dtype not in DIFFERENTIABLE
+    return tensor._known.constant if is_source else None
+
+
+def _is_unfeedable(tensor: Tensor) -> bool:
+    """A session may feed any tensor of a plain graph, so such a value cannot be relied on."""
+    return isinstance(tensor, SymbolicTensor) and tensor.graph.building_function
 
 
 def distinct(tensors: Iterable[Tensor]) -> Sequence[Tensor]:

@@ -15,7 +15,7 @@ from tensorlet.core.tensor import Tensor
 from tensorlet.graph import conditional
 from tensorlet.graph.loop_body import LoopBody
 from tensorlet.graph.loops import emit_while
-from tensorlet.graph.structures import NUMBERS, flatten
+from tensorlet.graph.structures import TENSOR_LIKE, flatten
 from tensorlet.graph.tensor_array import TensorArray
 from tensorlet.graph.tensor_spec import TensorSpec
 from tensorlet.ops.basic import convert_to_tensor, shape, stop_gradient
@@ -52,7 +52,8 @@ def while_loop(
         final = nest.map_structure(
             lambda x: stop_gradient(x) if isinstance(x, Tensor) else x, final
         )
-    return nest.pack_sequence_as(loop_vars, nest.flatten(final))
+    leaves = [as_tensor(x) if isinstance(x, TENSOR_LIKE) else x for x in nest.flatten(final)]
+    return nest.pack_sequence_as(loop_vars, leaves)
 
 
 def _as_loop_vars(returned: Any, loop_vars: Sequence[Any]) -> list[Any]:
@@ -74,7 +75,7 @@ def _run_loop(
     while (limit is None or count < limit) and conditional.holds(cond(*state)):
         state = advance(state)
         count += 1
-    return nest.map_structure(lambda x: as_tensor(x) if type(x) in NUMBERS else x, state)
+    return state
 
 
 def _stage_loop(

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 from tensorlet.autodiff.backward import Entry
 from tensorlet.core.context import Attrs, scoped, thread
@@ -14,14 +14,16 @@ from tensorlet.core.registry import Differentiable, OpDef
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.graph import drawing
-from tensorlet.graph.graphdef import PLACEHOLDER, GraphDef, Names, Node
+from tensorlet.graph.definition import FunctionDef, assigns
+from tensorlet.graph.graphdef import PLACEHOLDER, GraphDef, Names, Node, Output
 from tensorlet.graph.origin import extend_message, user_line
 from tensorlet.graph.symbolic import Operation, SymbolicTensor
+from tensorlet.graph.variables import VariableCreator
 from tensorlet.ops.basic import CONST
 from tensorlet.ops.variable import Variable
 
-if TYPE_CHECKING:
-    from tensorlet.graph.definition import FunctionDef
+# What TensorFlow names the nodes of operators.
+_DEFAULT_NAMES = {"AddV2": "add", "Sub": "sub", "Mul": "mul", "Pow": "pow"}
 
 
 class History:
@@ -30,11 +32,13 @@ class History:
     def __init__(self) -> None:
         self.entries: list[Entry] = []
         self.variables: dict[int, Variable] = {}  # By the id of the handle.
+        self.has_custom_gradients = False
 
     def record(
         self, op: Differentiable, inputs: Sequence[Tensor], outputs: Sequence[Tensor], attrs: Attrs
     ) -> None:
         self.entries.append((op, inputs, outputs, attrs))
+        self.has_custom_gradients |= op.name == "custom_gradient"
 
     def tracks(self, tensor: Tensor) -> bool:
         return True
@@ -61,7 +65,11 @@ class Graph:
     @contextmanager
     def as_default(self) -> Iterator[Graph]:
         """Adds the ops of a `with` block to this graph, in this thread."""
-        with scoped(graph=self, recorders=(self.history,), name_scope=""):
+        creators = thread.context.variable_creators
+        if not self.building_function:
+            creators += (VariableCreator("A graph", allowed=True),)
+        recorders = (self.history,)
+        with scoped(graph=self, recorders=recorders, name_scope="", variable_creators=creators):
             yield self
 
     @contextmanager
@@ -78,10 +86,13 @@ class Graph:
     def operations_of(self, element: Any) -> list[Operation]:
         """What must run for a tensor or operation, or for the `assign` that returned a variable."""
         if isinstance(element, Variable):
-            handle = self.capture(element.handle)
-            return [op for op in handle.consumers() if not op.outputs][-1:]
+            return self.assignments_to(element)[-1:]
         operation = getattr(element, "op", element)
         return [operation] if isinstance(operation, Operation) else []
+
+    def assignments_to(self, variable: Variable) -> list[Operation]:
+        captured = self._captured.get(id(variable.handle))
+        return [op for op in captured[1].consumers() if assigns(op.node_def)] if captured else []
 
     def finalize(self) -> None:
         """Refuses further operations."""
@@ -141,7 +152,8 @@ class Graph:
             shown = ", ".join(map(str, specs))
             extend_message(error, f"for op {op.name} with inputs ({shown}), at {user_line()}")
             raise
-        outputs = self._add(name or op.name, op, local, attrs, inferred, thread.context.device)
+        name = name or _DEFAULT_NAMES.get(op.name, op.name)
+        outputs = self._add(name, op, local, attrs, inferred, thread.context.device)
         return outputs[0] if op.single_output else tuple(outputs)
 
     def placeholder(self, spec: Spec, name: str) -> SymbolicTensor:
@@ -155,6 +167,10 @@ class Graph:
         if id(tensor) not in self._captured:
             self._captured[id(tensor)] = tensor, self._bring_in(tensor)
         return self._captured[id(tensor)][1]
+
+    def given_for(self, placeholder: Output) -> Tensor | None:
+        """The tensor that a placeholder stands for, if there is one already."""
+        return None
 
     def can_capture(self, tensor: SymbolicTensor) -> bool:
         return tensor.graph is self

@@ -89,12 +89,33 @@ class Node(NamedTuple):
         return self if inputs == self.inputs else self._replace(inputs=inputs)
 
 
+class NodeDef(NamedTuple):
+    """A node in plain strings, under the names of TensorFlow's protocol buffer."""
+
+    name: str
+    op: str
+    input: list[str]
+    device: str
+
+
 class GraphDef(NamedTuple):
     """Nodes in the order in which they run, fed at some outputs and read at others."""
 
     nodes: tuple[Node, ...]
     feeds: tuple[Output, ...] = ()
     fetches: tuple[Output, ...] = ()
+
+    @property
+    def node(self) -> list[NodeDef]:
+        return [
+            NodeDef(x.name, x.type, [str(i) if i.position else i.node for i in x.inputs], x.device)
+            for x in self.nodes
+        ]
+
+    def __str__(self) -> str:
+        return "\n".join(
+            f"{x.name} = {x.op}({', '.join(x.input)}) {x.device}".strip() for x in self.node
+        )
 
     def with_nodes(self, nodes: Iterable[Node]) -> GraphDef:
         return self._replace(nodes=tuple(nodes))

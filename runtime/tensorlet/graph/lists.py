@@ -14,19 +14,23 @@ from tensorlet.core import dtypes
 from tensorlet.core.convert import as_indices, as_tensor
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import INDICES, Array, DType
-from tensorlet.core.errors import OutOfRangeError
+from tensorlet.core.errors import InvalidArgumentError, OutOfRangeError
 from tensorlet.core.registry import Gradients, OpDef, Step, define
 from tensorlet.core.shapes import Dims, compatible, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.graph.slots import EMPTY, Slots
 from tensorlet.ops.basic import shape_of
-from tensorlet.ops.creation import zero_of, zeros_like
+from tensorlet.ops.creation import zero_of
 
 LIST = Spec(dtypes.variant, ())
 _INDEXED: dict[str, Any] = {"types": {"I": INDICES}}
 _READING = {"element_dtype": "type", "element_shape": "shape"}
 _WRITING = {"dynamic_size": "bool"}
+
+
+class _IndexError(OutOfRangeError, InvalidArgumentError):
+    """TensorFlow raises the first class eagerly, and the second in a graph."""
 
 
 def empty() -> Tensor:
@@ -54,7 +58,7 @@ def LENGTH(slots: Slots) -> Array:
 
 def _read(slots: Slots, index: int, gap: Array, dtype: DType, dims: Dims) -> Any:
     if slots.size is not None and not 0 <= index < slots.size:
-        raise OutOfRangeError(f"Tried to read index {index} of a TensorArray of size {slots.size}")
+        raise _IndexError(f"Tried to read index {index} of a TensorArray of size {slots.size}")
     item = slots.get(index)
     if item is None:
         return _zeros(gap, dtype, f"index {index} of the TensorArray was never written")
@@ -67,7 +71,7 @@ def _zeros(shape: Array, dtype: DType, why: str) -> Any:
     if dtype is dtypes.variant:
         return EMPTY
     if (shape < 0).any():
-        raise ValueError(f"{why}, and its element_shape is not fully known")
+        raise ValueError(f"{why}, and its element_shape is not known (write returns a new array)")
     return np.full(shape.tolist(), zero_of(dtype)._fetch())
 
 
@@ -76,7 +80,7 @@ def _size_after_writing(slots: Slots, index: int, dynamic_size: bool) -> int | N
         return slots.size
     if dynamic_size and index >= 0:
         return index + 1
-    raise OutOfRangeError(
+    raise _IndexError(
         f"Tried to write index {index} of a TensorArray of size {slots.size}"
         + ("" if dynamic_size else "; with dynamic_size=True it would grow")
     )
@@ -109,6 +113,11 @@ def GET_ITEM(
 def SET_ITEM(slots: Slots, index: Array, item: Any, dynamic_size: bool) -> Slots:
     position = index.item()
     return slots.updated([(position, item)], _size_after_writing(slots, position, dynamic_size))
+
+
+@define("TensorListClear", ["list: variant", "indices: I"], _list_shape, **_INDEXED)
+def CLEAR(slots: Slots, indices: Array) -> Slots:
+    return slots.updated([(index, None) for index in indices.ravel().tolist()], slots.size)
 
 
 def _gathered_shape(
@@ -236,10 +245,15 @@ def _get_item_gradient(step: Step, grad: Tensor) -> Gradients:
 def _set_item_gradient(step: Step, grad: Tensor) -> Gradients:
     _, index, item = step.inputs
     return (
-        set_item(grad, index, zeros_like(item)) if step.needs[0] else None,
+        dispatch(CLEAR, (grad, index)) if step.needs[0] else None,
         None,
         get_item_like(grad, index, item) if step.needs[2] else None,
     )
+
+
+@CLEAR.set_gradient
+def _clear_gradient(step: Step, grad: Tensor) -> Gradients:
+    return dispatch(CLEAR, (grad, step.inputs[1])), None
 
 
 @GATHER.set_gradient
@@ -251,7 +265,7 @@ def _gather_gradient(step: Step, grad: Tensor) -> Gradients:
 def _scatter_gradient(step: Step, grad: Tensor) -> Gradients:
     _, indices, rows = step.inputs
     return (
-        scatter(grad, indices, zeros_like(rows)) if step.needs[0] else None,
+        dispatch(CLEAR, (grad, indices)) if step.needs[0] else None,
         None,
         gather(grad, indices, row_of(rows), shape_of(rows)[1:]) if step.needs[2] else None,
     )

@@ -24,8 +24,11 @@ from tensorlet.graph.structures import (
     same_structure,
 )
 from tensorlet.ops.basic import convert_to_tensor, ensure_shape
+from tensorlet.ops.variable import Variable
 
 Body = Callable[[list[Any]], Sequence[Any]]
+
+_FIXED_UNTIL_CHANGED = (str, bytes, Variable)
 
 
 @dataclass
@@ -36,6 +39,7 @@ class _Leaf:
     value: Any
     spec: Spec | None = None
     declared: bool = False
+    untouched: bool = False
 
 
 class LoopBody:
@@ -52,7 +56,8 @@ class LoopBody:
         self._leaves = [_Leaf(key, leaf) for key in variables for leaf in flatten(variables[key])]
         self.results: list[Tensor] = []
         for leaf, invariant in zip(self._leaves, invariants):
-            if isinstance(leaf.value, TENSOR_LIKE) and not isinstance(leaf.value, (str, bytes)):
+            is_lazy = isinstance(leaf.value, _FIXED_UNTIL_CHANGED) and invariant is None
+            if isinstance(leaf.value, TENSOR_LIKE) and not is_lazy:
                 _make_variable(leaf, invariant)
 
     @property
@@ -75,6 +80,8 @@ class LoopBody:
         """The loop variables with these tensors in them, before an iteration or `after` one."""
         remaining = iter(tensors)
         leaves = [next(remaining) if leaf.spec else leaf.value for leaf in self._leaves]
+        if after:  # What the body passes on untouched stays what it was, such as a Python number.
+            leaves = [x.value if x.untouched else new for x, new in zip(self._leaves, leaves)]
         packed: list[Any] = pack([self._before, self._after] if after else [self._before], leaves)
         return packed
 
@@ -83,14 +90,13 @@ class LoopBody:
         with self.graph.tracing():
             parameters = [self.graph.add_parameter(x.spec) for x in self._leaves if x.spec]
             self._after = self._checked(body(self.variables(parameters)))
+            variables = [pair for pair in zip(self._leaves, flatten(self._after)) if pair[0].spec]
+            for (leaf, new), parameter in zip(variables, parameters):
+                leaf.untouched = new is parameter
             settled = list(map(self._settle, self._leaves, flatten(self._after)))
             if not all(settled):
                 return False
-            self.results = [
-                _conformed(new, leaf.spec)
-                for leaf, new in zip(self._leaves, flatten(self._after))
-                if leaf.spec
-            ]
+            self.results = [_conformed(new, leaf.spec) for leaf, new in variables if leaf.spec]
         return True
 
     def _checked(self, after: Sequence[Any]) -> list[Any]:
@@ -104,7 +110,7 @@ class LoopBody:
         if leaf.spec is None:
             if same_constant(leaf.value, new):
                 return True
-            if not isinstance(leaf.value, (str, bytes)):
+            if not isinstance(leaf.value, _FIXED_UNTIL_CHANGED):
                 raise _changed(leaf.label, leaf.value, new, "Only tensors can change in a loop.")
             _make_variable(leaf, None)
             return False

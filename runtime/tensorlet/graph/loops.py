@@ -33,7 +33,7 @@ def emit_while(
 ) -> Sequence[Tensor]:
     """Finishes a body, whose parameters are the loop variables, and adds the node that runs it."""
     body.finish(results)
-    specs = tuple([parameter._spec for parameter in body.parameters])
+    specs = body.parameter_specs
     cond = FunctionGraph(f"{name}_cond")
     with cond.tracing():
         predicate = as_predicate(test([cond.add_parameter(spec) for spec in specs]))
@@ -95,7 +95,7 @@ def _trace_iteration(
     with graph.tracing():
         index = graph.add_parameter(COUNTER, "remaining") - 1
         incoming = [
-            graph.add_parameter(x._spec, "grad") for x in compress(forward.parameters, carried)
+            graph.add_parameter(x, "grad") for x in compress(forward.parameter_specs, carried)
         ]
         frame = lists.get_item(step.outputs[-1], index, lists.LIST)
         frame_grad = None if frames_grad is None else lists.get_item(frames_grad, index, lists.LIST)

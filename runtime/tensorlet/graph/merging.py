@@ -27,7 +27,7 @@ from tensorlet.graph.structures import (
     pack,
     same_structure,
 )
-from tensorlet.graph.symbolic import SymbolicTensor
+from tensorlet.graph.symbolic import Operation, SymbolicTensor
 from tensorlet.ops.basic import convert_to_tensor
 from tensorlet.ops.creation import zero_of
 
@@ -106,6 +106,8 @@ class Merger:
     def _leaf(self, first: Any, second: Any) -> Rebuild:
         if same_constant(first, second):
             return lambda _: first
+        if all(side is None or isinstance(side, Operation) for side in (first, second)):
+            return lambda _: None  # What `print` returns; it runs whether returned or not.
         key = id(first), id(second)
         if key not in self._positions:
             self.pairs.append(Pair.of(*self._as_tensors(first, second)))

@@ -94,8 +94,9 @@ def _faults(before: GraphDef, after: GraphDef, preserve: Set[str]) -> Iterator[s
         for source in node.inputs:
             if source.position >= len(made.get(source.node, ())):
                 yield f"left {node.name} reading {source}, which no earlier node makes"
-        if made.setdefault(node.name, node.specs) is not node.specs:
+        if node.name in made:
             yield f"left two nodes named {node.name}"
+        made[node.name] = node.specs
     promised = {node.name: node.specs for node in before.nodes if node.name in preserve}
     for output in (*before.feeds, *before.fetches):
         if not _still_fits(output, promised[output.node], made[output.node]):

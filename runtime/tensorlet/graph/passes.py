@@ -15,7 +15,7 @@ from tensorlet.core.spec import Spec
 from tensorlet.graph.graphdef import PLACEHOLDER, GraphDef, Names, Node, Output, needed_by
 from tensorlet.ops.basic import CONST
 
-_LARGEST_FOLDED = 1 << 20  # Elements. A folded value stays in memory as long as the function.
+_MOST_FOLDED = 1 << 22  # Elements in all. They stay in memory for as long as the function does.
 _LARGEST_COMPARED = 256  # Elements. Larger constants are equal only if they are one array.
 
 
@@ -29,10 +29,12 @@ def fold_constants(graph: GraphDef, preserve: Set[str]) -> GraphDef:
     names = Names(node.name for node in graph.nodes)
     known: dict[Output, Any] = {}
     replacements: dict[Output, Output] = {}
-    nodes = []
+    nodes, room = [], _MOST_FOLDED
     for original in graph.nodes:
         node = original.rewired(replacements)
-        values = _values(node, known)
+        values = _values(node, known, room)
+        if values is not None and node.op is not CONST:
+            room -= sum(size_of(spec.shape) or 0 for spec in node.specs)
         if values is None or len(values) != 1:
             nodes.append(node)
         for output, value in zip(node.outputs, values or ()):
@@ -43,7 +45,7 @@ def fold_constants(graph: GraphDef, preserve: Set[str]) -> GraphDef:
     return graph.with_nodes(nodes)
 
 
-def _values(node: Node, known: dict[Output, Any]) -> Sequence[Any] | None:
+def _values(node: Node, known: dict[Output, Any], room: int) -> Sequence[Any] | None:
     if not _is_pure(node) or node.is_placed or node.functions:
         return None
     if node.op is CONST:
@@ -54,7 +56,7 @@ def _values(node: Node, known: dict[Output, Any]) -> Sequence[Any] | None:
     if not all(source in known for source in node.inputs):
         return None
     sizes = [size_of(spec.shape) for spec in node.specs]
-    if any(size is None or size > _LARGEST_FOLDED for size in sizes):
+    if any(size is None or size > room for size in sizes):
         return None
     try:
         return run_kernel(node.op, [known[source] for source in node.inputs], node.attrs)

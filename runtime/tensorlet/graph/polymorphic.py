@@ -3,8 +3,8 @@
 
 from __future__ import annotations
 
-import copy
 import functools
+import sys
 import warnings
 import weakref
 from collections.abc import Callable, Sequence
@@ -15,7 +15,7 @@ from tensorlet.core import nest
 from tensorlet.core.context import variable_creator_scope
 from tensorlet.graph.arguments import Key, conform, key_of, substituted
 from tensorlet.graph.autograph.conversion import to_graph
-from tensorlet.graph.concrete import ConcreteFunction, trace
+from tensorlet.graph.concrete import ConcreteFunction, refuse_specs, trace
 from tensorlet.graph.function_graph import FunctionGraph
 from tensorlet.graph.origin import user_line
 from tensorlet.graph.signature import Call, Parameters
@@ -126,7 +126,7 @@ class Function:
                 f"given {len(args)} positional arguments"
             )
         for spec, (name, value) in zip(signature, self._parameters.named(args, {}).items()):
-            conform(spec, value, tensors, f"The argument {name} of {self._name}")
+            conform(spec, value, tensors, f"In {self._name}, the argument {name}")
         call = (*signature, *args[len(signature) :]), kwargs
         shaped: list[Any] = []
         key = key_of(call, shaped)
@@ -136,8 +136,7 @@ class Function:
     def _find(
         self, call: Call, key: Key, shaped: Sequence[Any], tensors: Sequence[Any]
     ) -> ConcreteFunction:
-        if any(isinstance(tensor, TensorSpec) for tensor in tensors):
-            raise TypeError("A TensorSpec has no value: pass it to get_concrete_function instead")
+        refuse_specs(tensors)
         traces, specs = self._traces, list(map(_spec_of, shaped))
         with traces.lock:
             concrete = traces.accepting(key, specs)
@@ -175,10 +174,13 @@ class Function:
             )
             warnings.warn_explicit(message, RetracingWarning, *user_line())
 
-    def __deepcopy__(self, memo: dict[int, Any]) -> Function:
-        """A copy of a model must not run graphs that captured the original's variables."""
-        copied = copy.deepcopy(self.python_function, memo)
-        return Function(copied, self.input_signature, self._autograph, self._reduce_retracing)
+    def __reduce__(self) -> Any:
+        """A copy starts with no traces, which would have captured the original's variables."""
+        module = sys.modules.get(self.__module__) if self.__module__ != "__main__" else None
+        if getattr(module, self._name, None) is self:
+            return self._name
+        options = self.input_signature, self._autograph, self._reduce_retracing
+        return Function, (self.python_function, *options)
 
     def __repr__(self) -> str:
         return f"<tf.function {self._name}>"

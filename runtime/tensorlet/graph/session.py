@@ -100,7 +100,7 @@ class Session:
         key = tuple(tuple(map(id, part)) for part in ([x for x, _ in feeds], wanted, targets))
         if key not in self._functions:
             graph = _subgraph(self.graph, [tensor for tensor, _ in feeds], wanted, targets)
-            self._functions[key] = FunctionDef("session", graph, (), set())
+            self._functions[key] = FunctionDef("session", graph)
         with init_scope():
             inputs = [_fed(tensor, value) for tensor, value in feeds]
             specs = [Spec(tensor.dtype, None) for tensor in wanted]
@@ -119,6 +119,11 @@ class Session:
             )
         if not isinstance(fetch, (SymbolicTensor, Operation, Variable)):
             raise TypeError(f"{fetch!r} is no tensor or operation of a graph, nor the name of one")
+        if isinstance(fetch, Variable) and self.graph.assignments_to(fetch):
+            raise ValueError(
+                f"{fetch.name} may mean the variable or an assignment, which returns it. Fetch "
+                "variable.read_value(); under tf.control_dependencies([assignment]) to run that too"
+            )
         if not isinstance(fetch, Variable) and fetch.graph is not self.graph:
             raise ValueError(f"{fetch!r} is not an element of this session's graph")
         return fetch

@@ -33,7 +33,8 @@ class Slots(Opaque):
         return None if chunk is None else chunk.get(index)
 
     def items(self) -> Iterator[tuple[int, Any]]:
-        return (item for chunk in self._chunks.values() for item in chunk.items())
+        slots = (slot for chunk in self._chunks.values() for slot in chunk.items())
+        return ((index, value) for index, value in slots if value is not None)
 
     def updated(self, items: Iterable[tuple[int, Any]], size: int | None) -> Slots:
         changes: dict[int, dict[int, Any]] = {}

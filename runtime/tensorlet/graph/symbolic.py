@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from tensorlet.core.context import Attrs, scoped
+from tensorlet.core.context import Attrs, scoped, thread
 from tensorlet.core.errors import InaccessibleTensorError, OperatorNotAllowedInGraphError
 from tensorlet.core.registry import OpDef
 from tensorlet.core.shapes import TensorShape
@@ -19,6 +19,10 @@ from tensorlet.ops.basic import ensure_shape
 
 if TYPE_CHECKING:
     from tensorlet.graph.graph import Graph
+
+
+class _OutOfScopeError(InaccessibleTensorError, TypeError):
+    """TensorFlow raises either class for this."""
 
 
 class Operation:
@@ -110,6 +114,10 @@ class SymbolicTensor(Tensor):
                 checked = self.graph.capture(ensure_shape(self, shape))
             self._known, self._source = checked._known, checked._source
 
+    def _site(self) -> Any:
+        """Where the gradient of this tensor's op belongs."""
+        return self.op.node_def.placement or thread.context.device
+
     def _owner(self) -> SymbolicTensor:
         return self
 
@@ -120,7 +128,7 @@ class SymbolicTensor(Tensor):
         return self.graph.execute(op, inputs, attrs, name)
 
     def out_of_scope(self) -> InaccessibleTensorError:
-        return InaccessibleTensorError(
+        return _OutOfScopeError(
             f"{self!r} is out of scope: it belongs to {self.graph!r}. Pass it out as a result, "
             f"a loop variable, or in a TensorArray or Variable.\n"
             f"  made at {self.op.node_def.origin}\n  used at {user_line()}"

@@ -16,7 +16,7 @@ from tensorlet.core.shapes import Dims, TensorShape
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.graph import lists
-from tensorlet.ops.basic import convert_to_tensor, ensure_shape, shape
+from tensorlet.ops.basic import convert_to_tensor, ensure_shape, reshape, shape
 from tensorlet.ops.creation import range_
 
 
@@ -90,6 +90,8 @@ class TensorArray:
     def concat(self, name: str | None = None) -> Tensor:
         """The elements joined along their first dimension, in which they may differ."""
         shapes.check_min_rank(self._element, 1, "each element")
+        if self.element_shape.is_fully_defined():
+            return reshape(self.stack(), (-1, *self.element_shape[1:]))
         dims = None if self._element is None else (None, *self._element[1:])
         return lists.concat(self.flow, Spec(self.dtype, dims))
 

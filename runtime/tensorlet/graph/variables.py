@@ -3,18 +3,21 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
 
 from tensorlet.core.context import executing_eagerly, init_scope, scoped, thread
 from tensorlet.core.tensor import Tensor
+from tensorlet.graph.definition import assigns
 from tensorlet.graph.execution import run_node, unwrapped, wrapped
-from tensorlet.graph.function_graph import FunctionGraph
-from tensorlet.graph.graphdef import PLACEHOLDER, Output, needed_by
+from tensorlet.graph.graphdef import PLACEHOLDER, Node, Output, needed_by
 from tensorlet.graph.origin import user_line
 from tensorlet.graph.passes import fold_constants
 from tensorlet.graph.symbolic import SymbolicTensor
 from tensorlet.ops.basic import convert_to_tensor
+
+if TYPE_CHECKING:
+    from tensorlet.graph.graph import Graph
 
 
 class VariableCreator:
@@ -24,7 +27,7 @@ class VariableCreator:
         self.created = False
         self._name, self._allowed = name, allowed
         self._device = thread.context.device
-        self._computed: dict[tuple[object, Output], Tensor] = {}
+        self._drawn: dict[tuple[Graph, str], Sequence[Any]] = {}
 
     def __call__(self, create: Callable[..., Any], **options: Any) -> Any:
         if executing_eagerly():  # Under `init_scope`, the caller answers for doing it once.
@@ -44,31 +47,37 @@ class VariableCreator:
             return create(**options)
 
     def _value_now(self, tensor: Tensor) -> Tensor:
-        """Runs the nodes that a tensor depends on; each once, so that random values are shared."""
+        """Runs the nodes that a tensor depends on."""
         if not isinstance(tensor, SymbolicTensor):
             return tensor
-        graph, computed = tensor.graph, self._computed
-        nodes = fold_constants(graph.as_graph_def(), frozenset()).nodes
-        for node in needed_by(nodes, [tensor._source.node]):
-            if (graph, Output(node.name)) in computed:
-                continue
-            if node.op is PLACEHOLDER:
-                results = [self._value_now(_given_for(graph.get_tensor_by_name(f"{node.name}:0")))]
-            else:
-                with init_scope():
-                    values = run_node(node, [unwrapped(computed[graph, x]) for x in node.inputs])
-                results = list(map(wrapped, values))
-            computed.update(zip([(graph, output) for output in node.outputs], results))
-        return computed[graph, tensor._source]
+        graph, root = tensor.graph.as_graph_def(), [tensor._source.node]
+        # Folding first, so that a static shape does not need the tensor that it is of.
+        folded = fold_constants(graph.with_nodes(needed_by(graph.nodes, root)), frozenset(root))
+        assigned = {source for node in graph.nodes if assigns(node) for source in node.inputs}
+        values: dict[Output, Any] = {}
+        for node in needed_by(folded.nodes, root):
+            if node.op.stateful and not assigned.isdisjoint(node.inputs):
+                raise _not_yet("a variable that the same call assigns")
+            results = self._run(tensor.graph, node, [values[source] for source in node.inputs])
+            values.update(zip(node.outputs, results))
+        return wrapped(values[tensor._source])
+
+    def _run(self, graph: Graph, node: Node, inputs: Sequence[Any]) -> Sequence[Any]:
+        if node.op is PLACEHOLDER:
+            given = graph.given_for(Output(node.name))
+            if given is None:
+                raise _not_yet(f"the placeholder {node.name!r}")
+            return [unwrapped(self._value_now(given))]
+        with init_scope():
+            if not node.op.stateful:
+                return run_node(node, inputs)
+            if (graph, node.name) not in self._drawn:  # Variables may share one random value.
+                self._drawn[graph, node.name] = run_node(node, inputs)
+        return self._drawn[graph, node.name]
 
 
-def _given_for(placeholder: SymbolicTensor) -> Tensor:
-    graph = placeholder.graph
-    if isinstance(graph, FunctionGraph):
-        for given, receiver in [*zip(graph.arguments, graph.parameters), *graph.captures]:
-            if receiver is placeholder and isinstance(given, Tensor):
-                return given
-    raise ValueError(
-        f"The initial value of this variable depends on {placeholder!r}, which has no value while "
-        f"it is traced. Call the function with tensors first.\n  at {user_line()}"
+def _not_yet(what: str) -> ValueError:
+    return ValueError(
+        f"The initial value of this variable depends on {what}, whose value is not known while "
+        f"tracing. Make the variable first, and assign to it.\n  at {user_line()}"
     )

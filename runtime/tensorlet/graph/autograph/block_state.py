@@ -13,6 +13,8 @@ from tensorlet.graph.autograph.liveness import Live
 from tensorlet.graph.autograph.places import Wanted
 from tensorlet.graph.autograph.skipped import RUNTIME
 
+_MUTATORS = {"add", "append", "appendleft", "clear", "extend", "insert", "pop", "remove", "update"}
+
 
 def describe_state(block: Sequence[ast.AST], scope: names.Scope, live: Live) -> ast.expr:
     """A lambda, so that the list is made only when the block turns out to depend on a tensor."""
@@ -23,9 +25,7 @@ def describe_state(block: Sequence[ast.AST], scope: names.Scope, live: Live) -> 
         _place("Name", load(name), ast.Constant(_wanted(name, scope, live).value))
         for name in sorted(written)
     ]
-    # Any local may be a list that a method call changes.
-    mentioned = names.reads(block) & scope.locals
-    objects = {name: _container("Watched", load(name), scope) for name in mentioned}
+    objects = {ast.unparse(x): _container("Watched", x, scope) for x in _reachable(block, scope)}
     objects.update(_stores(block, written, scope))
     places += [objects[label] for label in sorted(objects)]
     return deferred(ast.List(places, ast.Load()))
@@ -55,6 +55,16 @@ def _wanted(name: str, scope: names.Scope, live: Live) -> Wanted:
         if name in live_names:
             wanted |= flag
     return wanted
+
+
+def _reachable(block: Sequence[ast.AST], scope: names.Scope) -> Iterator[ast.expr]:
+    """What may be a container of the function's own, for a call to change: `self.log.append(x)`."""
+    yield from map(load, names.reads(block) & scope.locals)
+    for node in names.walk_scope(block):
+        if isinstance(node, ast.Attribute) and node.attr in _MUTATORS:
+            roots = names.reads([node.value])
+            if roots & scope.locals and not names.contains([node.value], ast.Call, ast.NamedExpr):
+                yield copy.deepcopy(node.value)
 
 
 def _stores(

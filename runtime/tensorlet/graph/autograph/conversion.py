@@ -11,6 +11,7 @@ from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, MethodType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
+from tensorlet.autodiff.custom import custom_gradient
 from tensorlet.core import nest
 from tensorlet.core.context import executing_eagerly
 from tensorlet.graph import conditional, functional
@@ -30,6 +31,7 @@ _F = TypeVar("_F", bound=Callable[..., Any])
 
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "<frozen ")
 _NEVER_CONVERTED = ("tensorlet", "numpy")
+_CUSTOM_GRADIENT = custom_gradient(abs).__code__
 _ASYNCHRONOUS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _CALL_THEIR_ARGUMENTS = {
     id(function)
@@ -60,6 +62,8 @@ def to_graph(
 ) -> Any:
     """A callable that behaves as `entity` does, and stages its control flow on tensors."""
     if isinstance(entity, FunctionType):
+        if entity.__code__ is _CUSTOM_GRADIENT:
+            return custom_gradient(to_graph(vars(entity)["__wrapped__"]))
         return _converted_function(entity)
     if isinstance(entity, MethodType):
         return MethodType(to_graph(entity.__func__), entity.__self__)

@@ -69,7 +69,8 @@ def writes(nodes: Iterable[ast.AST]) -> set[str]:
         elif isinstance(node, ast.alias):
             found.add((node.asname or node.name).partition(".")[0])
         else:  # def, class, `except ... as`, and the captures of `match`.
-            found.update(filter(None, [getattr(node, "name", None), getattr(node, "rest", None)]))
+            bound = [getattr(node, field, None) for field in ("name", "rest")]
+            found.update(name for name in bound if isinstance(name, str))
     return found
 
 
@@ -87,7 +88,7 @@ def certain_writes(node: ast.AST) -> set[str]:
 
 
 def declared(nodes: Iterable[ast.AST], kind: type[ast.Global | ast.Nonlocal]) -> set[str]:
-    return {name for node in nodes if isinstance(node, kind) for name in node.names}
+    return {name for node in nodes if isinstance(node, kind) for name in vars(node)["names"]}
 
 
 def local_names(function: ast.FunctionDef | ast.Lambda) -> set[str]:

@@ -136,6 +136,6 @@ def same_items(first: Any, second: Any) -> bool:
 
 
 def _evaluate(getter: Getter) -> Any:
-    with contextlib.suppress(NameError, AttributeError, LookupError):
+    with contextlib.suppress(NameError, AttributeError, LookupError, TypeError):
         return getter()
     return Absent.UNDEFINED

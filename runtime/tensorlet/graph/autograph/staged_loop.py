@@ -153,7 +153,7 @@ class StagedLoop:
                     f"  at {user_line()}"
                 )
             return lambda _: before
-        if not place.wanted & (Wanted.AFTER_JUMP | Wanted.AFTER_RETURN):
+        if not place.wanted:
             return lambda _: Absent.UNDEFINED
         if before is not Absent.UNDEFINED and before is not None:
             return self._state.join(place, Seen(before), after, merger)

@@ -45,7 +45,7 @@ class Jumps(NamedTuple):
         wanted = Wanted.AFTER_RETURN
         if self.skipping is not True:
             wanted |= Wanted.AFTER
-        if self.skipping is not False:
+        if self.skipping is not self.returned:
             wanted |= Wanted.AFTER_JUMP
         return wanted
 

@@ -69,6 +69,14 @@ def _move_skipped_statements(block: Block) -> None:
             return
 
 
+def _located(new: ast.stmt, original: ast.stmt) -> ast.stmt:
+    """Tracebacks and messages cite the first line of the statement that `new` stands for."""
+    if new is not original:
+        new.lineno = new.end_lineno = original.lineno
+        new.col_offset = new.end_col_offset = original.col_offset
+    return new
+
+
 def _flow(method: str, *arguments: ast.expr) -> ast.stmt:
     return ast.Expr(call(FLOW, method, *arguments))
 
@@ -79,11 +87,11 @@ def _declare(kind: type[ast.Global | ast.Nonlocal], declared: set[str]) -> Block
 
 class _Statements:
     def __init__(self, function: ast.FunctionDef, expressions: Expressions, is_method: bool):
+        _move_skipped_statements(function.body)
         for node in names.walk_scope(function.body):
             for field in ("body", "orelse"):
                 if isinstance(getattr(node, field, None), list):
                     _move_skipped_statements(getattr(node, field))
-        _move_skipped_statements(function.body)
         self._function = function
         self._expressions = expressions
         self._is_method = is_method
@@ -99,7 +107,7 @@ class _Statements:
             for name in sorted(scope.locals & names.writes(self._function.body))
         ]
         last = self._function.body[-1]
-        result = ast.copy_location(ast.Return(call(FLOW, "result")), last)
+        result = _located(ast.Return(call(FLOW, "result")), last)
         flow = ast.withitem(call(RUNTIME, "Flow"), ast.Name(FLOW, ast.Store()))
         return [
             *_declare(ast.Global, scope.globals),
@@ -112,7 +120,7 @@ class _Statements:
         rewritten: Block = []
         for index, node in enumerate(block):
             rest = block[index + 1 :] if names.jumps_out(node) else []
-            rewritten += [ast.copy_location(new, node) for new in self._statement(node)]
+            rewritten += [_located(new, node) for new in self._statement(node)]
             if rest:
                 return rewritten + self._unless_skipping(rest)
         return rewritten
@@ -121,7 +129,7 @@ class _Statements:
         state = self._state(block, self._liveness.around[block[-1]])
         rest = self._define("rest", block)
         guarded = _flow("unless_skipping", load(rest.name), state)
-        return [ast.copy_location(new, block[0]) for new in (rest, guarded)]
+        return [_located(new, block[0]) for new in (rest, guarded)]
 
     def _statement(self, node: ast.stmt) -> Block:
         rewrite = self._expressions.rewrite
@@ -166,7 +174,7 @@ class _Statements:
         state = self._state([header, *node.body], self._liveness.each_iteration[node])
         options = _loop_options(node.body)
         if isinstance(node, ast.For):
-            bind = ast.copy_location(ast.Assign([node.target], load(_ITEM)), node)
+            bind = _located(ast.Assign([node.target], load(_ITEM)), node)
             blocks = [self._define("body", [bind, *node.body], _ITEM)]
             method, driver = "for_", self._expressions.rewrite(node.iter)
         else:

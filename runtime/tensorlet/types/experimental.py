@@ -1,0 +1,14 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`tf.types.experimental`."""
+
+from abc import ABC, abstractmethod
+
+
+class TraceType(ABC):
+    """What an argument's `__tf_tracing_type__` returns. Arguments of equal types share a trace."""
+
+    @abstractmethod
+    def __eq__(self, other: object) -> bool: ...
+
+    @abstractmethod
+    def __hash__(self) -> int: ...
