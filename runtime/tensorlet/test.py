@@ -11,7 +11,7 @@ import numpy as np
 from tensorlet.autodiff.tape import GradientTape
 from tensorlet.core.dtypes import FLOATS, Array
 from tensorlet.core.tensor import Tensor
-from tensorlet.ops.basic import convert_to_tensor
+from tensorlet.ops.basic import convert_to_tensor, identity
 from tensorlet.ops.creation import constant
 
 __all__ = ["compute_gradient"]
@@ -27,7 +27,7 @@ def compute_gradient(
     """
     if not isinstance(x, (list, tuple)):
         raise ValueError(f"x must be a list or tuple of f's arguments, not {type(x).__name__}")
-    arguments = [convert_to_tensor(value) for value in x]
+    arguments = [identity(value) for value in x]  # Distinct, even if a tensor is given twice.
     with GradientTape() as tape:
         tape.watch(arguments)
         y = convert_to_tensor(f(*arguments))

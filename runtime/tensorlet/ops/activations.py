@@ -15,7 +15,15 @@ from tensorlet.core.dtypes import FLOATS, NUMBERS, REALS, Array
 from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.spec import Spec, like_first
 from tensorlet.core.tensor import Tensor
-from tensorlet.ops.arithmetic import add, maximum, minimum, multiply, multiply_no_nan, square
+from tensorlet.ops.arithmetic import (
+    add,
+    maximum,
+    minimum,
+    multiply,
+    multiply_no_nan,
+    reciprocal,
+    square,
+)
 from tensorlet.ops.axes import transpose
 from tensorlet.ops.basic import cast, dims_of, unbroadcast
 from tensorlet.ops.creation import zeros_like
@@ -83,7 +91,7 @@ _softsign = unary(
     "Softsign",
     lambda x: np.where(np.isinf(x), np.sign(x), x / (np.abs(x) + x.dtype.type(1))),
     FLOATS,
-    lambda g, x, y: g / square(1 + abs_(x)),
+    lambda g, x, y: g * square(reciprocal(1 + abs_(x))),
 )
 
 

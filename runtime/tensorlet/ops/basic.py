@@ -20,6 +20,8 @@ from tensorlet.core.shapes import Dims, TensorShape, show, size_of
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 
+_LONG_SUM = 2**18
+
 
 @define("Const", [], Spec.of, attrs={"value": "tensor"}, differentiable=False)
 def CONST(value: Array) -> Array:
@@ -264,6 +266,13 @@ def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
     return dispatch(BROADCAST_TO, (as_tensor(input), as_indices(shape)), name=name)
 
 
+def sum_array(x: Array, axis: Any, keepdims: Any = False) -> Any:
+    """For kernels. Down columns numpy adds one by one, so a narrow running total would stall."""
+    if (x.size > _LONG_SUM or x.itemsize == 2) and x.dtype.kind == "f":
+        return np.add.reduce(x, axis, np.float64, keepdims=keepdims).astype(x.dtype)
+    return np.add.reduce(x, axis, x.dtype, keepdims=keepdims)
+
+
 def _sum_to_shape_shape(x: Spec, shape: Spec) -> Spec:
     return Spec(x.dtype, shape.as_shape())
 
@@ -273,7 +282,7 @@ def SUM_TO_SHAPE(x: Array, shape: Array) -> Any:
     dims = tuple(shape.tolist())
     if dims == x.shape:
         return x
-    return np.add.reduce(x, _stretched_axes(x.ndim, dims), x.dtype).reshape(dims)
+    return sum_array(x, _stretched_axes(x.ndim, dims)).reshape(dims)
 
 
 @functools.lru_cache(maxsize=256)

@@ -19,6 +19,7 @@ from tensorlet.ops.arithmetic import divide_no_nan
 from tensorlet.ops.basic import cast
 from tensorlet.ops.creation import zeros_like
 from tensorlet.ops.elementwise import binary, unary
+from tensorlet.ops.logic import is_inf, select
 
 _COMPLEX_OF = {dtypes.float32: dtypes.complex64, dtypes.float64: dtypes.complex128}
 
@@ -77,9 +78,16 @@ def _abs_rule(grad: Tensor, x: Tensor, magnitude: Tensor) -> Tensor:
 
 sign = unary("Sign", np.sign, REALS, lambda g, x, y: zeros_like(x))
 abs_ = unary("Abs", np.absolute, NUMBERS, _abs_rule, _real_dtype)
+
+
+def direction(x: Tensor, length: Tensor) -> Tensor:
+    """A component over its vector's length: 0 at the origin, and its sign if it is infinite."""
+    return select(is_inf(x), sign(x), divide_no_nan(x, length))
+
+
 hypot = binary(
     "Hypot",
     np.hypot,
     FLOATS,
-    (lambda g, x, y, z: g * divide_no_nan(x, z), lambda g, x, y, z: g * divide_no_nan(y, z)),
+    (lambda g, x, y, z: g * direction(x, z), lambda g, x, y, z: g * direction(y, z)),
 )

@@ -17,9 +17,10 @@ from tensorlet.core.shapes import positive_axes
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.ops.arithmetic import divide_no_nan
-from tensorlet.ops.basic import cast, reshape, shape_input, shape_of
+from tensorlet.ops.basic import cast, reshape, shape_input, shape_of, sum_array
 from tensorlet.ops.creation import zeros_like
 from tensorlet.ops.logic import equal, is_nan, not_equal, select
+from tensorlet.ops.magnitude import direction
 from tensorlet.ops.scans import cumprod
 
 Axes = Optional[tuple[int, ...]]  # `None` is every axis.
@@ -71,7 +72,7 @@ def SPREAD(x: Array, shape: Array, axis: Axes, keepdims: bool, share: bool) -> A
     """Copies each reduced value to the elements it came from, or shares it among them."""
     result = np.empty(shape.tolist(), x.dtype)
     if share and result.size:
-        x = x / np.float64(result.size // x.size)
+        x = x[()] / np.float64(result.size // x.size)
     result[...] = x if keepdims or axis is None else np.expand_dims(x, axis)
     return result
 
@@ -88,21 +89,16 @@ def spread(step: Step, reduced: Tensor, share: bool = False) -> Tensor:
     return dispatch(SPREAD, inputs, {**step.attrs, "share": share})
 
 
-def _sum(x: Array, axis: Axes, keepdims: Any) -> Any:
-    if x.dtype.char == "e":  # A float16 total stops growing at 2048 ones.
-        return np.add.reduce(x, axis, np.float32, keepdims=keepdims).astype(x.dtype)
-    return np.add.reduce(x, axis, x.dtype, keepdims=keepdims)
-
-
 def _mean(x: Array, axis: Axes, keepdims: Any) -> Any:
-    # Narrow floats and integers are summed wide, since a mean may fit where its sum does not.
-    total = np.add.reduce(x, axis, np.float32 if x.dtype.char == "e" else None, keepdims=keepdims)
-    count = total.dtype.type(x.size // (total.size or 1))
-    mean = total / count if x.dtype.kind in "fc" else np.sign(total) * (abs(total) // count)
-    return mean if mean.dtype == x.dtype else mean.astype(x.dtype)
+    # Summed at full width, since a mean may fit where its sum does not.
+    total = np.add.reduce(x, axis, np.float64 if x.dtype.kind == "f" else None, keepdims=keepdims)
+    count = x.size // (total.size or 1)
+    if x.dtype.kind in "fc":
+        return np.asarray(total / count, x.dtype)
+    return np.asarray(np.sign(total) * (abs(total) // total.dtype.type(count)), x.dtype)
 
 
-reduce_sum = reduction("Sum", _sum, NUMBERS, lambda step, grad: (spread(step, grad),))
+reduce_sum = reduction("Sum", sum_array, NUMBERS, lambda step, grad: (spread(step, grad),))
 reduce_mean = reduction("Mean", _mean, NUMBERS, lambda step, grad: (spread(step, grad, True),))
 
 
@@ -163,7 +159,7 @@ def _euclidean_norm(x: Array, axis: Axes, keepdims: bool) -> Any:
 
 
 def _euclidean_norm_gradient(step: Step, grad: Tensor) -> Gradients:
-    return (spread(step, grad) * divide_no_nan(step.inputs[0], spread(step, step.outputs[0])),)
+    return (spread(step, grad) * direction(step.inputs[0], spread(step, step.outputs[0])),)
 
 
 euclidean_norm = reduction("EuclideanNorm", _euclidean_norm, FLOATS, _euclidean_norm_gradient)

@@ -12,7 +12,7 @@ from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import FLOATS, Array
 from tensorlet.core.registry import Kernel
 from tensorlet.core.tensor import Tensor
-from tensorlet.ops.arithmetic import multiply
+from tensorlet.ops.arithmetic import maximum, minimum, multiply
 from tensorlet.ops.basic import stop_gradient
 from tensorlet.ops.elementwise import binary, unary
 from tensorlet.ops.transcendental import exp
@@ -31,6 +31,7 @@ def _for_each(function: Callable[..., float]) -> Kernel:
 
 
 def _erf_slope(x: Tensor) -> Tensor:
+    x = minimum(maximum(x, -30), 30)  # The slope is 0 by here, and `inf * 0` would spoil its own.
     return exp(-(x * x)) * _ERF_PEAK_SLOPE
 
 

@@ -10,7 +10,14 @@ import numpy as np
 from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import FLOATS, INEXACT, NUMBERS, Array
 from tensorlet.core.tensor import Tensor
-from tensorlet.ops.arithmetic import divide_no_nan, multiply_no_nan, negative, zero_where
+from tensorlet.ops.arithmetic import (
+    divide_no_nan,
+    multiply_no_nan,
+    negative,
+    reciprocal,
+    square,
+    zero_where,
+)
 from tensorlet.ops.elementwise import Binary, Unary, binary, unary
 from tensorlet.ops.logic import equal, select
 from tensorlet.ops.magnitude import hypot, imag, real
@@ -76,7 +83,7 @@ cos: Unary = unary("Cos", np.cos, INEXACT, lambda g, x, y: -g * sin(x))
 tan = unary("Tan", np.tan, INEXACT, lambda g, x, y: g * (1 + y * y))
 asin = unary("Asin", np.arcsin, FLOATS, lambda g, x, y: g * rsqrt((1 - x) * (1 + x)))
 acos = unary("Acos", np.arccos, FLOATS, lambda g, x, y: -g * rsqrt((1 - x) * (1 + x)))
-atan = unary("Atan", np.arctan, FLOATS, lambda g, x, y: g / (1 + x * x))
+atan = unary("Atan", np.arctan, FLOATS, lambda g, x, y: g * square(reciprocal(hypot(x, 1))))
 sinh = unary("Sinh", np.sinh, INEXACT, lambda g, x, y: g * cosh(x))
 cosh: Unary = unary("Cosh", np.cosh, INEXACT, lambda g, x, y: g * sinh(x))
 asinh = unary("Asinh", np.arcsinh, FLOATS, lambda g, x, y: g / hypot(x, 1))

@@ -67,7 +67,11 @@ class Sweep(NamedTuple):
 
     def patches(self, image: Array, window: tuple[int, ...], mode: Any = "constant") -> Array:
         pads = self.all_pads(image.shape, window)
-        padded = np.pad(image, pads, mode) if any(map(any, pads)) else image
+        padded = (
+            np.pad(image, pads, mode if image.size else "constant")
+            if any(map(any, pads))
+            else image
+        )
         return self.view(padded, window, self.output(image.shape, window))
 
 
