@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import os
 import sys
+import tempfile
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -76,8 +77,9 @@ class Environment:
     def uv(
         self, *arguments: Argument, step: str | None = None, timeout: float | None = None
     ) -> Completed:
-        # uv reads the settings of any project above its working folder, and none is above this.
-        outside = Path(self.root.anchor)
         argv = [find_uv_bin(), "--color", "never", *arguments]
         env = uv_variables(self.project)
-        return process.run(argv, cwd=outside, env=env, step=step, timeout=timeout)
+        with tempfile.TemporaryDirectory(prefix="wheelgate-") as folder:
+            # uv takes a project's settings from the nearest file above its working folder.
+            Path(folder, "uv.toml").touch()
+            return process.run(argv, cwd=Path(folder), env=env, step=step, timeout=timeout)

@@ -21,7 +21,7 @@ from wheelgate.project import Project, parse_toml
 
 _TRUE = ("1", "true", "yes", "on", "y", "t")
 # uv has no variable for --no-index, but finds nothing in a folder that holds no project pages.
-_EMPTY_INDEX = (Path(__file__).parent / "reporting").as_uri()
+_EMPTY_INDEX = Path(__file__).absolute().parent.as_uri()
 
 
 @dataclass
@@ -104,7 +104,7 @@ def _pip_files() -> list[str]:
         return []
     name = "pip.ini" if sys.platform == "win32" else "pip.conf"
     homes = ["/etc", "/Library/Application Support/pip", "~/.pip", "~/pip"]
-    folders = [*homes, *(folder / "pip" for folder in _configuration_folders())]
+    folders = [*homes, *(str(folder / "pip") for folder in _configuration_folders())]
     folders += ["~/Library/Application Support/pip", sys.prefix]
     return [*(os.path.expanduser(Path(folder, name)) for folder in folders), chosen]
 

@@ -17,9 +17,16 @@ from wheelgate.gate.model.metadata import Metadata
 from wheelgate.rules import Problem
 
 _METADATA_VERSIONS = ("1.0", "1.1", "1.2", "2.1", "2.2", "2.3", "2.4", "2.5")
+# RawMetadata spells fields with underscores, and some of them in the plural.
+_FIELDS = {
+    spelling.replace("_", "-")
+    for name in core.RawMetadata.__annotations__
+    for spelling in (name, name.removesuffix("s"))
+}
 _LONGEST_SUMMARY, _LONGEST_LABEL = 512, 32
 _ADDRESS = re.compile(r"[^\s<>@,;\"]+@([\w-]+\.)+[^\W\d][\w-]*")
 _URL = re.compile(r"https?://[^\s/?#]+([/?#].*)?", re.IGNORECASE)
+_PREMATURE = " introduced in metadata version "
 #: Without valid values for these, an installer can do nothing.
 _ESSENTIAL = {"name", "version", "requires-dist", "requires-python"}
 
@@ -34,14 +41,23 @@ def unreadable(metadata: Metadata) -> Iterator[Problem]:
         yield Problem(f"it is not UTF-8: {error}", metadata.path, hint="save the sources as UTF-8")
         return
     for field, message in _violations(metadata):
-        if field in _ESSENTIAL:
+        if field in _ESSENTIAL and _PREMATURE not in message:
             yield Problem(message, metadata.path, hint="correct the field in the project")
 
 
 def refusals(metadata: Metadata) -> Iterator[Problem]:
-    others = [message for field, message in _violations(metadata) if field not in _ESSENTIAL]
+    violations = [text for field, text in _violations(metadata) if field not in _ESSENTIAL]
+    others = [text for text in violations if _PREMATURE not in text]
     for message in [*others, *_field_faults(metadata), *_link_faults(metadata)]:
         yield Problem(message, metadata.path, hint="PyPI refuses this; correct it in the project")
+
+
+def premature_fields(metadata: Metadata) -> Iterator[Problem]:
+    for field in sorted(metadata.unparsed.keys() - _FIELDS):
+        yield Problem(f"no version of the metadata has {field}", metadata.path, hint="remove it")
+    for _, message in _violations(metadata):
+        if _PREMATURE in message:
+            yield Problem(message, metadata.path, hint="upgrade the build backend")
 
 
 def _violations(metadata: Metadata) -> list[tuple[str, str]]:
@@ -50,7 +66,7 @@ def _violations(metadata: Metadata) -> list[tuple[str, str]]:
     found = [
         (field, f"{field} is given twice, or is malformed: {', '.join(values):.200}")
         for field, values in metadata.unparsed.items()
-        if field in core._EMAIL_TO_RAW_MAPPING
+        if field in _FIELDS
     ]
     if not metadata.is_at_least("2.4"):
         # setuptools wrote this field years before it was specified, so uploaders leave it out.

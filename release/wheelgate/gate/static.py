@@ -12,7 +12,7 @@ from wheelgate.gate.policy import Policy
 from wheelgate.settings import Settings
 
 #: Warnings about what a private index may take, but PyPI refuses.
-REFUSED_BY_PYPI = ("local-version", "linux-tag")
+REFUSED_BY_PYPI = ("local-version", "linux-tag", "premature-field")
 
 
 def check(artifacts: Artifacts, settings: Settings, *, for_pypi: bool = False) -> Report:

@@ -163,7 +163,8 @@ def folder(tmp_path_factory):
     return tmp_path_factory.mktemp("damaged")
 
 
-@settings(max_examples=100)
+@pytest.mark.slow
+@settings(max_examples=300)
 @given(EDITS)
 def test_a_damaged_zip_fails_unless_its_files_are_intact(folder, edits):
     path = make_wheel(folder)
@@ -190,7 +191,8 @@ MEMBERS = {
 }
 
 
-@settings(max_examples=70)
+@pytest.mark.slow
+@settings(max_examples=200)
 @given(st.sampled_from(list(MEMBERS)), EDITS)
 def test_no_rule_crashes_on_a_damaged_member(folder, name, edits):
     tag = "cp39-abi3-manylinux_2_17_x86_64.macosx_11_0_arm64.win_amd64"

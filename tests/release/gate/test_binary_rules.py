@@ -8,6 +8,7 @@ from support.gate import assert_covers, each_of, error, sound, warning
 from wheelgate import interpreters
 from wheelgate.gate.model import binaries
 from wheelgate.gate.rules import binaries as rules
+from wheelgate.gate.rules import libraries
 
 LINUX = "cp311-cp311-manylinux_2_17_x86_64"
 MUSL = "cp311-cp311-musllinux_1_2_x86_64"
@@ -113,6 +114,7 @@ def test_rule(case, tmp_path):
 
 def test_each_rule_has_a_failing_and_a_passing_case():
     assert_covers(CASES, rules)
+    assert_covers(CASES, libraries)
 
 
 def test_a_real_extension_is_read_as_this_hosts():

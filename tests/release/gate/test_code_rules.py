@@ -33,6 +33,7 @@ IMPORTS = [
         "missing-module", "demo.png", init("def load(a):\n    if a:\n        from .png import b")
     ),
     warning("missing-module", "demo.gone", module("from demo import main, gone")),
+    warning("missing-module", "demo.a", init("def f():\n    return import_module('.a', __name__)")),
     sound("missing-module", "guarded", tried("from ._version import version")),
     sound("missing-module", "in a docstring", init('"""\nimport demo.gone\n"""')),
     sound("missing-module", "for type checkers", init("if TYPE_CHECKING:\n    from .a import b")),

@@ -75,8 +75,9 @@ CASES = [
     error("pypi-metadata", "direct URL", headers=["Requires-Dist: a @ https://example.org/a.zip"]),
     error("pypi-metadata", "beside", headers=["License: MIT", "License-Expression: MIT"]),
     error("pypi-metadata", "MIT-ish", headers=["License-Expression: MIT-ish"]),
-    error(
-        "pypi-metadata",
+    sound("premature-field", "of its time", headers=["Dynamic: summary"]),
+    warning(
+        "premature-field",
         "not 2.1",
         meta(metadata("demo", "1.0", "Dynamic: summary").replace("2.4", "2.1")),
     ),

@@ -127,6 +127,7 @@ def test_two_sdists_fail(dist):
         ("sdist-metadata", "Topic :: A", {"headers": ["Classifier: Topic :: A"]}),
         ("sdist-metadata", "COPYING", {"headers": ["License-File: COPYING"]}),
         ("sdist-metadata", "must be named", {"name": "Demo"}),
+        ("sdist-credentials", ".env", {"files": {".env": "TOKEN=abc"}}),
         ("sdist-agrees", "demo 0.9", {"version": "0.9"}),
         (
             "sdist-agrees",
@@ -248,7 +249,10 @@ def test_wrong_usage_names_its_cause(dist, setting, args, cause):
     assert cause in result.stderr
 
 
-@pytest.mark.parametrize("options", [{"version": "1.0+a"}, {"tag": "py3-none-linux_x86_64"}])
+@pytest.mark.parametrize(
+    "options",
+    [{"version": "1.0+a"}, {"tag": "py3-none-linux_x86_64"}, {"headers": ["Colour: red"]}],
+)
 def test_what_only_a_private_index_takes_is_an_error_for_pypi(dist, options):
     artifacts, settings = Artifacts.find([make_wheel(dist, **options)]), Settings(Project(dist))
     assert static.check(artifacts, settings).ok

@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from wheelgate.gate.code.statements import Import, When, absolute
+from wheelgate.gate.code.statements import Import, When, absolute, named_in_calls
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _HANDLES_IMPORTS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
@@ -51,7 +51,13 @@ class Outline:
                 module = absolute(self._package, node.level, node.module or "")
                 names = tuple(alias.name for alias in node.names)
                 found += [Import(module, names, when, node.lineno)] if module else []
+            elif isinstance(call := getattr(node, "value", None), ast.Call):
+                found += [Import(name, (), when, node.lineno) for name in self._called_for(call)]
         return found
+
+    def _called_for(self, call: ast.Call) -> list[str]:
+        is_import = "import_module" in _words(call.func)
+        return named_in_calls(ast.unparse(call), self._package) if is_import else []
 
     @property
     def run_on_import(self) -> list[ast.stmt]:

@@ -146,9 +146,9 @@ class Program:
 
     @cached_property
     def foreign_names(self) -> set[str]:
-        """The first two parts of each name that is imported from outside the wheel."""
-        targets = {each.targets[0] for name in self.reach for each in self.likely_imports(name)}
-        return {".".join(name.split(".")[:2]) for name in targets if not self.owns(name)}
+        """The top-level modules that are imported from outside the wheel."""
+        targets = {each.module for name in self.reach for each in self.likely_imports(name)}
+        return {name.partition(".")[0] for name in targets if not self.owns(name)}
 
     def may_be_on_its_path(self, top_level: str) -> bool:
         """Whether the wheel has such a module in some folder, and changes sys.path."""
@@ -166,7 +166,7 @@ class Program:
 
     def lacks(self, module: str) -> bool:
         """Whether `module` belongs in one of the wheel's packages, and nothing there makes it."""
-        if module in self.layout.importable:
+        if module.removesuffix(".__init__") in self.layout.importable:
             return False
         parents = [name for name in lineage(module) if name in self.layout.modules]
         # A plain module can have submodules only by putting them into sys.modules.

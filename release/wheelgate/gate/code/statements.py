@@ -15,6 +15,9 @@ from typing import NamedTuple
 _KEYWORD = re.compile(r"import\b[ \t]*(\([^()]*(?:\([^()]*\)[^()]*)*\)|(?:\\\r?\n|[^\n;#])*)")
 _LEAD = re.compile(r"([ \t]*)(.*[:;][ \t]*)?(?:from[ \t]*(\.*)[ \t]*([\w.]*)[ \t]+)?")
 _NAME = re.compile(r"#.*|([\w.*]+)(?:\s+as\s+\w+)?")
+_IMPORT_MODULE = re.compile(
+    r"""import_module\(["'](\.?)(\w[\w.]*)["'](?:, (?:package=)?__(?:package|name)__)?\)"""
+)
 _LOOK_BACK = 1500
 
 
@@ -51,7 +54,14 @@ def absolute(package: str, level: int, module: str) -> str:
     return ".".join(filter(None, [*base, module])) if any(base) else ""
 
 
+def named_in_calls(source: str, package: str) -> list[str]:
+    """The modules that calls such as `importlib.import_module("demo.png")` spell out."""
+    names = (absolute(package, len(dot), name) for dot, name in _IMPORT_MODULE.findall(source))
+    return list(filter(None, names))
+
+
 def search(source: str, package: str) -> Iterator[Import]:
+    yield from (Import(name, (), When.ON_CALL) for name in named_in_calls(source, package))
     quotes = seen = 0
     for found in _KEYWORD.finditer(source):
         start = source.rfind("\n", max(0, found.start() - _LOOK_BACK), found.start()) + 1

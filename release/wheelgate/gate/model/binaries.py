@@ -104,7 +104,7 @@ def _elf(file: Path) -> Iterator[Image]:
     from elftools.elf.elffile import ELFFile
 
     with file.open("rb") as stream:
-        elf: Any = ELFFile(stream)
+        elf: Any = ELFFile(stream)  # type: ignore[no-untyped-call, unused-ignore]
         if elf["e_type"] not in ("ET_EXEC", "ET_DYN"):
             return
         code = str(elf["e_machine"])

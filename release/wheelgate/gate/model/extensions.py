@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The compiled modules of a wheel, and the Python that each file's name says it is for."""
+"""The compiled code in a wheel: which of it is for Python to import, and where it can run."""
 
 from __future__ import annotations
 
+import posixpath
 import re
+from collections.abc import Iterator
 from typing import NamedTuple
 
+from wheelgate.gate.model.binaries import Binary, Image
 from wheelgate.gate.model.layout import is_accessory
+from wheelgate.gate.model.platforms import Platform
 from wheelgate.gate.model.wheel import Wheel
 
 _NAME = re.compile(r"(?P<stem>(?:\w+/)*\w+)(?:\.(?P<tag>[\w-]+))?\.(?P<kind>so|pyd)")
@@ -39,3 +43,22 @@ def extensions(wheel: Wheel) -> list[Extension]:
         elif not name["tag"] and (name["kind"] == "pyd" or (binary and binary.has_module_init)):
             found.append(Extension(member, module, "", ""))
     return found
+
+
+def loadable(wheel: Wheel) -> list[Binary]:
+    return [
+        each for each in wheel.scan.binaries.values() if each.images and not is_accessory(each.path)
+    ]
+
+
+def images(wheel: Wheel, system: str | None = None) -> Iterator[tuple[Platform, Binary, Image]]:
+    """The code that runs on each platform of the wheel."""
+    for platform in wheel.platforms:
+        for binary in loadable(wheel) if system in (None, platform.system) else ():
+            for image in binary.images if binary.format == platform.format else ():
+                if image.machine in platform.machines:
+                    yield platform, binary, image
+
+
+def stem(path: str) -> str:
+    return posixpath.basename(path).partition(".")[0]

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import gzip
 import hashlib
+import re
 import tarfile
 import zlib
 from dataclasses import dataclass, field
@@ -12,6 +13,7 @@ from pathlib import Path
 from typing import IO
 
 from wheelgate.gate.model.archive import MAX_READ, Damaged, check_limits
+from wheelgate.gate.model.credentials import secret_in
 from wheelgate.gate.model.metadata import Metadata
 
 
@@ -23,6 +25,7 @@ class Sdist:
     sources: dict[str, bytes] = field(default_factory=dict)
     #: From the PKG-INFO in the top folder.
     metadata: Metadata | None = None
+    credentials: list[str] = field(default_factory=list)
     damage: Damaged | None = None
 
     @classmethod
@@ -54,14 +57,18 @@ class Sdist:
             self.members.append(member)
             inflated += member.size
             check_limits(self.path, len(self.members), inflated)
-            is_info = member.name.partition("/")[2] == "PKG-INFO"
-            wanted = member.isfile() and (is_info or member.name.endswith(".py"))
-            file: IO[bytes] | None = archive.extractfile(member) if wanted else None
+            file = archive.extractfile(member) if member.isfile() else None
             if file and member.size <= MAX_READ:
-                if is_info:
-                    self.metadata = Metadata(member.name, file.read())
-                else:
-                    self.sources[member.name] = source_digest(file.read())
+                self._examine(member, file)
+
+    def _examine(self, member: tarfile.TarInfo, file: IO[bytes]) -> None:
+        name = member.name
+        if name.partition("/")[2] == "PKG-INFO":
+            self.metadata = Metadata(name, file.read())
+        elif name.endswith(".py"):
+            self.sources[name] = source_digest(file.read())
+        elif (secret := secret_in(name, member.size)) and re.search(secret, file.read()):
+            self.credentials.append(name)
 
 
 class _Bounded(gzip.GzipFile):

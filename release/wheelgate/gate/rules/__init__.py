@@ -9,6 +9,7 @@ from wheelgate.gate.rules import (  # noqa: F401
     imports,
     install,
     language,
+    libraries,
     metadata,
     record,
     release,

@@ -83,7 +83,7 @@ def member_path(wheel: Wheel) -> Iterator[Problem]:
             yield Problem(message, name, hint=f"put it below one of {', '.join(_SCHEMES)}")
         elif stat.S_ISLNK(member.info.external_attr >> 16):
             message = f"{name} is a symbolic link, and is installed as a file that holds a path"
-            yield Problem(message, name, hint="pack the file itself", severity=WARNING)
+            yield Problem(message, name, hint="pack the file itself")
 
 
 def _in_scheme(path: str) -> bool:

@@ -3,17 +3,13 @@
 
 from __future__ import annotations
 
-import posixpath
 import re
 from collections.abc import Iterator
 
 from packaging.tags import Tag
 
-from wheelgate.findings import WARNING
-from wheelgate.gate.code.program import Reach
-from wheelgate.gate.code.suppliers import alike
-from wheelgate.gate.model.binaries import ELF, PE, Binary, Image
-from wheelgate.gate.model.extensions import Extension, extensions
+from wheelgate.gate.model.binaries import PE, Binary
+from wheelgate.gate.model.extensions import Extension, extensions, images, loadable, stem
 from wheelgate.gate.model.layout import is_accessory
 from wheelgate.gate.model.platforms import Platform
 from wheelgate.gate.model.wheel import Wheel
@@ -24,7 +20,6 @@ rule = CODE.rule
 
 _VITAL_FOLDER = re.compile(r"\.(libs|dylibs)/|\.data/scripts/")
 _PYTHON_DLL = re.compile(r"python(3\d+t?)\.dll", re.IGNORECASE)
-_REPAIR = "bundle it with auditwheel, delocate or delvewheel"
 # glibc marks support for packed relocations with a name in place of a number.
 _NAMED_VERSIONS = {"GLIBC_ABI_DT_RELR": "GLIBC_2.36"}
 
@@ -58,7 +53,7 @@ def binary_in_pure_wheel(code: Code) -> Iterator[Problem]:
     if not wheel.is_pure:
         return
     modules = {each.path for each in extensions(wheel)}
-    binaries = [each for each in _loadable(wheel) if not each.path.lower().endswith(".exe")]
+    binaries = [each for each in loadable(wheel) if not each.path.lower().endswith(".exe")]
     for_one_system = len({(each.format, each.machines) for each in binaries}) == 1
     for each in binaries:
         if each.path in modules or for_one_system:
@@ -76,13 +71,13 @@ def binary_machine(code: Code) -> Iterator[Verdict]:
     are fine beside those for the right one.
     """
     wheel = code.wheel
-    binaries, vital = _loadable(wheel), _vital(wheel)
+    binaries, vital = loadable(wheel), _vital(wheel)
     if wheel.scan.binaries and not wheel.is_pure and not wheel.platforms:
         yield Skip("binaries are judged for Linux, macOS and Windows only")
     for platform in wheel.platforms:
         fitting = [each for each in binaries if each.format == platform.format]
         served = platform.machines <= {machine for each in fitting for machine in each.machines}
-        suited = {_stem(each.path) for each in fitting if platform.machines <= each.machines}
+        suited = {stem(each.path) for each in fitting if platform.machines <= each.machines}
         for each in binaries:
             missing = platform.machines - (
                 each.machines if each.format == platform.format else set()
@@ -91,7 +86,7 @@ def binary_machine(code: Code) -> Iterator[Verdict]:
             if missing and not is_launcher and (each.path in vital or not served):
                 needed = f"{platform.format} for {' and '.join(sorted(platform.machines))}"
                 message = f"{each.path} is {_describe(each)}, but {platform.tag} needs {needed}"
-                severity = warning_if(_stem(each.path) in suited)
+                severity = warning_if(stem(each.path) in suited)
                 yield Problem(message, each.path, None, "build it for that platform", severity)
 
 
@@ -101,7 +96,7 @@ def glibc_version(code: Code) -> Iterator[Problem]:
 
     The wheel was built on a newer system than it is tagged for, and not checked by auditwheel.
     """
-    for platform, binary, image in _images(code.wheel, "manylinux"):
+    for platform, binary, image in images(code.wheel, "manylinux"):
         asked = [
             _NAMED_VERSIONS.get(v, v) for v, lib in image.symbol_versions if platform.supplies(lib)
         ]
@@ -124,7 +119,7 @@ def macos_version(code: Code) -> Iterator[Problem]:
 
     Usually a bundled library came from Homebrew. Between versions before 11 this is a warning.
     """
-    for platform, binary, image in _images(code.wheel, "macosx"):
+    for platform, binary, image in images(code.wheel, "macosx"):
         promised = max(platform.version, (11, 0) if image.machine == "arm64" else (0, 0))
         if image.oldest_macos > promised:
             needed = ".".join(map(str, image.oldest_macos))
@@ -132,92 +127,6 @@ def macos_version(code: Code) -> Iterator[Problem]:
             hint = "set MACOSX_DEPLOYMENT_TARGET for all that is built, or raise the tag"
             certain = image.oldest_macos[0] > promised[0]
             yield Problem(message, binary.path, None, hint, error_if(certain))
-
-
-@rule("library-not-bundled")
-def library_not_bundled(code: Code) -> Iterator[Problem]:
-    """Each library that a binary links to is in the wheel, or on every system that the tag names.
-
-    It is a warning where a dependency may bring the library, or only an optional part needs it.
-    """
-    wheel = code.wheel
-    bundled = {posixpath.basename(name).lower() for name in wheel.files}
-    bundled |= {image.soname.lower() for each in _loadable(wheel) for image in each.images}
-    images = list(_images(wheel))
-    lacking = [
-        (platform, binary, library)
-        for platform, binary, image in images
-        for library in image.needs
-        if not platform.supplies(library)
-        and (library.startswith("/") or posixpath.basename(library).lower() not in bundled)
-    ]
-    affected = {binary.path for _, binary, _ in lacking}
-    essential = _essential(code) | (
-        affected if len(affected) == len({b.path for _, b, _ in images}) else set()
-    )
-    problems = []
-    for platform, binary, library in lacking:
-        certain = binary.path in essential and not _may_be_supplied(wheel, binary, library)
-        message = (
-            f"{binary.path} needs {library}, which is neither bundled nor part of {platform.tag}"
-        )
-        problems.append(Problem(message, binary.path, None, _REPAIR, error_if(certain)))
-    yield from dict.fromkeys([*problems, *_out_of_reach(wheel, bundled)])
-
-
-def _out_of_reach(wheel: Wheel, bundled: set[str]) -> Iterator[Problem]:
-    """ELF extensions that could find a bundled library only if other code had loaded it."""
-    modules = {each.path for each in extensions(wheel)}
-    for platform, binary, image in _images(wheel):
-        if (
-            binary.format == ELF
-            and binary.path in modules
-            and "ORIGIN" not in str(image.search_path)
-        ):
-            for library in image.needs:
-                if library.lower() in bundled and not platform.supplies(library):
-                    message = (
-                        f"{binary.path} has no search path that leads to the bundled {library}"
-                    )
-                    yield Problem(message, binary.path, None, _REPAIR, WARNING)
-
-
-def _essential(code: Code) -> set[str]:
-    """The binaries that no user can do without, and all that they link to.
-
-    With no requirements, not even in an extra, a wheel has no optional parts.
-    """
-    wheel, reach = code.wheel, code.program.reach
-    found = {
-        each.path
-        for each in extensions(wheel)
-        if reach.get(each.module) is Reach.ALWAYS or not wheel.metadata.requirements
-    }
-    found |= {path for path in wheel.scan.binaries if ".data/scripts/" in path}
-    by_name = {posixpath.basename(path): path for path in wheel.scan.binaries}
-    pending = list(found & wheel.scan.binaries.keys())
-    while pending:
-        needs = [
-            name for image in wheel.scan.binaries[pending.pop()].images for name in image.needs
-        ]
-        linked = {by_name[name] for name in map(posixpath.basename, needs) if name in by_name}
-        pending += linked - found
-        found |= linked
-    return found
-
-
-def _may_be_supplied(wheel: Wheel, binary: Binary, library: str) -> bool:
-    """By a graphics driver, or by a dependency that is named like it or on its search path."""
-    if library.startswith("/"):
-        return False
-    names = [each.name for each in wheel.metadata.requirements]
-    stems = [_stem(name).removeprefix("lib") for image in binary.images for name in image.needs]
-    folders = [
-        part for image in binary.images for each in image.search_path for part in each.split("/")
-    ]
-    clues = [clue for clue in (*stems, *folders) if len(clue) > 2 and clue != "lib"]
-    is_driver = re.search(r"(?i)cuda|nvidia|opencl|vulkan|amdhip|ze_loader", library)
-    return bool(is_driver) or any(alike(clue, name) for clue in clues for name in names)
 
 
 @rule("extension-abi")
@@ -265,12 +174,6 @@ def _misfit(wheel: Wheel, extension: Extension, tag: Tag) -> str | None:
     return None
 
 
-def _loadable(wheel: Wheel) -> list[Binary]:
-    return [
-        each for each in wheel.scan.binaries.values() if each.images and not is_accessory(each.path)
-    ]
-
-
 def _vital(wheel: Wheel) -> set[str]:
     """The paths of extensions, of bundled libraries, and of programs that go on PATH."""
     return {
@@ -279,21 +182,8 @@ def _vital(wheel: Wheel) -> set[str]:
     }
 
 
-def _images(wheel: Wheel, system: str | None = None) -> Iterator[tuple[Platform, Binary, Image]]:
-    """The code that runs on each platform of the wheel."""
-    for platform in wheel.platforms:
-        for binary in _loadable(wheel) if system in (None, platform.system) else ():
-            for image in binary.images if binary.format == platform.format else ():
-                if image.machine in platform.machines:
-                    yield platform, binary, image
-
-
 def _describe(binary: Binary) -> str:
     return f"{binary.format} for {listing(sorted(binary.machines))}"
-
-
-def _stem(path: str) -> str:
-    return posixpath.basename(path).partition(".")[0]
 
 
 def _numbers(version: str) -> tuple[int, ...]:

@@ -9,7 +9,8 @@ from collections.abc import Iterator
 
 from wheelgate.findings import WARNING
 from wheelgate.gate.code import stdlib
-from wheelgate.gate.model.layout import BUILD_FOLDERS, is_accessory
+from wheelgate.gate.model.credentials import is_sample, secret_in
+from wheelgate.gate.model.layout import BUILD_FOLDERS
 from wheelgate.gate.model.wheel import Wheel
 from wheelgate.gate.rules.sets import WHEEL, error_if, listing, warning_if
 from wheelgate.rules import Problem
@@ -26,20 +27,6 @@ _DEBRIS = re.compile(
     r"|(\.DS_Store|Thumbs\.db|\.coverage)$)|^[^/]+\.egg-info/|\.py(~|\.(orig|rej|swp|bak))$"
 )
 _BUILD_OUTPUT = re.compile(r"(.*/)?build/(lib|temp|bdist)(\.[^/]+)?/")
-_PRIVATE_KEY = rb"-----BEGIN [A-Z ]*PRIVATE KEY-----(\s|\\n)+[\w+/:, -]{16}"
-_SECRET_SETTING = (
-    rb"(?im)^[^#\n]{0,80}(passw|secret|token|key|_auth)\w*[\"']?[ \t]*[=: ][ \t]*[^\s$<{=]"
-)
-# A name alone is no proof: each pattern for a path has one for the content.
-_CREDENTIALS = {
-    r"\.pypirc|[._]netrc|\.npmrc|\.aws/credentials|\.s3cfg": _SECRET_SETTING,
-    r"\.env(\.(local|prod\w*|dev\w*))?": _SECRET_SETTING,
-    r"\.git-credentials|\.pgpass|\.htpasswd": rb":\S",
-    r"\.docker/config\.json|\.kube/config": rb'"auth"|token:|key-data:',
-    r"id_(rsa|dsa|ecdsa|ed25519)|[^/]*\.(pem|key)": _PRIVATE_KEY,
-    r"[^/]*(credentials|service.account|secret)[^/]*\.json": _PRIVATE_KEY,
-}
-_LARGEST_CREDENTIALS = 1 << 16
 
 
 @rule("no-code", needs=["metadata"])
@@ -146,18 +133,15 @@ def credentials(wheel: Wheel) -> Iterator[Problem]:
     Files are chosen by name, such as `.pypirc`, `.env` or `id_rsa`, and then read. Among tests,
     examples and templates, a key is fine and the rest are warnings.
     """
-    any_name = re.compile(f"(?:{'|'.join(_CREDENTIALS)})")
     for name, member in wheel.files.items():
-        parts = name.split("/")
-        endings = [each for each in (parts[-1], "/".join(parts[-2:])) if any_name.fullmatch(each)]
-        if not endings or member.size > _LARGEST_CREDENTIALS:
-            continue
-        secret = next(v for k, v in _CREDENTIALS.items() if re.fullmatch(k, endings[0]))
-        is_sample = is_accessory(name) or re.search(r"(?i)(\b|_)test|dummy|fake|sample|\{\{", name)
-        if re.search(secret, wheel.read(name)) and not (is_sample and secret == _PRIVATE_KEY):
-            hint = "leave it out; if the wheel has left this machine, revoke what it holds"
-            severity = warning_if(is_sample)
-            yield Problem(f"{name} holds credentials", name, hint=hint, severity=severity)
+        secret = secret_in(name, member.size)
+        if secret and re.search(secret, wheel.read(name)):
+            yield leak(name)
+
+
+def leak(path: str) -> Problem:
+    hint = "leave it out; if the file has left this machine, revoke what it holds"
+    return Problem(f"{path} holds credentials", path, None, hint, warning_if(is_sample(path)))
 
 
 @rule("shadows-stdlib", needs=["filename", "metadata"])

@@ -93,6 +93,7 @@ def undeclared_dependency(code: Code) -> Iterator[Verdict]:
     """
     program = code.program
     main = program.imported_by(program.layout.main_roots)
+    unexplained = _unexplained(code)
     for module in program.modules(Reach.PUBLIC):
 
         def undeclared(each: Import, essential: bool = module in main) -> bool:
@@ -107,7 +108,7 @@ def undeclared_dependency(code: Code) -> Iterator[Verdict]:
                 seen.add(top)
                 # A plugin is imported by the program that it extends.
                 if not any(alike(top.strip("_"), group) for group in hosts):
-                    yield _undeclared(code, module, each)
+                    yield _undeclared(code, module, each, unexplained)
 
 
 def _is_supplied(code: Code, each: Import, essential: bool) -> bool:
@@ -122,7 +123,7 @@ def _is_supplied(code: Code, each: Import, essential: bool) -> bool:
     return bool(suppliers(each.targets[0], declared)) or code.program.may_be_on_its_path(top)
 
 
-def _undeclared(code: Code, module: str, each: Import) -> Verdict:
+def _undeclared(code: Code, module: str, each: Import, unexplained: list[str]) -> Verdict:
     program, metadata = code.program, code.wheel.metadata
     top = each.module.partition(".")[0]
     name = each.module if top in program.layout.importable else top
@@ -132,7 +133,7 @@ def _undeclared(code: Code, module: str, each: Import) -> Verdict:
         detail = f"which only an extra requires ({extras[0]})"
     elif code.installed and top in code.installed:
         detail = f"which is installed only because a dependency requires {min(code.installed[top])}"
-    elif not always and not is_familiar(name) and (unexplained := _unexplained(code)):
+    elif not always and not is_familiar(name) and unexplained:
         return Skip(f"names do not tell whether {name} comes from {listing(unexplained, 3)}")
     else:
         detail = f"which no requirement {'supplies' if code.installed else 'is named for'}"

@@ -35,11 +35,17 @@ def metadata(wheel: Wheel) -> Iterator[Problem]:
 def pypi_metadata(wheel: Wheel) -> Iterator[Problem]:
     """PyPI takes every field of METADATA.
 
-    It refuses an unknown Metadata-Version, a field newer than that version, a Summary over 512
-    characters, a malformed address or URL, a Project-URL label over 32 characters, a direct URL
-    dependency, and License beside License-Expression.
+    It refuses an unknown Metadata-Version, a Summary over 512 characters, a malformed address or
+    URL, a Project-URL label over 32 characters, a direct URL dependency, and License beside
+    License-Expression.
     """
     return pypi.refusals(wheel.metadata)
+
+
+@rule("premature-field", severity=WARNING, needs=["metadata"])
+def premature_field(wheel: Wheel) -> Iterator[Problem]:
+    """Each field exists in the Metadata-Version. Some uploaders drop others; `publish` stops."""
+    return pypi.premature_fields(wheel.metadata)
 
 
 @rule("classifier", needs=["metadata"])

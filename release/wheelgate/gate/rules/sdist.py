@@ -13,13 +13,16 @@ from wheelgate.gate import pypi
 from wheelgate.gate.model.metadata import Metadata
 from wheelgate.gate.model.sdist import source_digest
 from wheelgate.gate.model.wheel import Wheel
+from wheelgate.gate.rules.contents import leak
 from wheelgate.gate.rules.sets import REBUILD, SDIST, Rebuild, Source, error_if, listing
 from wheelgate.rules import Problem, Skip, Verdict
 
 _ONE_BUILD = "build the wheel from the sdist, as `wheelgate build` does"
 _NO_WHEEL = Skip("there is no readable wheel to compare with")
 # Builds write these, so they differ from the sdist's and from one build to the next.
-_GENERATED = re.compile(r"version|config|build|about|meta", re.IGNORECASE)
+_GENERATED = re.compile(
+    r"version|revision|__config__|__about__|_build|build_?(info|config)", re.IGNORECASE
+)
 _LEAVES_ROOT = re.compile(r"^/|^[A-Za-z]:|(^|[/\\])\.\.([/\\]|$)")
 
 
@@ -69,6 +72,12 @@ def sdist_metadata(source: Source) -> Iterator[Problem]:
     for name in metadata.raw.get("license_files", []) if metadata.is_at_least("2.4") else []:
         if name not in present:
             yield Problem(f"the License-File {name} is not in the sdist", name, hint="include it")
+
+
+@SDIST.rule("sdist-credentials", needs=["sdist-archive"])
+def sdist_credentials(source: Source) -> Iterator[Problem]:
+    """The sdist holds no secrets. Some backends pack every file that git does not ignore."""
+    return map(leak, source.sdist.credentials)
 
 
 @SDIST.rule("sdist-agrees", needs=["sdist-archive"])
