@@ -45,9 +45,12 @@ def plain_git_environment() -> dict[str, str | None]:
         "GIT_CONFIG_GLOBAL": os.devnull,
         "GIT_CONFIG_NOSYSTEM": "1",
         "GIT_ATTR_NOSYSTEM": "1",
-        "GIT_CONFIG_COUNT": "1",
+        "GIT_CONFIG_COUNT": "2",
         "GIT_CONFIG_KEY_0": "core.attributesFile",
         "GIT_CONFIG_VALUE_0": os.devnull,
+        # Deflating is the largest cost of a long export.
+        "GIT_CONFIG_KEY_1": "pack.compression",
+        "GIT_CONFIG_VALUE_1": "1",
     }
 
 
