@@ -77,6 +77,18 @@ def cold_start():
     return best.values()
 
 
+def tape_seconds(ops):
+    """Processor time to record and differentiate a tape of this length."""
+    tf = importlib.import_module("tensorlet")
+    started = time.process_time()
+    x = y = tf.Variable([1.0])
+    with tf.GradientTape() as tape:
+        for _ in range(ops):
+            y = -y
+    assert tape.gradient(y, x) == 1
+    return time.process_time() - started
+
+
 def report(label, baseline, ratios, target):
     verdict = "ok" if ratios[0] <= target else "MISSED"
     columns = "".join(f"{ratio:12.2f}" for ratio in ratios)
@@ -102,6 +114,7 @@ def main():
     passed.append(
         report("cold start to a gradient", baseline, [ours / baseline], COLD_START_TARGET)
     )
+    print(f"a tape of a million ops, recorded and differentiated: {tape_seconds(10**6):.1f} s")
     return 0 if all(passed) else 1
 
 

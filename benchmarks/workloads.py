@@ -12,6 +12,8 @@ CHAIN_LINKS = 25  # Of four ops each.
 LEARNING_RATE = 0.01
 SMALL_MLP = ((64, 128, 10), 32)
 LARGE_MLP = ((784, 512, 512, 10), 256)
+TURN = 0.02  # Seconds: long enough to warm the caches that the others have emptied.
+SAMPLE = 0.0002  # Short enough that some samples are not interrupted.
 
 
 def vectors():
@@ -169,15 +171,15 @@ def autograd_mlp(autograd, widths, batch):
 
 
 def best_times(calls, seconds):
-    """Each call's best time. They take turns in short bursts, so that load falls on all alike."""
-    best = dict.fromkeys(calls, 1.0)
+    """Each call's best time. They take turns, so that load falls on all alike."""
+    best = dict.fromkeys(calls, float("inf"))
     deadline = time.perf_counter() + seconds
     while time.perf_counter() < deadline:
         for name, call in calls.items():
-            call()  # The others have emptied the caches.
-            repeats = max(1, int(0.001 / best[name]))
-            started = time.perf_counter()
-            for _ in range(repeats):
-                call()
-            best[name] = min(best[name], (time.perf_counter() - started) / repeats)
+            end_of_turn = time.perf_counter() + TURN
+            while (started := time.perf_counter()) < end_of_turn:
+                repeats = max(1, int(SAMPLE / best[name]))
+                for _ in range(repeats):
+                    call()
+                best[name] = min(best[name], (time.perf_counter() - started) / repeats)
     return best

@@ -12,7 +12,7 @@ from tensorlet.autodiff.recording import UnconnectedGradients
 from tensorlet.autodiff.tape import GradientTape
 from tensorlet.core.context import executing_eagerly, init_scope, name_scope, variable_creator_scope
 from tensorlet.core.convert import get_static_value
-from tensorlet.core.shapes import TensorShape
+from tensorlet.core.shapes import TensorShape, broadcast_static_shape
 from tensorlet.core.tensor import Tensor, is_tensor
 from tensorlet.dtypes import (
     DType, as_dtype, bool, complex64, complex128, double, float16, float32, float64, half, int8,
@@ -53,19 +53,19 @@ __all__ = [
     "RegisterGradient", "SparseTensor", "Tensor", "TensorArray", "TensorShape", "TensorSpec",
     "UnconnectedGradients", "Variable", "abs", "acos", "acosh", "add", "add_n", "argmax", "argmin",
     "argsort", "as_dtype", "asin", "asinh", "atan", "atan2", "atanh", "autodiff", "autograph",
-    "bitwise", "bool", "boolean_mask", "broadcast_to", "cast", "clip_by_global_norm",
-    "clip_by_norm", "clip_by_value", "cluster", "compat", "complex", "complex64", "complex128",
-    "concat", "cond", "config", "constant", "control_dependencies", "convert_to_tensor", "cos",
-    "cosh", "cumsum", "custom_gradient", "device", "distribute", "divide", "double", "dtypes",
-    "einsum", "ensure_shape", "equal", "errors", "executing_eagerly", "exp", "expand_dims",
-    "experimental", "eye", "fill", "float16", "float32", "float64", "floor", "function", "gather",
-    "gather_nd", "get_static_value", "gradients", "graph", "greater", "greater_equal", "half",
-    "identity", "init_scope", "inside_function", "int8", "int16", "int32", "int64", "io",
-    "is_tensor", "keras", "less", "less_equal", "linalg", "linspace", "logical_and", "logical_not",
-    "logical_or", "map_fn", "math", "matmul", "maximum", "meshgrid", "minimum", "multiply",
-    "name_scope", "negative", "nest", "newaxis", "nn", "no_gradient", "norm", "not_equal",
-    "numpy_function", "one_hot", "ones", "ones_like", "optimizers", "pad", "pow", "print",
-    "py_function", "ragged", "random", "range", "rank", "raw_ops", "realdiv", "reduce_all",
+    "bitwise", "bool", "boolean_mask", "broadcast_static_shape", "broadcast_to", "cast",
+    "clip_by_global_norm", "clip_by_norm", "clip_by_value", "cluster", "compat", "complex",
+    "complex64", "complex128", "concat", "cond", "config", "constant", "control_dependencies",
+    "convert_to_tensor", "cos", "cosh", "cumsum", "custom_gradient", "device", "distribute",
+    "divide", "double", "dtypes", "einsum", "ensure_shape", "equal", "errors", "executing_eagerly",
+    "exp", "expand_dims", "experimental", "eye", "fill", "float16", "float32", "float64", "floor",
+    "function", "gather", "gather_nd", "get_static_value", "gradients", "graph", "greater",
+    "greater_equal", "half", "identity", "init_scope", "inside_function", "int8", "int16", "int32",
+    "int64", "io", "is_tensor", "keras", "less", "less_equal", "linalg", "linspace", "logical_and",
+    "logical_not", "logical_or", "map_fn", "math", "matmul", "maximum", "meshgrid", "minimum",
+    "multiply", "name_scope", "negative", "nest", "newaxis", "nn", "no_gradient", "norm",
+    "not_equal", "numpy_function", "one_hot", "ones", "ones_like", "optimizers", "pad", "pow",
+    "print", "py_function", "ragged", "random", "range", "rank", "raw_ops", "realdiv", "reduce_all",
     "reduce_any", "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod",
     "reduce_sum", "registry", "repeat", "reshape", "resource", "reverse", "roll", "round",
     "scalar_mul", "scan", "scatter_nd", "searchsorted", "shape", "sigmoid", "sign", "sin", "sinh",

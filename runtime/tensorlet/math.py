@@ -19,7 +19,7 @@ from tensorlet.ops.reductions import (
     count_nonzero,
 )
 from tensorlet.ops.scans import cumprod, cumsum
-from tensorlet.ops.scattering import unsorted_segment_mean, unsorted_segment_sum
+from tensorlet.ops.scattering import segment_sum, unsorted_segment_mean, unsorted_segment_sum
 from tensorlet.ops.softmax import log_softmax, reduce_logsumexp, softmax
 from tensorlet.ops.sorting import argmax, argmin, top_k
 from tensorlet.ops.special import digamma, erf, erfc, erfinv, lgamma, ndtri, polygamma
@@ -41,8 +41,8 @@ __all__ = [
     "multiply", "multiply_no_nan", "ndtri", "negative", "not_equal", "polygamma", "pow", "real",
     "reciprocal", "reciprocal_no_nan", "reduce_all", "reduce_any", "reduce_euclidean_norm",
     "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_std",
-    "reduce_sum", "reduce_variance", "rint", "round", "rsqrt", "scalar_mul", "sigmoid", "sign",
-    "sin", "sinh", "softmax", "softplus", "softsign", "sqrt", "square", "squared_difference",
-    "subtract", "tan", "tanh", "top_k", "truediv", "unsorted_segment_mean", "unsorted_segment_sum",
-    "xdivy", "xlog1py", "xlogy",
+    "reduce_sum", "reduce_variance", "rint", "round", "rsqrt", "scalar_mul", "segment_sum",
+    "sigmoid", "sign", "sin", "sinh", "softmax", "softplus", "softsign", "sqrt", "square",
+    "squared_difference", "subtract", "tan", "tanh", "top_k", "truediv", "unsorted_segment_mean",
+    "unsorted_segment_sum", "xdivy", "xlog1py", "xlogy",
 ]

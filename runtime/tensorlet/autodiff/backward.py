@@ -24,6 +24,7 @@ Link = tuple[Step, int]
 
 # The op of a step that stands for a source, or for the targets, and is never differentiated.
 _END = Differentiable("end", None)
+_new = object.__new__
 
 
 def backpropagate(
@@ -56,18 +57,31 @@ def _link(
     """
     makers = {id(source): (Step(_END, (), (source,), {}, ()), 0) for source in sources}
     maker_of = makers.get
+    links: tuple[Link | None, ...]
     for op, inputs, outputs, attrs in entries:
-        links = []
-        for tensor in inputs:
-            links.append(maker_of(id(tensor)))
-        if any(links):
-            step = Step(op, inputs, outputs, attrs, links)
-            index = 0
-            for output in outputs:
-                makers[id(output)] = step, index
-                index += 1
+        if len(inputs) == 1:
+            links = (maker_of(id(inputs[0])),)
+        elif len(inputs) == 2:
+            links = (maker_of(id(inputs[0])), maker_of(id(inputs[1])))
+        else:
+            links = tuple(map(maker_of, map(id, inputs)))
+        if not any(links):
+            continue
+        step = _new(Step)  # What `Step(...)` does, for half the cost.
+        step.op, step.inputs, step.outputs = op, inputs, outputs
+        step.attrs, step.links, step.uses = attrs, links, 0
+        if len(outputs) == 1:
+            step.grads = [None]
+            makers[id(outputs[0])] = step, 0
+        else:
+            step.grads = [None] * len(outputs)
+            makers.update(_outputs_of(step))
     answers = [(step.grads, index) for step, index in map(makers.__getitem__, map(id, sources))]
     return [maker_of(id(target)) for target in targets], answers
+
+
+def _outputs_of(step: Step) -> dict[int, Link]:
+    return {id(output): (step, index) for index, output in enumerate(step.outputs)}
 
 
 def _count_uses(start: Step) -> None:
@@ -100,7 +114,15 @@ def _spend(ready: list[Step], seeds: Gradients) -> None:
         if not ready:
             return
         step = ready.pop()
-        grads = input_gradients(step, step.grads)
+        gradient, arrived = step.op.gradient, step.grads
+        if (
+            len(arrived) == 1
+            and type(arrived[0]) is type(step.outputs[0]) is EagerTensor
+            and gradient
+        ):
+            grads = gradient(step, arrived[0])
+        else:
+            grads = input_gradients(step, arrived)
 
 
 def input_gradients(step: Step, arrived: Sequence[Tensor | None]) -> Gradients:
@@ -116,4 +138,4 @@ def input_gradients(step: Step, arrived: Sequence[Tensor | None]) -> Gradients:
     if type(step.outputs[0]) is not EagerTensor:
         with scoped(device=step.outputs[0]._site()):  # A gradient runs where its step ran.
             return gradient(step, *arrived)
-    return gradient(step, arrived[0]) if len(arrived) == 1 else gradient(step, *arrived)
+    return gradient(step, *arrived)

@@ -19,12 +19,12 @@ from tensorlet.autodiff.recording import (
     wants_zeros,
 )
 from tensorlet.core import nest, shapes
-from tensorlet.core.context import scoped, thread
+from tensorlet.core.context import executing_eagerly, scoped, thread
 from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import INEXACT, VALUES
-from tensorlet.core.tensor import Operand, Tensor
+from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 from tensorlet.ops.basic import broadcast_to, convert_to_tensor, reshape, shape, shape_of
-from tensorlet.ops.creation import ones_like, zeros
+from tensorlet.ops.creation import one_of, ones_like, zeros
 from tensorlet.ops.gathering import one_hot
 from tensorlet.ops.joining import concat, stack
 from tensorlet.ops.magnitude import conj
@@ -98,7 +98,7 @@ class GradientTape:
         leaves = operands(sources, "The sources of a gradient")
         fill = wants_zeros(unconnected_gradients)
         targets, seeds = _seeded(target, output_gradients)
-        keys = self._keys(leaves)
+        keys = self._keys(leaves, targets)
         grads = _backward(self._entries(), targets, seeds, keys)
         if fill:
             grads = [unrecorded_zeros(x) if g is None else g for x, g in zip(leaves, grads)]
@@ -140,7 +140,7 @@ class GradientTape:
         count = shapes.size_of(dims)
         if count is None:
             raise ValueError(f"A Jacobian needs a target of known shape, not {target.shape}")
-        keys = self._keys(sources)
+        keys = self._keys(sources, [tracked_as(target)])
         entries = list(self._entries())
         passes = []
         for index in range(max(count, 1)):
@@ -152,10 +152,10 @@ class GradientTape:
             for x, rows in zip(sources, zip(*passes))
         ]
 
-    def _keys(self, sources: Sequence[Operand]) -> list[Tensor | None]:
+    def _keys(self, sources: Sequence[Operand], targets: Sequence[Tensor]) -> list[Tensor | None]:
         """What stands for each source on the tape, or `None` if it was not watched."""
-        tracked = self._tape.tracked
-        return [key if id(key) in tracked else None for key in map(tracked_as, sources)]
+        tracked, own = self._tape.tracked, set(map(id, targets))
+        return [x if id(x) in tracked or id(x) in own else None for x in map(tracked_as, sources)]
 
     def _entries(self) -> Iterator[Entry]:
         if self._spent:
@@ -173,19 +173,25 @@ class GradientTape:
 
 def _seeded(target: Any, output_gradients: Any) -> tuple[list[Tensor], list[Tensor]]:
     """The targets that can have a gradient, and the gradient that each starts with."""
-    if target is None:
-        raise TypeError("The target of a gradient must be tensors or variables, not None")
     leaves = nest.flatten(target)
     given = [None] * len(leaves) if output_gradients is None else nest.flatten(output_gradients)
     if len(given) != len(leaves):
         raise ValueError(f"Got {len(given)} output gradients for {len(leaves)} targets")
     targets, seeds = [], []
     for leaf, seed in zip(leaves, given):
+        if leaf is None:
+            raise TypeError("The target of a gradient must be tensors or variables, not None")
         y = leaf if isinstance(leaf, Operand) else as_tensor(leaf)
         if y.dtype in INEXACT:
             targets.append(tracked_as(y))
-            seeds.append(ones_like(y) if seed is None else _as_seed(seed, y))
+            seeds.append(_ones(y) if seed is None else _as_seed(seed, y))
     return targets, seeds
+
+
+def _ones(target: Operand) -> Tensor:
+    if type(target) is EagerTensor and not target._array.ndim and executing_eagerly():
+        return one_of(target.dtype)
+    return ones_like(target)
 
 
 def _as_seed(value: Any, target: Operand) -> Tensor:

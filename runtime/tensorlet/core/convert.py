@@ -12,7 +12,7 @@ import numpy as np
 
 from tensorlet.core import dtypes
 from tensorlet.core.dispatch import dispatch
-from tensorlet.core.dtypes import Array, DType
+from tensorlet.core.dtypes import OF_VALUE, Array, DType
 from tensorlet.core.literals import leaf_types, to_array
 from tensorlet.core.registry import get_op
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
@@ -47,11 +47,13 @@ def _scalar(value: float, dtype: DType | None) -> Array:
 
 def as_pair(x: Any, y: Any) -> tuple[Tensor, Tensor]:
     """Two operands, where one that is no tensor takes the other's dtype."""
+    if type(y) is EagerTensor and type(x) is float and x:  # As in `rate * gradient`.
+        return EagerTensor(_scalar(x, OF_VALUE[y._array.dtype])), y
     if isinstance(x, Operand):
         x = x if type(x) is EagerTensor else x._to_tensor()
         return x, y._to_tensor() if isinstance(y, Operand) else as_tensor(y, x.dtype)
     if isinstance(y, Operand):
-        return as_tensor(x, y.dtype), y if type(y) is EagerTensor else y._to_tensor()
+        return as_tensor(x, y.dtype), y._to_tensor()
     x = as_tensor(x)
     return x, as_tensor(y, x.dtype)
 

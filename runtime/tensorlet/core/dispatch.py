@@ -33,22 +33,17 @@ def dispatch(
     """
     context = thread.context
     executor = context.graph or context.device
+    count = len(inputs)
     if executor is None:
         try:
-            count = len(inputs)
             if count == 2:
                 x, y = inputs[0]._array, inputs[1]._array
-                call: Any = (op.kernel, x, y)
-                signature: Any = x.dtype
-                if signature is not y.dtype:
-                    signature = (signature, y.dtype)
+                signature = x.dtype if x.dtype is y.dtype else (x.dtype, y.dtype)
             elif count == 1:
                 x = inputs[0]._array
-                call = (op.kernel, x)
                 signature = x.dtype
             else:
-                call = (op.kernel, *[tensor._array for tensor in inputs])
-                signature = tuple([array.dtype for array in call[1:]])
+                signature = tuple([array.dtype for array in _arrays(inputs)])
         except AttributeError:
             executor = _owner_of(inputs)
     if executor is not None:
@@ -56,19 +51,24 @@ def dispatch(
     else:
         try:
             if signature not in op.accepted:
-                _accept(op, signature, call[1:], attrs)
-            value = quiet().run(*call) if attrs is NO_ATTRS else quiet().run(*call, **attrs)
+                _accept(op, signature, inputs, attrs)
+            if count == 2 and attrs is NO_ATTRS:
+                value = quiet().run(op.kernel, x, y)
+            elif count == 1 and attrs is NO_ATTRS:
+                value = quiet().run(op.kernel, x)
+            else:
+                arrays = (x, y) if count == 2 else (x,) if count == 1 else _arrays(inputs)
+                value = quiet().run(op.kernel, *arrays, **attrs)
         except KERNEL_ERRORS as error:
-            raise kernel_error(op, call[1:], attrs, error) from error
+            raise kernel_error(op, _arrays(inputs), attrs, error) from error
         if type(value) is _ndarray:
             result = _new(EagerTensor)
             result._array = value
         else:
             result = _wrap(op, value)
     if context.recorders and op.differentiable:
-        outputs = (result,) if op.single_output else result
         for recorder in context.recorders:
-            recorder.record(op, inputs, outputs, attrs)
+            recorder.record(op, inputs, (result,) if op.single_output else result, attrs)
     return result  # type: ignore[no-any-return]
 
 
@@ -120,14 +120,18 @@ def as_value(result: Any) -> Any:
     return np.asarray(result, object if isinstance(result, bytes) else None)
 
 
+def _arrays(inputs: Sequence[Any]) -> list[Any]:
+    return [tensor._array for tensor in inputs]
+
+
 def _wrap(op: OpDef, result: Any) -> Any:
     if op.single_output:
         return EagerTensor(as_value(result))
     return tuple(map(EagerTensor, map(as_value, result))) if result else ()
 
 
-def _accept(op: OpDef, signature: Any, arrays: Sequence[Any], attrs: Attrs) -> None:
-    op.check_dtypes([OF_VALUE[array.dtype] for array in arrays], attrs)
+def _accept(op: OpDef, signature: Any, inputs: Sequence[Tensor], attrs: Attrs) -> None:
+    op.check_dtypes([tensor.dtype for tensor in inputs], attrs)
     # Lists have no bound on their signatures, and their lengths may be attributes.
     if not any(each.length for each in op.inputs):
         op.accepted.add(signature)

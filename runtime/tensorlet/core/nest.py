@@ -9,15 +9,16 @@ from collections.abc import Iterator, Mapping, MappingView, Sequence
 from types import MappingProxyType
 from typing import Any, Callable
 
+_STRUCTURES = (list, tuple, deque, Mapping, MappingView)
+# Asking an abstract class is slow, and every gradient asks of every source.
+_is_structure: Callable[[type], bool] = functools.lru_cache(maxsize=256)(
+    lambda kind: issubclass(kind, _STRUCTURES)
+)
+
 
 def is_nested(seq: Any) -> bool:
     """Whether `seq` is a structure, rather than a leaf."""
-    return _is_structure(type(seq))  # type: ignore[arg-type]
-
-
-@functools.lru_cache(maxsize=256)
-def _is_structure(kind: type) -> bool:
-    return issubclass(kind, (list, tuple, deque, Mapping, MappingView))
+    return _is_structure(type(seq))
 
 
 def children(structure: Any) -> list[tuple[Any, Any]]:
@@ -32,13 +33,16 @@ def children(structure: Any) -> list[tuple[Any, Any]]:
 
 def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
     """The leaves, in order."""
-    if not _is_structure(type(structure)):  # type: ignore[arg-type]
+    if not _is_structure(type(structure)):
         return [structure]
     if not isinstance(structure, (list, tuple)):
         structure = [value for _, value in children(structure)]
     leaves = []
     for item in structure:
-        leaves += flatten(item)
+        if _is_structure(type(item)):
+            leaves += flatten(item)
+        else:
+            leaves.append(item)
     return leaves
 
 

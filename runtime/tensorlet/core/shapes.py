@@ -211,9 +211,9 @@ class TensorShape:
 
     def __eq__(self, other: object) -> bool:
         try:
-            return bool(self._dims == TensorShape(other)._dims)
+            return self._dims == TensorShape(other)._dims
         except (TypeError, ValueError):
-            return NotImplemented
+            return False
 
     def __hash__(self) -> int:
         return hash(self._dims)
@@ -226,3 +226,8 @@ class TensorShape:
 
     def __str__(self) -> str:
         return "<unknown>" if self._dims is None else str(self._dims)
+
+
+def broadcast_static_shape(shape_x: Any, shape_y: Any) -> TensorShape:
+    """The shape to which two shapes broadcast."""
+    return TensorShape(broadcast(TensorShape(shape_x)._dims, TensorShape(shape_y)._dims))

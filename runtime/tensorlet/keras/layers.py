@@ -16,7 +16,7 @@ from tensorlet.ops.products import matmul
 __all__ = ["BatchNormalization", "Dense", "Dropout", "Flatten", "Layer"]
 
 _NAMED = ("elu", "gelu", "relu", "selu", "sigmoid", "silu", "softmax", "softplus", "tanh")
-_ACTIVATIONS = {
+_ACTIVATIONS: dict[Any, Any] = {
     **{name: getattr(nn, name) for name in _NAMED},
     **dict.fromkeys((None, "linear"), lambda x: x),
 }

@@ -87,7 +87,9 @@ class Layer(Module):
     ) -> Variable:
         """A new variable, which belongs to the layer once it is stored in an attribute."""
         make = by_name(initializer, _INITIALIZERS, "initializer")
-        return Variable(lambda: make(shape, dtype=dtype or self.dtype), trainable, name=name)
+        weight = Variable(lambda: make(shape, dtype=dtype or self.dtype), trainable)
+        weight.name = name or "variable"
+        return weight
 
     def _attributes(self) -> Any:
         return list(vars(self).values())  # Keras lists weights in the order they were made.

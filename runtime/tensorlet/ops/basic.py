@@ -215,7 +215,7 @@ def _reshape_shape(x: Spec, shape: Spec) -> Spec:
 
 def _free_dimension_of_empty(have: Any, asked: Any) -> int:
     """Any size would do for -1 beside a 0, so it is chosen as if the zeros were not there."""
-    return math.prod(filter(None, have)) // abs(math.prod(filter(None, asked)))
+    return int(math.prod(filter(None, have)) // abs(math.prod(filter(None, asked))))
 
 
 @define("Reshape", ["tensor", "shape: I"], _reshape_shape, types={"I": INDICES})
@@ -298,6 +298,6 @@ def _sum_to_shape_gradient(step: Step, grad: Tensor) -> Gradients:
 def unbroadcast(grad: Tensor, like: Tensor) -> Tensor:
     """Sums a gradient over the dimensions along which `like` was broadcast."""
     dims = like._dims
-    if dims == grad._dims and dims is not None and None not in dims:
-        return grad
-    return dispatch(SUM_TO_SHAPE, (grad, shape_input(like)))
+    if dims is None or None in dims:
+        return dispatch(SUM_TO_SHAPE, (grad, shape(like)))
+    return grad if dims == grad._dims else dispatch(SUM_TO_SHAPE, (grad, _known_shape(dims)))

@@ -8,18 +8,19 @@ from typing import Any
 import numpy as np
 
 from tensorlet.core import dtypes
-from tensorlet.core.convert import as_indices, as_tensor, static_int
+from tensorlet.core.convert import as_indices, as_pair, as_tensor, static_int
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import Array
 from tensorlet.core.registry import define
 from tensorlet.core.shapes import check_min_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
-from tensorlet.ops.basic import broadcast_to
+from tensorlet.ops.basic import broadcast_to, ensure_shape, reshape, shape_of
 from tensorlet.ops.creation import range_
-from tensorlet.ops.gathering import one_hot, picking_gradient
+from tensorlet.ops.gathering import one_hot, picking_gradient, positions_in
 from tensorlet.ops.joining import concat
 from tensorlet.ops.reductions import reduce_sum
+from tensorlet.ops.scattering import tensor_scatter_nd_update
 
 
 def eye(
@@ -88,6 +89,14 @@ def MATRIX_DIAG_PART(x: Array, k: int) -> Array:
 def diag_part(input: Any, name: str = "diag_part", k: int = 0) -> Tensor:
     """Of each matrix, the diagonal `k` places above the main one."""
     return dispatch(MATRIX_DIAG_PART, (as_tensor(input),), {"k": static_int(k)}, name)
+
+
+def set_diag(input: Any, diagonal: Any, name: str = "set_diag") -> Tensor:
+    """Each matrix with a new main diagonal."""
+    x, values = as_pair(input, diagonal)
+    places = reshape(diag_part(positions_in(x)), (-1, 1))
+    values = reshape(ensure_shape(values, diag_part(x).shape), (-1,))
+    return reshape(tensor_scatter_nd_update(reshape(x, (-1,)), places, values), shape_of(x), name)
 
 
 def trace(x: Any, name: str | None = None) -> Tensor:

@@ -42,6 +42,8 @@ def _matmul_shape(a: Spec, b: Spec, transpose_a: bool, transpose_b: bool) -> Spe
     fresh=True,
 )
 def MATMUL(a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> Any:
+    if a.ndim == b.ndim == 2:
+        return (a.T if transpose_a else a).dot(b.T if transpose_b else b)
     if a.ndim < 2 or b.ndim < 2:
         raise ValueError("both inputs must be matrices")
     return (a.swapaxes(-1, -2) if transpose_a else a) @ (b.swapaxes(-1, -2) if transpose_b else b)
@@ -54,19 +56,18 @@ def _matmul_gradient(step: Step, grad: Tensor) -> Gradients:
     for_a = for_b = None
     if step.links[0] is not None:
         for_a = _product(b, grad, flip_b, True) if flip_a else _product(grad, b, False, not flip_b)
-        for_a = _sum_batches(for_a, a)
     if step.links[1] is not None:
         for_b = _product(grad, a, True, flip_a) if flip_b else _product(a, grad, not flip_a, False)
-        for_b = _sum_batches(for_b, b)
-    return for_a, for_b
+    if len(grad._dims or ()) == 2:
+        return for_a, for_b
+    return (
+        None if for_a is None else unbroadcast(for_a, a),
+        None if for_b is None else unbroadcast(for_b, b),
+    )
 
 
 def _product(a: Tensor, b: Tensor, flip_a: bool, flip_b: bool, name: str | None = None) -> Tensor:
     return dispatch(MATMUL, (a, b), {"transpose_a": flip_a, "transpose_b": flip_b}, name)
-
-
-def _sum_batches(grad: Tensor, operand: Tensor) -> Tensor:
-    return grad if len(grad._dims or ()) == 2 else unbroadcast(grad, operand)
 
 
 def matmul(

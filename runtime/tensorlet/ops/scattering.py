@@ -15,13 +15,14 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
-from tensorlet.ops.arithmetic import add, divide_no_nan, subtract
+from tensorlet.ops.arithmetic import add, divide_no_nan, maximum, subtract
 from tensorlet.ops.axes import expand_dims
 from tensorlet.ops.basic import cast, rank, shape, shape_of
 from tensorlet.ops.creation import fill, ones_like
 from tensorlet.ops.gathering import GATHER_ND, gather_nd, nd_key, positions_in
 from tensorlet.ops.joining import concat
 from tensorlet.ops.logic import equal, select
+from tensorlet.ops.reductions import reduce_max
 
 
 def _scatter_shape(target: Spec, indices: Spec, updates: Spec) -> Spec:
@@ -114,6 +115,12 @@ def unsorted_segment_sum(
     rows = expand_dims(select(ids < 0, 0, ids + 1), -1)
     sums = scatter_nd(rows, x, concat([[count + 1], shape(x)[rank(ids) :]], 0), name)
     return sums[1:]
+
+
+def segment_sum(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
+    """`unsorted_segment_sum` with as many segments as the largest id needs."""
+    ids = as_indices(segment_ids)
+    return unsorted_segment_sum(data, ids, maximum(reduce_max(ids), -1) + 1, name)
 
 
 def unsorted_segment_mean(

@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Inverses, linear systems, determinants and the Cholesky factor, on batches of matrices."""
+"""Inverses, linear systems, and the Cholesky and singular value decompositions."""
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -11,12 +11,13 @@ from tensorlet.core import dtypes, shapes
 from tensorlet.core.convert import as_pair, as_tensor
 from tensorlet.core.dispatch import dispatch, dispatch_many
 from tensorlet.core.dtypes import Array
+from tensorlet.core.errors import UnimplementedError
 from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import check_min_rank, merge_dim
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.ops import axes
-from tensorlet.ops.arithmetic import multiply
+from tensorlet.ops.arithmetic import add_n, divide_no_nan, multiply
 from tensorlet.ops.axes import matrix_transpose
 from tensorlet.ops.basic import unbroadcast
 from tensorlet.ops.matrices import band_part, diag, diag_part
@@ -25,20 +26,14 @@ from tensorlet.ops.reductions import reduce_sum
 from tensorlet.ops.transcendental import log
 
 _REAL = frozenset({dtypes.float32, dtypes.float64})
-_LAPACK: dict[str, Any] = {"types": {"T": _REAL | dtypes.COMPLEX}, "checked": True}
-_REAL_LAPACK: dict[str, Any] = {"types": {"T": _REAL}, "checked": True}
-_LARGEST_BY_MINORS = 4  # Up to this size, cofactors by minors are both quick and exact on zeros.
+LAPACK: dict[str, Any] = {"types": {"T": _REAL | dtypes.COMPLEX}, "checked": True}
+REAL_LAPACK: dict[str, Any] = {"types": {"T": _REAL}, "checked": True}
 
 
-def _square(x: Spec, *_others: Spec) -> Spec:
+def square_shape(x: Spec, *_others: Spec) -> Spec:
     check_min_rank(x.shape, 2)
     side = merge_dim(x.dim(-2), x.dim(-1), "The sides of a square matrix")
     return Spec(x.dtype, x.shape and (*x.shape[:-2], side, side))
-
-
-def _one_per_matrix(x: Spec) -> Spec:
-    dims = _square(x).shape
-    return Spec(x.dtype, dims and dims[:-2])
 
 
 def _unless_singular(function: Any, *arrays: Array) -> Any:
@@ -48,7 +43,7 @@ def _unless_singular(function: Any, *arrays: Array) -> Any:
         raise ValueError("Input matrix is not invertible") from None
 
 
-@define("MatrixInverse", ["input: T"], _square, **_LAPACK)
+@define("MatrixInverse", ["input: T"], square_shape, **LAPACK)
 def MATRIX_INVERSE(x: Array) -> Any:
     return _unless_singular(np.linalg.inv, x)
 
@@ -67,12 +62,12 @@ def inv(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
 
 def _solve_shape(matrix: Spec, rhs: Spec) -> Spec:
     check_min_rank(rhs.shape, 2, "rhs")
-    rows = merge_dim(_square(matrix).dim(-1), rhs.dim(-2), "The rows of matrix and rhs")
+    rows = merge_dim(square_shape(matrix).dim(-1), rhs.dim(-2), "The rows of matrix and rhs")
     batch = shapes.broadcast(matrix.shape and matrix.shape[:-2], rhs.shape and rhs.shape[:-2])
     return Spec(rhs.dtype, None if batch is None else (*batch, rows, rhs.dim(-1)))
 
 
-@define("MatrixSolve", ["matrix: T", "rhs: T"], _solve_shape, **_LAPACK)
+@define("MatrixSolve", ["matrix: T", "rhs: T"], _solve_shape, **LAPACK)
 def MATRIX_SOLVE(matrix: Array, rhs: Array) -> Any:
     # numpy 1 takes a right-hand side of one rank less for a batch of vectors.
     return _unless_singular(np.linalg.solve, matrix, np.array(rhs, ndmin=matrix.ndim))
@@ -102,7 +97,7 @@ def triangular_solve(
     )
 
 
-@define("Cholesky", ["input: T"], _square, **_REAL_LAPACK)
+@define("Cholesky", ["input: T"], square_shape, **REAL_LAPACK)
 def CHOLESKY(x: Array) -> Array:
     try:
         return np.linalg.cholesky(x)
@@ -138,88 +133,49 @@ def logdet(matrix: Any, name: str | None = None) -> Tensor:
     return multiply(reduce_sum(log(diag_part(cholesky(matrix))), -1), 2, name)
 
 
-@define("MatrixDeterminant", ["input: T"], _one_per_matrix, **_LAPACK)
-def DETERMINANT(x: Array) -> Any:
-    return np.linalg.det(x)
+def _svd_shape(x: Spec) -> tuple[Spec, Spec, Spec]:
+    check_min_rank(x.shape, 2)
+    if x.shape is None:
+        return (Spec(x.dtype, None),) * 3
+    *batch, rows, columns = x.shape
+    count = None if rows is None or columns is None else min(rows, columns)
+    s, u, v = (Spec(x.dtype, (*batch, *side, count)) for side in ((), (rows,), (columns,)))
+    return s, u, v
 
 
-@DETERMINANT.set_gradient
-def _determinant_gradient(step: Step, grad: Tensor) -> Gradients:
-    return (grad[..., None, None] * dispatch(COFACTORS, step.inputs),)
+@define("Svd", ["input: T"], _svd_shape, outputs=["s", "u", "v"], **REAL_LAPACK)
+def SVD(x: Array) -> tuple[Array, Array, Array]:
+    left, singular, right = np.linalg.svd(x, full_matrices=False)
+    return singular, left, right.swapaxes(-1, -2)
 
 
-@define("Cofactors", ["input: T", "directions: N * T"], _square, **_LAPACK)
-def COFACTORS(x: Array, *directions: Array) -> Any:
-    """The determinant's gradient, differentiated once along each direction. Never inverts `x`."""
-    side = x.shape[-1]
-    if not x.size:
-        return x
-    if not directions and side > _LARGEST_BY_MINORS:
-        return _cofactors_by_svd(x)
-    if directions:
-        *inner, last = map(_minors, (x, *directions))
-        unsigned = np.sum(COFACTORS.unchecked_kernel(*inner) * last, axis=(-2, -1))
-    else:
-        unsigned = np.linalg.det(_minors(x))
-    return np.where(np.indices((side, side)).sum(axis=0) % 2, 0 - unsigned, unsigned)
+@SVD.set_gradient
+def _svd_gradient(
+    step: Step, of_s: Tensor | None, of_u: Tensor | None, of_v: Tensor | None
+) -> Gradients:
+    s, u, v = step.outputs
+    terms = [] if of_s is None else [matmul(u * of_s[..., None, :], v, transpose_b=True)]
+    if of_u is not None:
+        terms.append(_through_singular_vectors(of_u, u, s, v))
+    if of_v is not None:
+        terms.append(matrix_transpose(_through_singular_vectors(of_v, v, s, u)))
+    return (add_n(terms),)
 
 
-def _minors(x: Array) -> Array:
-    """`result[..., i, j, :, :]` is `x` without row i and column j."""
-    kept = np.arange(x.shape[-1] - 1)
-    others = kept + (kept >= np.arange(x.shape[-1])[:, None])
-    return x[..., others[:, None, :, None], others[None, :, None, :]]
+def _through_singular_vectors(grad: Tensor, u: Tensor, s: Tensor, v: Tensor) -> Tensor:
+    """How `u` turns within its own span, and out of it."""
+    across, down = s[..., None, :], s[..., :, None]
+    within = matmul(u, grad, transpose_a=True)
+    turn = divide_no_nan(within - matrix_transpose(within), across * across - down * down)
+    out_of_span = divide_no_nan(grad - u @ within, across)
+    return matmul(u @ (turn * across) + out_of_span, v, transpose_b=True)
 
 
-def _cofactors_by_svd(x: Array) -> Any:
-    is_finite = np.isfinite(x).all(axis=(-2, -1), keepdims=True)
-    left, singular, right = np.linalg.svd(
-        np.where(is_finite, x, 0).astype(np.promote_types(x.dtype, float))
-    )
-    others = np.where(np.eye(x.shape[-1], dtype=bool), 1, singular[..., None, :]).prod(axis=-1)
-    phase = np.linalg.det(left @ right)[..., None, None]
-    return np.where(
-        is_finite, phase * ((left * others[..., None, :]) @ right).conj(), np.nan
-    ).astype(x.dtype)
-
-
-@COFACTORS.set_gradient
-def _cofactors_gradient(step: Step, grad: Tensor) -> Gradients:
-    # Derivatives commute, so the gradient is one more direction, or takes a direction's place.
-    x, *directions = step.inputs
-    kept = [directions] + [directions[:i] + directions[i + 1 :] for i in range(len(directions))]
-    return [
-        dispatch(COFACTORS, (x, *others, grad)) if needed else None
-        for others, needed in zip(kept, step.needs)
-    ]
-
-
-def det(input: Any, name: str | None = None) -> Tensor:
-    """The determinant of each matrix. It is differentiable even where the matrix is singular."""
-    return dispatch(DETERMINANT, (as_tensor(input),), name=name)
-
-
-class LogMatrixDeterminant(NamedTuple):
-    sign: Tensor
-    log_abs_determinant: Tensor
-
-
-@define(
-    "LogMatrixDeterminant",
-    ["input: T"],
-    lambda x: (_one_per_matrix(x),) * 2,
-    outputs=LogMatrixDeterminant._fields,
-    **_REAL_LAPACK,
-)
-def LOG_DETERMINANT(x: Array) -> Any:
-    return tuple(np.linalg.slogdet(x))
-
-
-@LOG_DETERMINANT.set_gradient
-def _log_determinant_gradient(step: Step, _sign: Tensor | None, grad: Tensor | None) -> Gradients:
-    return (None if grad is None else grad[..., None, None] * inv(step.inputs[0], adjoint=True),)
-
-
-def slogdet(input: Any, name: str | None = None) -> LogMatrixDeterminant:
-    """The sign of each determinant, and the logarithm of its absolute value."""
-    return LogMatrixDeterminant(*dispatch_many(LOG_DETERMINANT, (as_tensor(input),), name=name))
+def svd(
+    tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None
+) -> Any:
+    """`(s, u, v)` for which each matrix is `u @ diag(s) @ v.T`, or `s` alone."""
+    if full_matrices and compute_uv:
+        raise UnimplementedError("svd gives only as many singular vectors as singular values")
+    factors = dispatch_many(SVD, (as_tensor(tensor),), name=name)
+    return factors if compute_uv else factors[0]

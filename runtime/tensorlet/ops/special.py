@@ -92,7 +92,7 @@ def _polygamma(order: float, x: float) -> float:
 
 def _cot_derivative(n: int, turns: float) -> float:
     """The nth derivative of cot at `pi * turns`, which is a polynomial in cot itself."""
-    polynomial = np.polynomial.Polynomial([0, 1])
+    polynomial: Any = np.polynomial.Polynomial([0, 1])
     for _ in range(n):
         polynomial = polynomial.deriv() * np.polynomial.Polynomial([-1, 0, -1])
     return float(polynomial(1 / math.tan(math.pi * math.remainder(turns, 1))))

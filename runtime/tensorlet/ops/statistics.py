@@ -8,15 +8,16 @@ from collections.abc import Sequence
 from typing import Any
 
 from tensorlet.core.convert import as_tensor, static_ints
-from tensorlet.core.errors import UnimplementedError
+from tensorlet.core.shapes import positive_axes
 from tensorlet.core.tensor import Tensor
 from tensorlet.ops.arithmetic import maximum, minimum, multiply, square
-from tensorlet.ops.axes import squeeze
-from tensorlet.ops.basic import cast, identity, size, stop_gradient
+from tensorlet.ops.axes import expand_dims, squeeze, transpose
+from tensorlet.ops.basic import cast, dims_of, identity, size, stop_gradient
 from tensorlet.ops.joining import stack
 from tensorlet.ops.logic import equal, is_finite, select
 from tensorlet.ops.magnitude import abs_
 from tensorlet.ops.reductions import euclidean_norm, reduce_max, reduce_mean, reduce_sum
+from tensorlet.ops.solvers import svd
 from tensorlet.ops.transcendental import sqrt
 
 
@@ -89,7 +90,7 @@ def norm(
         )
     magnitudes = abs_(x)
     if axes is not None and is_matrix:
-        result = _matrix_norm(_real(x), ord, axes)
+        result = _matrix_norm(x, ord, axes)
     elif ord in (1, math.inf):
         result = (reduce_sum if ord == 1 else reduce_max)(magnitudes, axes, True)
     else:
@@ -99,7 +100,10 @@ def norm(
 
 def _matrix_norm(x: Tensor, order: float, axes: Sequence[int]) -> Tensor:
     if order == 2:
-        raise UnimplementedError("The spectral norm needs an SVD, which tensorlet does not have")
+        last = positive_axes(axes, len(dims_of(x, "The spectral norm")))
+        first = [axis for axis in range(len(x.shape)) if axis not in last]
+        largest = reduce_max(svd(transpose(x, [*first, *last]), compute_uv=False), -1)
+        return expand_dims(expand_dims(largest, min(last)), max(last))
     summed, compared = axes if order == 1 else axes[::-1]
     return reduce_max(reduce_sum(abs_(x), summed, True), compared, True)
 

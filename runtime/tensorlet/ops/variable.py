@@ -14,7 +14,7 @@ from tensorlet.core.dtypes import INEXACT, Array, DType
 from tensorlet.core.registry import OpDef
 from tensorlet.core.shapes import TensorShape
 from tensorlet.core.spec import Spec
-from tensorlet.core.tensor import Operand, Tensor, show_elements
+from tensorlet.core.tensor import EagerTensor, Operand, Tensor, show_elements
 from tensorlet.ops.basic import convert_to_tensor, shape_of
 from tensorlet.ops.resource import ASSIGN, ASSIGN_ADD, ASSIGN_SUB, READ_VARIABLE, VAR_HANDLE
 from tensorlet.ops.scattering import scatter_nd, tensor_scatter_nd_update
@@ -115,10 +115,9 @@ class Variable(Operand, metaclass=_Creatable):
 
     def _update(self, op: OpDef, value: Any, name: str | None) -> Variable:
         dtype = self._declared.dtype
-        tensor = as_tensor(value, dtype)
-        if tensor.dtype is not dtype:
-            convert_to_tensor(tensor, dtype)
-        dispatch(op, (self.handle, tensor), NO_ATTRS, name)
+        if type(value) is not EagerTensor or value._array.dtype is not dtype._numpy:
+            value = convert_to_tensor(as_tensor(value, dtype), dtype)
+        dispatch(op, (self.handle, value), NO_ATTRS, name)
         return self
 
     def assign(

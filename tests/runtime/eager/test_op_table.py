@@ -6,7 +6,8 @@ import pytest
 
 import tensorlet as tf
 from support.modes import MODES, run
-from support.op_table import BINARY, REDUCTIONS, ROWS, UNARY, UNARY_ON_UNIT
+from support.op_table import ROWS
+from support.op_table.elementwise import BINARY, REDUCTIONS, UNARY, UNARY_ON_UNIT
 from tensorlet.core import shapes
 from tensorlet.core.context import scoped
 from tensorlet.core.dispatch import run_kernel

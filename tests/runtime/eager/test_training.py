@@ -129,10 +129,10 @@ def test_layers_build_on_first_use():
     assert model.variables == []
     dropped = model(x, training=True)
     assert [v.name for v in model.trainable_variables] == [
-        "kernel:0",
-        "bias:0",
-        "gamma:0",
-        "beta:0",
+        "kernel",
+        "bias",
+        "gamma",
+        "beta",
     ]
     assert 0.3 < np.mean(dropped == 0) < 0.7
     np.testing.assert_allclose(tf.nn.moments(model(x), 0), [[0] * 4, [1] * 4], atol=0.02)
