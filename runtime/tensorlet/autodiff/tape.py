@@ -31,6 +31,7 @@ from tensorlet.ops.magnitude import conj
 from tensorlet.ops.variable import Variable
 
 _NO_GRADIENT = VALUES - INEXACT
+_UNWATCHED = Tensor()  # No op uses it, so it gets no gradient.
 
 
 class GradientTape:
@@ -152,10 +153,11 @@ class GradientTape:
             for x, rows in zip(sources, zip(*passes))
         ]
 
-    def _keys(self, sources: Sequence[Operand], targets: Sequence[Tensor]) -> list[Tensor | None]:
-        """What stands for each source on the tape, or `None` if it was not watched."""
+    def _keys(self, sources: Sequence[Operand], targets: Sequence[Tensor]) -> list[Tensor]:
+        """What stands for each source on the tape."""
         tracked, own = self._tape.tracked, set(map(id, targets))
-        return [x if id(x) in tracked or id(x) in own else None for x in map(tracked_as, sources)]
+        keys = map(tracked_as, sources)
+        return [key if id(key) in tracked or id(key) in own else _UNWATCHED for key in keys]
 
     def _entries(self) -> Iterator[Entry]:
         if self._spent:
@@ -165,7 +167,8 @@ class GradientTape:
             )
         if self._persistent:
             return iter(self._tape.entries.copy())
-        self.__exit__()
+        if self._recording:
+            self.__exit__()
         self._spent = True
         # An exhausted iterator lets go of its list, which leaves the values to the backward pass.
         return iter(self._tape.take_entries())
@@ -202,10 +205,9 @@ def _as_seed(value: Any, target: Operand) -> Tensor:
 
 
 def _backward(
-    entries: Iterable[Entry], targets: list[Tensor], seeds: list[Tensor], keys: list[Tensor | None]
+    entries: Iterable[Entry], targets: list[Tensor], seeds: list[Tensor], keys: list[Tensor]
 ) -> list[Tensor | None]:
-    found = iter(backpropagate(entries, targets, seeds, [key for key in keys if key is not None]))
-    grads = [None if key is None else next(found) for key in keys]
+    grads = backpropagate(entries, targets, seeds, keys)
     return [conj(grad) if grad is not None and grad.dtype.is_complex else grad for grad in grads]
 
 

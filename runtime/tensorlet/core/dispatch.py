@@ -38,7 +38,9 @@ def dispatch(
         try:
             if count == 2:
                 x, y = inputs[0]._array, inputs[1]._array
-                signature = x.dtype if x.dtype is y.dtype else (x.dtype, y.dtype)
+                signature = x.dtype
+                if signature is not y.dtype:
+                    signature = (signature, y.dtype)
             elif count == 1:
                 x = inputs[0]._array
                 signature = x.dtype
@@ -65,7 +67,7 @@ def dispatch(
             result = _new(EagerTensor)
             result._array = value
         else:
-            result = _wrap(op, value)
+            result = _wrap(op, value) if op.outputs else ()
     if context.recorders and op.differentiable:
         for recorder in context.recorders:
             recorder.record(op, inputs, (result,) if op.single_output else result, attrs)
@@ -127,7 +129,7 @@ def _arrays(inputs: Sequence[Any]) -> list[Any]:
 def _wrap(op: OpDef, result: Any) -> Any:
     if op.single_output:
         return EagerTensor(as_value(result))
-    return tuple(map(EagerTensor, map(as_value, result))) if result else ()
+    return tuple(map(EagerTensor, map(as_value, result)))
 
 
 def _accept(op: OpDef, signature: Any, inputs: Sequence[Tensor], attrs: Attrs) -> None:

@@ -66,7 +66,7 @@ def rebuild(structure: Any, leaves: Iterator[Any]) -> Any:
     if not _is_structure(kind):
         return next(leaves)
     if isinstance(structure, (list, tuple)):
-        items = [rebuild(item, leaves) for item in structure]
+        items = [rebuild(x, leaves) if _is_structure(type(x)) else next(leaves) for x in structure]
         return kind(*items) if hasattr(structure, "_fields") else kind(items)
     if not isinstance(structure, Mapping):
         items = rebuild(list(structure), leaves)

@@ -155,7 +155,7 @@ class TensorShape:
         return compatible(self._dims, TensorShape(other)._dims)
 
     def is_subtype_of(self, other: Any) -> bool:
-        return self.most_specific_compatible_shape(other) == other
+        return self.most_specific_compatible_shape(other) == TensorShape(other)
 
     def assert_is_compatible_with(self, other: Any) -> None:
         self.merge_with(other)

@@ -38,8 +38,7 @@ def _expand_dims_shape(x: Spec, axis: int) -> Spec:
 )
 def EXPAND_DIMS(x: Array, axis: int) -> Array:
     x = np.asarray(x)
-    axis = positive_axis(axis, x.ndim + 1)
-    return x.reshape((*x.shape[:axis], 1, *x.shape[axis:]))
+    return x[(slice(None),) * positive_axis(axis, x.ndim + 1) + (None,)]
 
 
 def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:

@@ -282,7 +282,8 @@ def SUM_TO_SHAPE(x: Array, shape: Array) -> Any:
     dims = tuple(shape.tolist())
     if dims == x.shape:
         return x
-    return sum_array(x, _stretched_axes(x.ndim, dims)).reshape(dims)
+    total = sum_array(x, _stretched_axes(x.ndim, dims))
+    return total if total.shape == dims else total.reshape(dims)
 
 
 @functools.lru_cache(maxsize=256)

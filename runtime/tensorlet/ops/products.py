@@ -83,8 +83,9 @@ def matmul(
 ) -> Tensor:
     """The product of matrices in the last two dimensions. The others broadcast."""
     a, b = as_pair(a, b)
-    check_min_rank(a._dims, 2, "The first operand of MatMul")
-    check_min_rank(b._dims, 2, "The second operand of MatMul")
+    if len(a._dims or ()) < 2 or len(b._dims or ()) < 2:
+        check_min_rank(a._dims, 2, "The first operand of MatMul")
+        check_min_rank(b._dims, 2, "The second operand of MatMul")
     if adjoint_a or adjoint_b:
         if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
             raise ValueError("An operand cannot be both transposed and adjointed")

@@ -72,7 +72,7 @@ def SPREAD(x: Array, shape: Array, axis: Axes, keepdims: bool, share: bool) -> A
     """Copies each reduced value to the elements it came from, or shares it among them."""
     result = np.empty(shape.tolist(), x.dtype)
     if share and result.size:
-        x = x[()] / np.float64(result.size // x.size)
+        x = x / np.float64(result.size // x.size) if x.ndim else x.item() / result.size
     result[...] = x if keepdims or axis is None else np.expand_dims(x, axis)
     return result
 

@@ -87,7 +87,7 @@ def _accumulating_op(name: str, combine: np.ufunc) -> OpDef:
     def kernel(storage: Storage, value: Array) -> tuple[()]:
         with storage.lock:
             current = storage.array
-            if value.shape != current.shape or value.dtype != current.dtype:
+            if value.shape != current.shape or value.dtype is not current.dtype:
                 storage.check(value, current.shape)
             storage.array = combine(current, value)
         return ()

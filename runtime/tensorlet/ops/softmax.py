@@ -159,13 +159,15 @@ def SPARSE_CROSS_ENTROPY(logits: Array, labels: Array) -> tuple[Array, Array]:
         raise ValueError("the shapes of labels and logits do not fit")
     if not labels.size:
         return np.zeros(labels.shape, logits.dtype), logits
-    rows = logits.reshape(labels.size, logits.shape[-1])
-    chosen = np.ravel_multi_index((np.arange(labels.size), labels.ravel()), rows.shape)
-    log_probabilities = _log_softmax_rows(rows)
+    if logits.ndim != 2:
+        loss, slope = SPARSE_CROSS_ENTROPY.kernel(logits.reshape(labels.size, -1), labels.ravel())
+        return loss.reshape(labels.shape), slope.reshape(logits.shape)
+    chosen = np.ravel_multi_index((np.arange(labels.size), labels), logits.shape)
+    log_probabilities = _log_softmax_rows(logits)
     log_likelihood = log_probabilities.take(chosen)
-    slope = np.exp(log_probabilities)
+    slope = np.exp(log_probabilities, out=log_probabilities)
     slope.put(chosen, np.expm1(log_likelihood))
-    return np.abs(log_likelihood).reshape(labels.shape), slope.reshape(logits.shape)
+    return np.abs(log_likelihood), slope
 
 
 @SPARSE_CROSS_ENTROPY.set_gradient

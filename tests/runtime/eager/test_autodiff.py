@@ -148,9 +148,10 @@ def test_values_are_freed_as_the_backward_pass_spends_them():
 def test_long_tapes_need_no_recursion():
     x = tf.Variable(1.0)
     with tf.GradientTape() as tape:
-        y = tf.reshape(x, [1])
-        for _ in range(20_000):
-            y = tf.identity(y)
+        y = unused = tf.reshape(x, [1])
+        for _ in range(10_000):
+            y, unused = tf.identity(y), tf.identity(unused)
+    del unused
     assert tape.gradient(y, x) == 1
 
 

@@ -106,7 +106,7 @@ def test_every_op_has_a_row():
         op.name
         for op in tf.registry.list_ops()
         for function in (op.unchecked_kernel, op.shape_fn)
-        if getattr(function, "__module__", "").startswith("tensorlet.ops.")
+        if str(getattr(function, "__module__", "")).startswith("tensorlet.ops.")
     }
     listed = {name for row in ROWS for name in row.ops.split() if name[0].isupper()}
     assert built_in == listed

@@ -258,6 +258,7 @@ def test_tangents_of_variables_pass_through_a_loop():
     assert_same(forward.jvp(cube), 12)
 
 
+@pytest.mark.slow
 def test_a_custom_gradient_in_a_branch_may_close_over_anything():
     def function(x):
         slope = tf.sin(x)

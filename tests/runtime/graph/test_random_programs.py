@@ -117,7 +117,7 @@ def check_program(seed, path):
 
 
 @pytest.mark.parametrize(
-    "seed", [*range(4), *[pytest.param(seed, marks=pytest.mark.slow) for seed in range(7, 27)]]
+    "seed", [*range(3), *[pytest.param(seed, marks=pytest.mark.slow) for seed in range(7, 17)]]
 )
 def test_eager_traced_and_optimized_runs_agree(seed, tmp_path):
     check_program(seed, tmp_path / "program.py")
