@@ -53,35 +53,35 @@ __all__ = [
     "RegisterGradient", "SparseTensor", "Tensor", "TensorArray", "TensorShape", "TensorSpec",
     "UnconnectedGradients", "Variable", "abs", "acos", "acosh", "add", "add_n", "argmax", "argmin",
     "argsort", "as_dtype", "asin", "asinh", "atan", "atan2", "atanh", "autodiff", "autograph",
-    "bitwise", "bool", "boolean_mask", "broadcast_static_shape", "broadcast_to", "cast",
+    "bitwise", "bool", "boolean_mask", "broadcast_static_shape", "broadcast_to", "case", "cast",
     "clip_by_global_norm", "clip_by_norm", "clip_by_value", "cluster", "compat", "complex",
     "complex64", "complex128", "concat", "cond", "config", "constant", "control_dependencies",
-    "convert_to_tensor", "cos", "cosh", "cumsum", "custom_gradient", "device", "distribute",
-    "divide", "double", "dtypes", "einsum", "ensure_shape", "equal", "errors", "executing_eagerly",
-    "exp", "expand_dims", "experimental", "eye", "fill", "float16", "float32", "float64", "floor",
-    "function", "gather", "gather_nd", "get_static_value", "gradients", "graph", "greater",
-    "greater_equal", "half", "identity", "init_scope", "inside_function", "int8", "int16", "int32",
-    "int64", "io", "is_tensor", "keras", "less", "less_equal", "linalg", "linspace", "logical_and",
-    "logical_not", "logical_or", "map_fn", "math", "matmul", "maximum", "meshgrid", "minimum",
-    "multiply", "name_scope", "negative", "nest", "newaxis", "nn", "no_gradient", "norm",
-    "not_equal", "numpy_function", "one_hot", "ones", "ones_like", "optimizers", "pad", "pow",
-    "print", "py_function", "ragged", "random", "range", "rank", "raw_ops", "realdiv", "reduce_all",
-    "reduce_any", "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod",
-    "reduce_sum", "registry", "repeat", "reshape", "resource", "reverse", "roll", "round",
-    "scalar_mul", "scan", "scatter_nd", "searchsorted", "shape", "sigmoid", "sign", "sin", "sinh",
-    "size", "slice", "sort", "sparse", "split", "sqrt", "square", "squeeze", "stack",
-    "stop_gradient", "strided_slice", "string", "strings", "subtract", "switch_case", "tan", "tanh",
-    "tensor_scatter_nd_add", "tensor_scatter_nd_sub", "tensor_scatter_nd_update", "tensordot",
-    "test", "tile", "train", "transpose", "truediv", "types", "uint8", "uint16", "uint32", "uint64",
-    "unique", "unstack", "variable_creator_scope", "variant", "where", "while_loop", "zeros",
-    "zeros_like",
+    "convert_to_tensor", "cos", "cosh", "cumsum", "custom_gradient", "debugging", "device",
+    "distribute", "divide", "double", "dtypes", "einsum", "ensure_shape", "equal", "errors",
+    "executing_eagerly", "exp", "expand_dims", "experimental", "eye", "fill", "float16", "float32",
+    "float64", "floor", "foldl", "foldr", "function", "gather", "gather_nd", "get_static_value",
+    "gradients", "graph", "greater", "greater_equal", "half", "identity", "init_scope",
+    "inside_function", "int8", "int16", "int32", "int64", "io", "is_tensor", "keras", "less",
+    "less_equal", "linalg", "linspace", "logical_and", "logical_not", "logical_or", "map_fn",
+    "math", "matmul", "maximum", "meshgrid", "minimum", "multiply", "name_scope", "negative",
+    "nest", "newaxis", "nn", "no_gradient", "norm", "not_equal", "numpy_function", "one_hot",
+    "ones", "ones_like", "optimizers", "pad", "pow", "print", "py_function", "ragged", "random",
+    "range", "rank", "raw_ops", "realdiv", "reduce_all", "reduce_any", "reduce_logsumexp",
+    "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "registry", "repeat",
+    "reshape", "resource", "reverse", "roll", "round", "scalar_mul", "scan", "scatter_nd",
+    "searchsorted", "shape", "sigmoid", "sign", "sin", "sinh", "size", "slice", "sort", "sparse",
+    "split", "sqrt", "square", "squeeze", "stack", "stop_gradient", "strided_slice", "string",
+    "strings", "subtract", "switch_case", "tan", "tanh", "tensor_scatter_nd_add",
+    "tensor_scatter_nd_sub", "tensor_scatter_nd_update", "tensordot", "test", "tile", "train",
+    "transpose", "truediv", "types", "uint8", "uint16", "uint32", "uint64", "unique", "unstack",
+    "variable_creator_scope", "variant", "where", "while_loop", "zeros", "zeros_like",
 ]
 
 # What loads on first use, so that `import tensorlet` costs little more than `import numpy`.
 _LAZY_MODULES = (
-    "autograph", "bitwise", "cluster", "compat", "config", "distribute", "experimental", "graph",
-    "io", "keras", "optimizers", "ragged", "raw_ops", "registry", "sparse", "strings", "test",
-    "train", "types",
+    "autograph", "bitwise", "cluster", "compat", "config", "debugging", "distribute",
+    "experimental", "graph", "io", "keras", "optimizers", "ragged", "raw_ops", "registry", "sparse",
+    "strings", "test", "train", "types",
 )
 _LAZY_NAMES = {
     "devices": (
@@ -94,14 +94,14 @@ _LAZY_NAMES = {
         "SparseTensor",
     ),
     "graph": (
-        "Assert", "Graph", "Operation", "TensorArray", "TensorSpec", "cond", "control_dependencies",
-        "function", "gradients", "inside_function", "map_fn", "numpy_function", "print",
-        "py_function", "scan", "switch_case", "while_loop",
+        "Assert", "Graph", "Operation", "TensorArray", "TensorSpec", "case", "cond",
+        "control_dependencies", "foldl", "foldr", "function", "gradients", "inside_function",
+        "map_fn", "numpy_function", "print", "py_function", "scan", "switch_case", "while_loop",
     ),
 }
 if TYPE_CHECKING:
     from tensorlet import (
-        autograph, bitwise, cluster, compat, config, distribute, experimental,
+        autograph, bitwise, cluster, compat, config, debugging, distribute, experimental,
         graph, io, keras, optimizers, ragged, raw_ops, registry, sparse, strings,
         test, train, types,
     )
@@ -109,8 +109,8 @@ if TYPE_CHECKING:
     from tensorlet.ragged import RaggedTensor
     from tensorlet.sparse import SparseTensor
     from tensorlet.graph import (
-        Assert, Graph, Operation, TensorArray, TensorSpec, cond, control_dependencies,
-        function, gradients, inside_function, map_fn, numpy_function, print,
+        Assert, Graph, Operation, TensorArray, TensorSpec, case, cond, control_dependencies,
+        foldl, foldr, function, gradients, inside_function, map_fn, numpy_function, print,
         py_function, scan, switch_case, while_loop,
     )
 else:

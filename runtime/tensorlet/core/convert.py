@@ -100,9 +100,7 @@ def get_static_value(tensor: Any) -> Any:
 
 def static_array(value: Any) -> Array:
     """An argument that becomes an attribute, and so cannot wait for a graph to run."""
-    tensor = as_indices(value)
-    known = tensor._spec.constant
-    return tensor._fetch() if known is None else known
+    return as_indices(value)._fetch_now()
 
 
 def static_int(value: Any) -> int:

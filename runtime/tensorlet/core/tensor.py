@@ -191,6 +191,11 @@ class Tensor(Operand):
         """Who executes an op on this tensor when no scope says otherwise."""
         return None
 
+    def _fetch_now(self) -> Array:
+        """`_fetch`, which also works while tracing if the elements are known by then."""
+        known = self._spec.constant
+        return self._fetch() if known is None else known
+
     def _site(self) -> Executor | None:
         """The device on which to differentiate the op that made this tensor."""
         context = thread.context

@@ -4,11 +4,11 @@
 from tensorlet.graph.callbacks import numpy_function, py_function
 from tensorlet.graph.compiler import generated_source
 from tensorlet.graph.concrete import ConcreteFunction
-from tensorlet.graph.conditional import cond, switch_case
+from tensorlet.graph.conditional import case, cond, switch_case
 from tensorlet.graph.definition import FunctionDef
 from tensorlet.graph.effects import Assert
 from tensorlet.graph.effects import print_ as print
-from tensorlet.graph.functional import map_fn, scan, while_loop
+from tensorlet.graph.functional import foldl, foldr, map_fn, scan, while_loop
 from tensorlet.graph.graph import Graph, control_dependencies, inside_function
 from tensorlet.graph.graphdef import GraphDef, Node, Output
 from tensorlet.graph.optimizer import (
@@ -44,8 +44,11 @@ __all__ = [
     "RetracingWarning",
     "TensorArray",
     "TensorSpec",
+    "case",
     "cond",
     "control_dependencies",
+    "foldl",
+    "foldr",
     "function",
     "functions_run_eagerly",
     "generated_source",

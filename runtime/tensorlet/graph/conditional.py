@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""`cond`, `switch_case`, and the gradient of a branch."""
+"""`cond`, `case`, `switch_case`, and the gradient of a branch."""
 
 from __future__ import annotations
 
@@ -17,6 +17,7 @@ from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor
 from tensorlet.graph.backward_graph import BackwardGraph, record_composite, spread, zero_gradient
 from tensorlet.graph.control_ops import IF, check_predicate, is_true
+from tensorlet.graph.effects import Assert
 from tensorlet.graph.function_graph import FunctionGraph, distinct
 from tensorlet.graph.graphdef import Keep
 from tensorlet.graph.merging import Merger, MismatchError, Pair
@@ -72,14 +73,30 @@ def switch_case(
     if not numbered or sorted(numbered) != list(range(len(pairs))):
         raise ValueError("switch_case needs branches numbered 0, 1, 2 and so on")
     branches = [numbered[index] for index in range(len(numbered))]
-    chosen = default or branches.pop()
+    last = default or branches.pop()
     index = as_tensor(branch_index)
+    return case([(index == i, branch) for i, branch in enumerate(branches)], last, name=name)
 
-    def case(number: int, branch: Branch, otherwise: Branch) -> Any:
-        return cond(index == number, branch, otherwise, name)
 
-    for number, branch in reversed(list(enumerate(branches))):
-        chosen = functools.partial(case, number, branch, chosen)
+def case(
+    pred_fn_pairs: Sequence[tuple[Any, Branch]],
+    default: Branch | None = None,
+    exclusive: bool = False,
+    strict: bool = False,
+    name: str = "case",
+) -> Any:
+    """The first branch whose predicate holds, else `default`. `exclusive` allows no second one."""
+    pairs = list(pred_fn_pairs)
+    if not pairs and default is None:
+        raise ValueError("case needs a branch or a default")
+    count = sum(cast(truth(pred), "int32") for pred, _ in pairs) if exclusive or not default else 1
+    if exclusive:
+        Assert(count <= 1, ["more than one predicate of an exclusive case holds"])
+    if default is None:
+        Assert(count > 0, ["no predicate of case holds, and it has no default"])
+    chosen = default or pairs.pop()[1]
+    for pred, branch in reversed(pairs):
+        chosen = functools.partial(cond, pred, branch, chosen, name)
     return chosen()
 
 

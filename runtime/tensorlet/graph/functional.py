@@ -165,6 +165,30 @@ def scan(
     return result if back_prop else nest.map_structure(stop_gradient, result)
 
 
+def foldl(
+    fn: Callable[[Any, Any], Any], elems: Any, initializer: Any = None, **options: Any
+) -> Any:
+    """The last value of `total = fn(total, row)` over the rows of `elems`."""
+    elems = _as_rows(elems)
+    length = shape(nest.flatten(elems)[0])[0]
+
+    def row(index: Any) -> Any:
+        return nest.map_structure(lambda tensor: tensor[index], elems)
+
+    def body(index: Any, total: Any) -> Any:
+        return index + 1, fn(total, row(index))
+
+    start = (1, row(0)) if initializer is None else (0, nest.map_structure(as_tensor, initializer))
+    return while_loop(lambda index, _: index < length, body, start, **options)[1]
+
+
+def foldr(
+    fn: Callable[[Any, Any], Any], elems: Any, initializer: Any = None, **options: Any
+) -> Any:
+    """`foldl` from the last row to the first."""
+    return foldl(fn, nest.map_structure(lambda x: x[::-1], _as_rows(elems)), initializer, **options)
+
+
 def _as_rows(elems: Any) -> Any:
     elems = nest.map_structure(as_tensor, elems)
     for tensor in nest.flatten(elems):

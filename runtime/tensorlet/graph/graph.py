@@ -22,8 +22,8 @@ from tensorlet.graph.variables import VariableCreator
 from tensorlet.ops.basic import CONST
 from tensorlet.ops.variable import Variable
 
-# What TensorFlow names the nodes of operators.
-_DEFAULT_NAMES = {"AddV2": "add", "Sub": "sub", "Mul": "mul", "Pow": "pow"}
+# Where TensorFlow does not name a node for its op.
+_DEFAULT_NAMES = {"AddV2": "Add", "PadV2": "Pad"}
 
 
 class History:

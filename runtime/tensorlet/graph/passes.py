@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from tensorlet.core.dispatch import run_kernel
+from tensorlet.core.dtypes import Array
 from tensorlet.core.errors import OpError
 from tensorlet.core.shapes import size_of
 from tensorlet.core.spec import Spec
@@ -62,6 +63,19 @@ def _values(node: Node, known: dict[Output, Any], room: int) -> Sequence[Any] | 
         return run_kernel(node.op, [known[source] for source in node.inputs], node.attrs)
     except OpError:
         return None  # The node may be in a branch that is never taken.
+
+
+def static_value(graph: GraphDef, output: Output) -> Array | None:
+    """The value of `output`, if constants and static shapes settle it."""
+    known: dict[Output, Any] = {}
+    for node in needed_by(graph.nodes, [output.node]):
+        values: Sequence[Any] = [spec.constant for spec in node.specs]
+        if any(value is None for value in values):
+            if not _is_pure(node) or node.functions or any(x not in known for x in node.inputs):
+                continue
+            values = run_kernel(node.op, [known[source] for source in node.inputs], node.attrs)
+        known.update(zip(node.outputs, values))
+    return known.get(output)
 
 
 def merge_duplicates(graph: GraphDef, preserve: Set[str]) -> GraphDef:

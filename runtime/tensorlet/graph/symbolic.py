@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from tensorlet.core.context import Attrs, scoped, thread
+from tensorlet.core.dtypes import Array
 from tensorlet.core.errors import InaccessibleTensorError, OperatorNotAllowedInGraphError
 from tensorlet.core.registry import OpDef
 from tensorlet.core.shapes import TensorShape
@@ -15,6 +16,7 @@ from tensorlet.core.tensor import Tensor
 from tensorlet.graph.autograph.skipped import why_not_converted
 from tensorlet.graph.graphdef import Node, Output
 from tensorlet.graph.origin import user_frame, user_line
+from tensorlet.graph.passes import static_value
 from tensorlet.ops.basic import ensure_shape
 
 if TYPE_CHECKING:
@@ -147,6 +149,17 @@ class SymbolicTensor(Tensor):
             "Using a symbolic tensor as a Python or numpy value",
             "Use tensorlet's ops on it, or tf.py_function.",
         )
+
+    def _fetch_now(self) -> Array:
+        known = self._known.constant
+        if known is None:
+            known = static_value(self.graph.as_graph_def(), self._source)
+        if known is None:
+            self._refuse(
+                "Using a symbolic tensor as an axis or another attribute",
+                "Pass a Python number, or compute it from constants and static shapes.",
+            )
+        return known
 
     def numpy(self) -> NoReturn:
         raise AttributeError(

@@ -3,5 +3,6 @@
 
 from tensorlet.io import gfile
 from tensorlet.io.block_cache import BlockCache, read_cache
+from tensorlet.strings import decode_raw
 
-__all__ = ["BlockCache", "gfile", "read_cache"]
+__all__ = ["BlockCache", "decode_raw", "gfile", "read_cache"]

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from types import FunctionType
 from typing import Any
 
 import numpy as np
@@ -14,6 +15,12 @@ from tensorlet.ops import arithmetic, gathering, logic, magnitude, products, sli
 from tensorlet.ops.creation import constant
 from tensorlet.ops.elementwise import Binary
 from tensorlet.ops.variable import Variable
+
+
+def _naming(function: Any, name: str) -> Any:
+    """A copy of `function` with another default name. A wrapper would slow every small op."""
+    code, closure = function.__code__, function.__closure__
+    return FunctionType(code, function.__globals__, argdefs=(name,), closure=closure)
 
 
 def _reflected(function: Binary) -> Any:
@@ -61,14 +68,14 @@ def _getitem(x: Operand, key: Any) -> Tensor:
 
 
 _REFLECTABLE: dict[str, Any] = {
-    "add": arithmetic.add,
-    "sub": arithmetic.subtract,
-    "mul": arithmetic.multiply,
+    "add": _naming(arithmetic.add, "add"),
+    "sub": _naming(arithmetic.subtract, "sub"),
+    "mul": _naming(arithmetic.multiply, "mul"),
     "truediv": arithmetic.truediv,
-    "floordiv": arithmetic.floordiv,
-    "mod": arithmetic.floormod,
-    "pow": transcendental.pow_,
-    "matmul": products.matmul,
+    "floordiv": _naming(arithmetic.floordiv, "floordiv"),
+    "mod": _naming(arithmetic.floormod, "mod"),
+    "pow": _naming(transcendental.pow_, "pow"),
+    "matmul": lambda a, b: products.matmul(a, b, name="matmul"),
     "and": _logical_or_bitwise(logic.logical_and, logic.bitwise_and),
     "or": _logical_or_bitwise(logic.logical_or, logic.bitwise_or),
     "xor": _logical_or_bitwise(logic.logical_xor, logic.bitwise_xor),

@@ -1,21 +1,27 @@
 # SPDX-License-Identifier: Apache-2.0
-"""docs/tensorlet.md runs, and lists the API as it is."""
+"""The manual's programs run, and it lists the API as it is."""
 
 import functools
 import re
+import runpy
 from pathlib import Path
 from types import ModuleType
 
+import pytest
+
 import tensorlet as tf
 
-PAGE = (Path(__file__).parents[3] / "docs" / "tensorlet.md").read_text(encoding="utf-8")
+ROOT = Path(__file__).parents[3]
+PAGE = (ROOT / "docs/tensorlet.md").read_text(encoding="utf-8")
 
 
-def test_the_programs_run():
-    names = {}
-    for program in re.findall(r"```python\n(.*?)```", PAGE, re.DOTALL):
-        exec(program, names)
-    assert names["root"](9.0) == 3
+@pytest.mark.parametrize("page", ["README.md", "docs/tensorlet.md", "docs/graphs.md"])
+def test_the_programs_run(page, tmp_path):
+    programs = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
+    assert programs
+    # In a file, since AutoGraph reads the source.
+    (tmp_path / "page.py").write_text("\n".join(programs), "utf-8")
+    runpy.run_path(str(tmp_path / "page.py"))
 
 
 def test_the_api_table_is_complete():

@@ -17,6 +17,12 @@ from tensorlet.core.tensor import EagerTensor
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning")
 every_row = pytest.mark.parametrize("row", ROWS, ids=lambda row: row.ops.split()[0])
 STEP = 1e-6
+# These run other functions, or only have an effect. tests/runtime/graph covers them.
+GRAPH_ONLY = {
+    *("If", "StatelessIf", "While", "StatelessWhile", "LoopResult", "Placeholder"),
+    *("PartitionedCall", "StatefulPartitionedCall", "PyFunc", "EagerPyFunc", "Assert", "PrintV2"),
+}
+SIZED_BY_VALUES = {"Where", "Unique", "TensorListConcat", "TensorListLengths"}
 
 
 class Auditor:
@@ -43,7 +49,7 @@ class Auditor:
             assert [spec.dtype for spec in inferred] == [Spec.of(r).dtype for r in results], op
             for spec, result in zip(inferred, results):
                 assert shapes.compatible(spec.shape, result.shape), op
-                if specs is exact and op.name not in ("Where", "Unique"):
+                if specs is exact and op.name not in SIZED_BY_VALUES:
                     assert spec.shape == result.shape, op
         if op.fresh and not isinstance(results[0], Opaque):
             assert not any(np.shares_memory(results[0], array) for array in arrays), op
@@ -106,10 +112,10 @@ def test_every_op_has_a_row():
         op.name
         for op in tf.registry.list_ops()
         for function in (op.unchecked_kernel, op.shape_fn)
-        if str(getattr(function, "__module__", "")).startswith("tensorlet.ops.")
+        if str(getattr(function, "__module__", "")).startswith("tensorlet.")
     }
     listed = {name for row in ROWS for name in row.ops.split() if name[0].isupper()}
-    assert built_in == listed
+    assert built_in == listed | GRAPH_ONLY
 
 
 @every_row

@@ -202,6 +202,29 @@ def test_switch_case(wrap):
 
 
 @both_ways
+def test_case_takes_the_first_branch_that_holds(wrap):
+    def sign(x, **options):
+        return tf.case([(x > 0, lambda: x), (x > 1, lambda: -x)], **options)
+
+    assert wrap(sign)(tf.constant(2)) == 2
+    assert wrap(sign)(tf.constant(0), default=lambda: tf.constant(7)) == 7
+    with pytest.raises(tf.errors.InvalidArgumentError, match="no predicate"):
+        wrap(sign)(tf.constant(0))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="more than one"):
+        wrap(sign)(tf.constant(2), exclusive=True)
+
+
+@both_ways
+def test_folds_go_left_or_right(wrap):
+    def digits(total, digit):
+        return 10 * total + digit
+
+    x = tf.constant([1.0, 2.0, 3.0])
+    assert_same(wrap(lambda x: [tf.foldl(digits, x), tf.foldr(digits, x, 4.0)])(x), [123, 4321])
+    assert_same(grad(wrap(lambda x: tf.foldl(digits, x)))(x), np.array([100, 10, 1]))
+
+
+@both_ways
 def test_tensor_array_is_a_value_with_zeros_in_its_gaps(wrap):
     def function(x):
         first = tf.TensorArray(tf.float32, 1, dynamic_size=True).write(0, x)

@@ -44,6 +44,31 @@ def test_names_are_made_unique():
 
 
 @pytest.mark.usefixtures("graph")
+def test_operators_and_functions_name_their_nodes_as_in_tensorflow():
+    x = tf.eye(2)
+    made = [x + x, tf.add(x, x), tf.multiply(x, x), 2 * x, x @ x, tf.matmul(x, x), x % x]
+    assert [y.op.name for y in made] == [
+        "add",
+        "Add_1",
+        "Mul",
+        "mul_1",
+        "matmul",
+        "MatMul_1",
+        "mod",
+    ]
+
+
+@pytest.mark.usefixtures("graph")
+def test_axes_may_be_computed_from_constants_and_static_shapes():
+    x = placeholder(tf.float32, [None, 3, 4, 5])
+    assert tf.reduce_sum(x, tf.range(1, tf.rank(x) - 1)).shape.as_list() == [None, 5]
+    assert tf.transpose(x, tf.range(tf.rank(x))[::-1]).shape.as_list() == [5, 4, 3, None]
+    for unknown in (tf.shape(x)[0], tf.random.uniform([], 0, 2, tf.int32)):
+        with pytest.raises(tf.errors.OperatorNotAllowedInGraphError, match="as an axis"):
+            tf.reduce_sum(x, unknown)
+
+
+@pytest.mark.usefixtures("graph")
 def test_shapes_are_inferred_as_far_as_they_are_known():
     batch, anything = placeholder(tf.float32, [None, 3]), placeholder(tf.float32)
     assert (batch + tf.ones([4, 1])).shape == [4, 3]

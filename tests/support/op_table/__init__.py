@@ -5,7 +5,7 @@ A row is named for the ops that it must reach, in its value or its gradients. Ro
 case are functions composed of ops.
 """
 
-from support.op_table import arrays, elementwise, models
+from support.op_table import arrays, elementwise, lists, models
 from support.op_table.rows import ROWS
 
-__all__ = ["ROWS", "arrays", "elementwise", "models"]
+__all__ = ["ROWS", "arrays", "elementwise", "lists", "models"]
