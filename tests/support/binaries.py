@@ -3,7 +3,7 @@
 
 import struct
 
-ELF_MACHINES = {"none": 0, "x86_64": 62, "arm64": 183}
+ELF_MACHINES = {"none": 0, "i686": 3, "x86_64": 62, "arm64": 183}
 MACH_O_MACHINES = {"x86_64": 0x1000007, "arm64": 0x100000C}
 PE_MACHINES = {"x86_64": 0x8664, "arm64": 0xAA64, "i686": 0x14C}
 

@@ -53,6 +53,12 @@ CASES = [
     error("glibc-version", "GLIBC 2.30", asking("GLIBC_2.30"), tag=LINUX),
     error("glibc-version", "GLIBC 2.14", asking("GLIBC_2.14"), tag="cp311-cp311-manylinux1_x86_64"),
     error("glibc-version", "GLIBCXX 3.4.21", asking("GLIBCXX_3.4.21", "libstdc++.so.6"), tag=LINUX),
+    sound(
+        "glibc-version",
+        "the C++ runtime of its day",
+        asking("GLIBCXX_3.4.32", "libstdc++.so.6"),
+        tag="cp311-cp311-manylinux_2_38_x86_64",
+    ),
     sound("glibc-version", "compared as numbers", asking("GLIBC_2.2.5"), tag=LINUX),
     error("macos-version", "14.0", {ANY_SO: mach_o(macos=(14, 0))}, tag=MAC),
     warning(
@@ -81,6 +87,9 @@ CASES = [
         {SO: elf(needs=["liba.so"]), "demo/liba.so": elf()},
         tag=LINUX,
     ),
+    warning(
+        "library-not-bundled", "libgear", {SO: GEAR}, tag=LINUX, headers=["Requires-Dist: demo-bin"]
+    ),
     sound("library-not-bundled", "bundled", {SO: GEAR, "demo.libs/libgear.so.1": elf()}, tag=LINUX),
     sound(
         "library-not-bundled",
@@ -100,6 +109,18 @@ CASES = [
         "extension-abi", "named for aarch64", {SO.replace("x86_64", "aarch64"): elf()}, tag=LINUX
     ),
     warning("extension-abi", "cp310", {SO: elf(), SO.replace("311", "310"): elf()}, tag=LINUX),
+    sound(
+        "extension-abi",
+        "PyPy on 32 bits",
+        {"demo/_fast.pypy39-pp73-x86-linux-gnu.so": elf("i686")},
+        tag="pp39-pypy39_pp73-manylinux2014_i686",
+    ),
+    sound(
+        "extension-abi",
+        "GraalPy",
+        {"demo/_fast.graalpy253-313-native-x86_64-linux.so": elf()},
+        tag="graalpy313-graalpy253_313_native-manylinux2014_x86_64",
+    ),
     sound("extension-abi", "abi3 for one Python", {ANY_SO: elf()}, tag=LINUX),
     sound(
         "extension-abi", "limited API", {PYD: pe(needs=["python3.dll"])}, tag="cp39-abi3-win_amd64"

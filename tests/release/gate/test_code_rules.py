@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
 import pytest
 
-from support.gate import assert_covers, each_of, error, init, sound, warning
+from support.binaries import elf
+from support.gate import assert_covers, each_of, error, init, judge, sound, warning
+from support.wheels import make_wheel
 from wheelgate.gate.code.outline import Outline
 from wheelgate.gate.code.statements import search
 from wheelgate.gate.rules import imports, language
 
 MATCH = "match 1:\n    case 1:\n        pass\n"
 ON_3_10 = "import sys\nif sys.version_info >= (3, 10):\n    from demo import new\n"
+LAZY = "def load(a):\n    if {}:\n        return\n    from demo import new\n"
 YAML_EXTRA = ["Provides-Extra: yaml", "Requires-Dist: PyYAML; extra == 'yaml'"]
 
 
@@ -57,6 +60,13 @@ IMPORTS = [
     ),
     warning("undeclared-dependency", "yaml", init("import yaml"), headers=["Requires-Dist: six"]),
     warning("undeclared-dependency", "yaml", module("import yaml")),
+    warning("undeclared-dependency", "yaml", {"demo_yaml/__init__.py": "import yaml"}),
+    sound(
+        "undeclared-dependency",
+        "compiled away",
+        {**module("import cython"), "demo/new.abi3.so": elf()},
+        tag="cp39-abi3-manylinux_2_17_x86_64",
+    ),
     sound(
         "undeclared-dependency",
         "under another name",
@@ -79,6 +89,10 @@ IMPORTS = [
     error("script-target", "defines no run", script("demo:run")),
     error("script-target", "demo.cli is not", script("demo.cli:main")),
     error("script-target", "other is not", script("other:main")),
+    error("script-target", "demo.gone", {"{info}/entry_points.txt": "[a]\nb = demo.gone:C"}),
+    warning(
+        "script-target", "tests.gone", {"{info}/entry_points.txt": "[a]\nb = demo.tests.gone:C"}
+    ),
     sound(
         "script-target",
         "imported",
@@ -93,6 +107,7 @@ IMPORTS = [
         "0.9",
         {**init("from .new import __version__"), **module("__version__: str = '0.9'")},
     ),
+    warning("version-attribute", "2.2", init("VERSION = '1.0'\n__version__ = '2.2'")),
     warning("version-attribute", "2024.1", init("__version__ = '2024.1'")),
     sound("version-attribute", "equal", init("__version__ = '1.0.0'"), version="1.0.post1"),
     sound("version-attribute", "a fallback", init("__version__ = '0'\n__version__ = look_up()")),
@@ -106,6 +121,24 @@ IMPORTS = [
     warning("stdlib-too-new", "tomllib", init("def load():\n    import tomllib")),
     warning("stdlib-too-new", "tomllib", module("import tomllib, yaml"), headers=YAML_EXTRA),
     sound("stdlib-too-new", "guarded", init("if sys.version_info >= (3, 11):\n    import tomllib")),
+    error("stdlib-too-new", "tomllib", {**module("import tomllib"), **init(LAZY.format("a"))}),
+    warning(
+        "stdlib-too-new",
+        "tomllib",
+        {**module("import tomllib"), **init(LAZY.format("sys.version_info < (3, 11)"))},
+    ),
+    warning(
+        "stdlib-too-new",
+        "tomllib",
+        {"demo/yaml.py": "import tomllib\ntry:\n    import yaml\nexcept ImportError:\n    raise"},
+    ),
+    sound(
+        "stdlib-too-new",
+        "backported",
+        init("import graphlib"),
+        python=">=3.8",
+        headers=["Requires-Dist: graphlib-backport"],
+    ),
     sound("stdlib-too-new", "by the tag", init("import tomllib"), tag="py311-none-any"),
     warning("stdlib-removed", "imp", init("import imp")),
     error("stdlib-removed", "3.12 removed", init("import imp"), python=">=3.12"),
@@ -147,6 +180,14 @@ def test_import_rule(case, tmp_path):
 @each_of(GRAMMAR)
 def test_grammar_rule(case, tmp_path):
     case.check(tmp_path, ruff=True)
+
+
+@pytest.mark.slow
+def test_a_wheel_for_python_2_is_not_held_to_python_3(tmp_path):
+    files = {**init("print 'a'"), "concurrent/__init__.py": ""}
+    report = judge(make_wheel(tmp_path, files, tag="py2-none-any", python="<3"), ruff=True)
+    assert report.errors == []
+    assert "syntax" in [each.rule for each in report.not_checked]
 
 
 def test_each_rule_has_a_failing_and_a_passing_case():

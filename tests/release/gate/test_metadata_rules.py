@@ -106,6 +106,15 @@ CASES = [
         {"{info}/B": "", **meta(metadata("demo", "1.0", "License-File: B").replace("2.4", "2.1"))},
     ),
     error("requirements", "six<1", headers=["Requires-Dist: Six>=2", "Requires-Dist: six<1"]),
+    warning(
+        "requirements",
+        "six<1",
+        headers=[
+            "Provides-Extra: a",
+            "Requires-Dist: six>=2",
+            "Requires-Dist: six<1; extra == 'a'",
+        ],
+    ),
     warning("requirements", "extra fast", headers=["Requires-Dist: six; extra == 'fast'"]),
     sound(
         "requirements",

@@ -51,6 +51,11 @@ class Program:
         # Texts and trees are large, and rules rarely return to any but the last few.
         self.source = lru_cache(maxsize=32)(self._source)
         self.outline = lru_cache(maxsize=8)(self._outline)
+        # Generated packages ask the same of one large `__init__` from thousands of modules.
+        self.mentions = lru_cache(maxsize=None)(lambda module, word: word in self.source(module))
+        self._matches = lru_cache(maxsize=None)(
+            lambda module, pattern: bool(pattern.search(self.source(module)))
+        )
 
     def path(self, module: str) -> str:
         return self.layout.modules.get(module, "")
@@ -110,6 +115,20 @@ class Program:
         reach.update(dict.fromkeys(by_name, Reach.PUBLIC))
         reach.update(dict.fromkeys(always, Reach.ALWAYS))
         return dict(sorted(reach.items()))
+
+    def is_used(self, module: str) -> bool:
+        """Whether users meet `module` with no guard on the way. Lazy importers are parsed."""
+        if self.reach[module] is not Reach.ON_CALL:
+            return self.reach[module] > Reach.ON_CALL
+
+        def reaches(imports: Iterable[Import]) -> bool:
+            unguarded = [each for each in imports if each.when is not When.GUARDED]
+            names = [name for each in unguarded for name in each.targets]
+            return any(module in lineage(name) for name in names)
+
+        importers = [n for n in self.modules(Reach.ON_CALL) if reaches(self.likely_imports(n))]
+        outlines = filter(None, map(self.outline, importers))
+        return not importers or any(reaches(outline.imports) for outline in outlines)
 
     def imported_by(self, modules: Iterable[str]) -> set[str]:
         """These, and all of the wheel's modules that importing them is sure to import."""
@@ -172,14 +191,13 @@ class Program:
         # A plain module can have submodules only by putting them into sys.modules.
         if not parents or not all(map(self.has_source, parents)):
             return False
-        return not any(_MAKES_MODULES.search(self.source(parent)) for parent in parents)
+        return not any(self._matches(parent, _MAKES_MODULES) for parent in parents)
 
     def lacks_name(self, module: str, name: str) -> bool:
         """Whether `from module import name` surely finds neither a submodule nor a global."""
         if f"{module}.{name}" in self.layout.importable or name.startswith("__"):
             return False
-        source = self.source(module)
-        if not self.has_source(module) or _MAKES_NAMES.search(source):
+        if not self.has_source(module) or self._matches(module, _MAKES_NAMES):
             return False
         outline = self.outline(module)
         if outline is None or "*" in outline.bindings:

@@ -15,7 +15,7 @@ from wheelgate.gate.model.wheel import Wheel
 
 _NAME = re.compile(r"(?P<stem>(?:\w+/)*\w+)(?:\.(?P<tag>[\w-]+))?\.(?P<kind>so|pyd)")
 _TAG = re.compile(
-    r"(?:cp(?:ython-)?(?P<cpython>\d\d+[a-z]*)|(?P<other>abi3t?|pypy\d+-pp\d+|graalpy[\w.]*))(?:-(?P<system>.+))?"
+    r"(?:cp(?:ython-)?(?P<cpython>\d\d+[a-z]*)|(?P<other>abi3t?|pypy\d+-pp\d+|graalpy[\w.]*(?:-\d+-native)?))(?:-(?P<system>.+))?"
 )
 
 

@@ -49,6 +49,8 @@ class Layout:
         #: From each module's name to its member: for a package, its `__init__`.
         self.modules: dict[str, str] = {}
         self.packages: set[str] = set()
+        #: The modules that have an extension, which Python prefers to any source beside it.
+        self.compiled: set[str] = set()
         for path in sorted(
             self.files, key=lambda path: ("/__init__." in path, path.endswith(".py"))
         ):
@@ -58,6 +60,8 @@ class Layout:
                 self.modules[name] = self.files[path]
                 if found[1].endswith("/__init__"):
                     self.packages.add(name)
+                if path.endswith((".so", ".pyd")):
+                    self.compiled.add(name)
 
     @cached_property
     def importable(self) -> set[str]:

@@ -64,6 +64,10 @@ class Wheel:
     def is_pure(self) -> bool:
         return any(tag.platform == "any" for tag in self.filename.tags)
 
+    @property
+    def is_for_python_2(self) -> bool:
+        return all(re.fullmatch(r"\D+2\d*", tag.interpreter) for tag in self.filename.tags)
+
     @cached_property
     def archive(self) -> Archive:
         return Archive.open(self.path)

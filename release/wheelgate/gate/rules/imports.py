@@ -14,6 +14,7 @@ from wheelgate.gate.code import stdlib
 from wheelgate.gate.code.program import Program, Reach
 from wheelgate.gate.code.statements import Import, When
 from wheelgate.gate.code.suppliers import alike, is_familiar, suppliers
+from wheelgate.gate.model.layout import is_accessory
 from wheelgate.gate.model.metadata import parse_version
 from wheelgate.gate.model.wheel import SCRIPT_GROUPS
 from wheelgate.gate.rules.sets import CODE, Code, error_if, listing
@@ -71,8 +72,11 @@ def _absent(program: Program, importer: str, each: Import) -> list[str]:
     if each.module not in program.layout.packages:
         return []
     # Elsewhere, a name that the package's text has at all is taken to be defined there.
-    text = "" if importer == each.module else program.source(each.module)
-    unseen = [name for name in each.names if name != "*" and name not in text]
+    unseen = [
+        name
+        for name in each.names
+        if name != "*" and (importer == each.module or not program.mentions(each.module, name))
+    ]
     return [f"{each.module}.{name}" for name in unseen if program.lacks_name(each.module, name)]
 
 
@@ -93,6 +97,7 @@ def undeclared_dependency(code: Code) -> Iterator[Verdict]:
     """
     program = code.program
     main = program.imported_by(program.layout.main_roots)
+    scripts = program.imported_by(each.module for each in code.wheel.scripts)
     unexplained = _unexplained(code)
     for module in program.modules(Reach.PUBLIC):
 
@@ -100,7 +105,8 @@ def undeclared_dependency(code: Code) -> Iterator[Verdict]:
             return each.when in AT_IMPORT and not _is_supplied(code, each, essential)
 
         hosts = [each.group for each in code.wheel.valid_entry_points if each.module == module]
-        seen = set()
+        # Cython's compiler takes `import cython` out of the extension that it makes.
+        seen = {"cython"} if module in program.layout.compiled else set()
         for each in confirmed(program, module, undeclared):
             if isinstance(each, Skip):
                 yield each
@@ -108,7 +114,8 @@ def undeclared_dependency(code: Code) -> Iterator[Verdict]:
                 seen.add(top)
                 # A plugin is imported by the program that it extends.
                 if not any(alike(top.strip("_"), group) for group in hosts):
-                    yield _undeclared(code, module, each, unexplained)
+                    vital = module in main or module in scripts
+                    yield _undeclared(code, module, each, unexplained, vital)
 
 
 def _is_supplied(code: Code, each: Import, essential: bool) -> bool:
@@ -123,12 +130,14 @@ def _is_supplied(code: Code, each: Import, essential: bool) -> bool:
     return bool(suppliers(each.targets[0], declared)) or code.program.may_be_on_its_path(top)
 
 
-def _undeclared(code: Code, module: str, each: Import, unexplained: list[str]) -> Verdict:
+def _undeclared(
+    code: Code, module: str, each: Import, unexplained: list[str], vital: bool
+) -> Verdict:
     program, metadata = code.program, code.wheel.metadata
     top = each.module.partition(".")[0]
     name = each.module if top in program.layout.importable else top
     always = program.reach[module] is Reach.ALWAYS
-    certain = always and not metadata.dependencies
+    certain = always and vital and not metadata.dependencies
     if extras := suppliers(name, metadata.requirements):
         detail = f"which only an extra requires ({extras[0]})"
     elif code.installed and top in code.installed:
@@ -158,7 +167,8 @@ def _unexplained(code: Code) -> list[str]:
 def script_target(code: Code) -> Iterator[Problem]:
     """The module and the object that each entry point names exist.
 
-    Usually one was renamed. For a plugin, this is a warning unless its module is gone.
+    Usually one was renamed. For a plugin, this is a warning unless its module is gone, and is no
+    test.
     """
     program = code.program
     for entry in code.wheel.valid_entry_points:
@@ -171,7 +181,8 @@ def script_target(code: Code) -> Iterator[Problem]:
         said = f"{entry.name} = {entry.value} in [{entry.group}]"
         path = code.wheel.info("entry_points.txt")
         if program.lacks(entry.module) or (nowhere and is_script):
-            severity = error_if(is_script or entry.attribute)
+            is_test = is_accessory(f"{entry.module.replace('.', '/')}.py")
+            severity = error_if(is_script or (entry.attribute and not is_test))
             yield Problem(
                 f"{said}: {entry.module} is not in the wheel", path, None, _INCLUDE, severity
             )
@@ -184,7 +195,8 @@ def script_target(code: Code) -> Iterator[Problem]:
 def version_attribute(code: Code) -> Iterator[Problem]:
     """A literal `__version__` in the main package is the wheel's version.
 
-    Usually a release raised only one of the two. A number from another scheme gets a warning.
+    Usually a release raised only one of the two. A number from another scheme, or one that stands
+    beside the right one, gets a warning.
     """
     program, version = code.program, code.wheel.filename.version
     # A development version is usually stamped on at build time, after the code was written.
@@ -193,7 +205,8 @@ def version_attribute(code: Code) -> Iterator[Problem]:
         found = parse_version(text)
         differs = found and Version(found.base_version) != Version(version.base_version)
         if found and (differs or found.pre != version.pre):
-            forgotten = differs and abs(found.major - version.major) < 2
+            has_both = re.search(rf"= *['\"]{re.escape(str(version))}['\"]", program.source(module))
+            forgotten = differs and abs(found.major - version.major) < 2 and not has_both
             message = f"__version__ is {text}, but the wheel's version is {version}"
             hint = "keep the version in one place, or read it with importlib.metadata"
             yield Problem(message, program.path(module), line, hint, error_if(forgotten))

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections.abc import Iterator
 
 from packaging.requirements import Requirement
@@ -12,7 +13,7 @@ from wheelgate.findings import WARNING
 from wheelgate.gate.code import language, stdlib
 from wheelgate.gate.code.program import Reach
 from wheelgate.gate.code.statements import Import, When
-from wheelgate.gate.code.suppliers import suppliers
+from wheelgate.gate.code.suppliers import alike, suppliers
 from wheelgate.gate.model.layout import lineage
 from wheelgate.gate.rules.imports import AT_IMPORT, confirmed
 from wheelgate.gate.rules.sets import CODE, Code, error_if
@@ -24,12 +25,15 @@ _NO_CLAIM = Skip("the wheel names no oldest Python")
 
 
 @rule("syntax")
-def syntax(code: Code) -> Iterator[Problem]:
+def syntax(code: Code) -> Iterator[Verdict]:
     """Each module is valid Python. Tests, templates and other data are not judged.
 
     It is an error when importing the package, or starting a script, is sure to fail.
     """
     program = code.program
+    if code.wheel.is_for_python_2:
+        yield Skip("the wheel is for Python 2")
+        return
     for module, line, message in _first_of_each(code.lint.invalid):
         reach = program.reach[module]
         if reach is not Reach.GUARDED and not (program.source(module) and program.outline(module)):
@@ -140,7 +144,8 @@ def _unsupplied(code: Code, table: dict[str, int], each: Import) -> list[tuple[s
     if top in found:
         itself = Requirement(code.wheel.filename.name)
         backports = suppliers(top, [itself, *code.wheel.metadata.requirements])
-        if any(top in stdlib.REMOVED or backport.name.lower() == top for backport in backports):
+        named = rf"{top}([-_.]?backport)?"
+        if any(top in stdlib.REMOVED or re.fullmatch(named, b.name.lower()) for b in backports):
             return []
     return list(found.items())
 
@@ -159,7 +164,7 @@ def _attributes(code: Code, module: str, newer: dict[str, int]) -> Iterator[tupl
 
 def _too_new(code: Code, module: str, line: int, what: str, lazy: bool = False) -> Problem:
     wheel = code.wheel
-    is_used = code.program.reach[module] >= Reach.ON_CALL and not _is_optional(code, module)
+    is_used = code.program.is_used(module) and not _is_optional(code, module)
     certain = wheel.declares_python and is_used and not lazy
     severity = error_if(certain)
     message = f"{what}; the wheel claims Python 3.{wheel.oldest_minor}"
@@ -173,11 +178,15 @@ def _is_optional(code: Code, module: str) -> bool:
     parts = [name for name in lineage(module) if program.reach.get(name) is not Reach.ALWAYS]
     return any(
         each.module.partition(".")[0] not in stdlib.MODULES
-        and (name != module or each.when is When.ON_IMPORT)
+        and (name != module or each.when is When.ON_IMPORT or _is_named_for(module, each))
         and not (program.owns(each.module) or suppliers(each.module, dependencies))
         for name in parts
         for each in program.likely_imports(name)
     )
+
+
+def _is_named_for(module: str, each: Import) -> bool:
+    return alike(module.rpartition(".")[2], each.module.partition(".")[0])
 
 
 def _first_of_each(flaws: list[language.Flaw]) -> list[language.Flaw]:

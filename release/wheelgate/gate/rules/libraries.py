@@ -7,6 +7,8 @@ import re
 from collections.abc import Iterator
 from posixpath import basename
 
+from packaging.utils import canonicalize_name
+
 from wheelgate.findings import WARNING
 from wheelgate.gate.code.program import Reach
 from wheelgate.gate.code.suppliers import alike
@@ -73,13 +75,14 @@ def _essential(code: Code) -> set[str]:
 
 
 def _may_be_supplied(wheel: Wheel, image: Image, library: str) -> bool:
-    """By a graphics driver, or by a dependency that a library or the search path is named for."""
+    """By a graphics driver, or a dependency named for this wheel, a library or the search path."""
     if library.startswith("/"):
         return False
     clues = [stem(name).removeprefix("lib") for name in image.needs]
     clues += [folder for each in image.search_path for folder in each.split("/")]
     clues = [clue for clue in clues if len(clue) > 2 and clue != "lib"]
     names = [each.name for each in wheel.metadata.requirements]
-    return bool(_DRIVER.search(library)) or any(
-        alike(clue, name) for clue in clues for name in names
-    )
+    own, others = wheel.filename.name, [each.name for each in wheel.metadata.dependencies]
+    has_companion = any(canonicalize_name(name).startswith(own) for name in others)
+    is_named = any(alike(clue, name) for clue in clues for name in names)
+    return bool(_DRIVER.search(library)) or has_companion or is_named

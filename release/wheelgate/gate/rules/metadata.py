@@ -16,7 +16,7 @@ from wheelgate.findings import WARNING
 from wheelgate.gate import pypi
 from wheelgate.gate.model.metadata import extras_of
 from wheelgate.gate.model.wheel import SCRIPT_GROUPS, Wheel
-from wheelgate.gate.rules.sets import WHEEL, error_if, listing
+from wheelgate.gate.rules.sets import WHEEL, error_if, listing, warning_if
 from wheelgate.rules import Problem
 
 rule = WHEEL.rule
@@ -81,7 +81,10 @@ def license_file(wheel: Wheel) -> Iterator[Problem]:
 
 @rule("requirements", needs=["metadata"])
 def requirements(wheel: Wheel) -> Iterator[Problem]:
-    """Requirements that apply together can be met together, and each extra is declared."""
+    """Requirements that apply together can be met together, and each extra is declared.
+
+    A conflict that only an extra has is a warning, since the wheel itself installs.
+    """
     path = wheel.metadata.path
     by_name: dict[str, list[Requirement]] = defaultdict(list)
     for each in wheel.metadata.requirements:
@@ -90,7 +93,9 @@ def requirements(wheel: Wheel) -> Iterator[Problem]:
         for marker in sorted({str(each.marker or "") for each in group}):
             together = [each for each in group if str(each.marker or "") in ("", marker)]
             if SpecifierSet(",".join(str(each.specifier) for each in together)).is_unsatisfiable():
-                yield Problem(f"no version meets {listing(together)}", path, hint="loosen one")
+                severity = warning_if(any(map(extras_of, together)))
+                message = f"no version meets {listing(together)}"
+                yield Problem(message, path, hint="loosen one", severity=severity)
                 break
     declared = set(map(canonicalize_name, wheel.metadata.raw.get("provides_extra", [])))
     used = {extra for each in wheel.metadata.requirements for extra in extras_of(each)}
