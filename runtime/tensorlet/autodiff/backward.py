@@ -12,10 +12,12 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from tensorlet.core.context import Attrs, scoped
+from tensorlet.core.dispatch import NO_ATTRS
 from tensorlet.core.errors import MissingGradientError
 from tensorlet.core.registry import Differentiable, Gradients, Step
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.ops.arithmetic import add
+from tensorlet.ops.basic import pass_gradient
 
 # (op, inputs, outputs, attrs). Tensors are known by `id`, which is safe while an entry holds them.
 Entry = tuple[Differentiable, Sequence[Tensor], Sequence[Tensor], Attrs]
@@ -39,7 +41,7 @@ def backpropagate(
     freed as soon as the last gradient that needs it has been computed.
     """
     ends, answers = _link(entries, targets, sources)
-    start = Step(_END, targets, (), {}, ends)
+    start = Step(_END, targets, (), NO_ATTRS, ends)
     _count_uses(start)
     ready = [start]
     del ends, start
@@ -55,12 +57,18 @@ def _link(
     Returns the link to each target, and where each source's gradient will be. From then on only
     links keep steps alive, so those that lead to no target are dropped.
     """
-    makers = {id(source): (Step(_END, (), (source,), {}, ()), 0) for source in sources}
+    # One step stands for all the sources, as its outputs.
+    end = Step(_END, (), sources, NO_ATTRS, ())
+    makers = _outputs_of(end)
     maker_of = makers.get
     links: tuple[Link | None, ...]
     for op, inputs, outputs, attrs in entries:
         if len(inputs) == 1:
             links = (maker_of(id(inputs[0])),)
+            # A variable's read needs no step of its own, unless the value read is a source.
+            if op.gradient is pass_gradient and links[0] and id(outputs[0]) not in makers:
+                makers[id(outputs[0])] = links[0]
+                continue
         elif len(inputs) == 2:
             links = (maker_of(id(inputs[0])), maker_of(id(inputs[1])))
         else:
@@ -77,7 +85,7 @@ def _link(
             step.grads = [None] * len(outputs)
             makers.update(_outputs_of(step))
     answers = [(step.grads, index) for step, index in map(makers.__getitem__, map(id, sources))]
-    return [maker_of(id(target)) for target in targets], answers
+    return list(map(maker_of, map(id, targets))), answers
 
 
 def _outputs_of(step: Step) -> dict[int, Link]:

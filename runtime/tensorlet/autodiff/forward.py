@@ -97,7 +97,7 @@ class ForwardAccumulator:
 
     def __init__(self, primals: Any, tangents: Any) -> None:
         self._tangents = _Tangents()
-        self._primals = operands(primals, "Primals")
+        self._primals = list(operands(primals, "Primals"))
         if nest.is_nested(primals):
             nest.assert_same_structure(primals, tangents, check_types=False)
         directions = nest.flatten(tangents) if nest.is_nested(primals) else [tangents]

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Sequence
+from itertools import repeat
 from typing import Any
 
 from tensorlet.autodiff.backward import Entry
@@ -85,11 +86,17 @@ def start(recorder: Recorder) -> None:
 
 def stop(recorder: Recorder) -> None:
     context = thread.context
-    context.recorders = tuple([each for each in context.recorders if each is not recorder])
+    recorders = context.recorders
+    if recorders and recorders[-1] is recorder:
+        context.recorders = recorders[:-1]
+    else:
+        context.recorders = tuple([each for each in recorders if each is not recorder])
 
 
 def operands(structure: Any, what: str) -> list[Any]:
-    """The leaves of a structure, which must be tensors or variables."""
+    """The leaves of a structure, which must be tensors or variables. A flat list is its own."""
+    if type(structure) is list and all(map(isinstance, structure, repeat(Operand))):
+        return structure
     leaves = nest.flatten(structure)
     for leaf in leaves:
         if not isinstance(leaf, Operand):

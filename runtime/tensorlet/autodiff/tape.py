@@ -7,6 +7,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
+import numpy as np
+
 from tensorlet.autodiff.backward import Entry, backpropagate
 from tensorlet.autodiff.recording import (
     Tape,
@@ -24,7 +26,7 @@ from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import INEXACT, VALUES
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 from tensorlet.ops.basic import broadcast_to, convert_to_tensor, reshape, shape, shape_of
-from tensorlet.ops.creation import one_of, ones_like, zeros
+from tensorlet.ops.creation import ones_like, zeros
 from tensorlet.ops.gathering import one_hot
 from tensorlet.ops.joining import concat, stack
 from tensorlet.ops.magnitude import conj
@@ -103,7 +105,7 @@ class GradientTape:
         grads = _backward(self._entries(), targets, seeds, keys)
         if fill:
             grads = [unrecorded_zeros(x) if g is None else g for x, g in zip(leaves, grads)]
-        return nest.rebuild(sources, iter(grads))
+        return grads if leaves is sources else nest.rebuild(sources, iter(grads))
 
     def jacobian(
         self,
@@ -156,8 +158,11 @@ class GradientTape:
     def _keys(self, sources: Sequence[Operand], targets: Sequence[Tensor]) -> list[Tensor]:
         """What stands for each source on the tape."""
         tracked, own = self._tape.tracked, set(map(id, targets))
-        keys = map(tracked_as, sources)
-        return [key if id(key) in tracked or id(key) in own else _UNWATCHED for key in keys]
+        keys = []
+        for source in sources:
+            key: Any = source.handle if isinstance(source, Variable) else source
+            keys.append(key if id(key) in tracked or id(key) in own else _UNWATCHED)
+        return keys
 
     def _entries(self) -> Iterator[Entry]:
         if self._spent:
@@ -176,6 +181,10 @@ class GradientTape:
 
 def _seeded(target: Any, output_gradients: Any) -> tuple[list[Tensor], list[Tensor]]:
     """The targets that can have a gradient, and the gradient that each starts with."""
+    if type(target) is EagerTensor and output_gradients is None and executing_eagerly():
+        loss = target._array
+        if not loss.ndim and loss.dtype.kind == "f":
+            return [target], [EagerTensor(np.array(1, loss.dtype))]
     leaves = nest.flatten(target)
     given = [None] * len(leaves) if output_gradients is None else nest.flatten(output_gradients)
     if len(given) != len(leaves):
@@ -187,14 +196,8 @@ def _seeded(target: Any, output_gradients: Any) -> tuple[list[Tensor], list[Tens
         y = leaf if isinstance(leaf, Operand) else as_tensor(leaf)
         if y.dtype in INEXACT:
             targets.append(tracked_as(y))
-            seeds.append(_ones(y) if seed is None else _as_seed(seed, y))
+            seeds.append(ones_like(y) if seed is None else _as_seed(seed, y))
     return targets, seeds
-
-
-def _ones(target: Operand) -> Tensor:
-    if type(target) is EagerTensor and not target._array.ndim and executing_eagerly():
-        return one_of(target.dtype)
-    return ones_like(target)
 
 
 def _as_seed(value: Any, target: Operand) -> Tensor:

@@ -45,10 +45,16 @@ def _scalar(value: float, dtype: DType | None) -> Array:
     return to_array(value, dtype, {type(value)})
 
 
+@functools.lru_cache(maxsize=256)
+def _factor(value: float, like: Any) -> Tensor:
+    """Calls may share this tensor, since it is only ever an op's input: nobody can watch it."""
+    return EagerTensor(_scalar(value, OF_VALUE[like]))
+
+
 def as_pair(x: Any, y: Any) -> tuple[Tensor, Tensor]:
     """Two operands, where one that is no tensor takes the other's dtype."""
     if type(y) is EagerTensor and type(x) is float and x:  # As in `rate * gradient`.
-        return EagerTensor(_scalar(x, OF_VALUE[y._array.dtype])), y
+        return _factor(x, y._array.dtype), y
     if isinstance(x, Operand):
         x = x if type(x) is EagerTensor else x._to_tensor()
         return x, y._to_tensor() if isinstance(y, Operand) else as_tensor(y, x.dtype)

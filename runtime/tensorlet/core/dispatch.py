@@ -58,9 +58,12 @@ def dispatch(
                 value = quiet().run(op.kernel, x, y)
             elif count == 1 and attrs is NO_ATTRS:
                 value = quiet().run(op.kernel, x)
+            elif count == 2:
+                value = quiet().run(op.kernel, x, y, **attrs)
+            elif count == 1:
+                value = quiet().run(op.kernel, x, **attrs)
             else:
-                arrays = (x, y) if count == 2 else (x,) if count == 1 else _arrays(inputs)
-                value = quiet().run(op.kernel, *arrays, **attrs)
+                value = quiet().run(op.kernel, *_arrays(inputs), **attrs)
         except KERNEL_ERRORS as error:
             raise kernel_error(op, _arrays(inputs), attrs, error) from error
         if type(value) is _ndarray:
@@ -129,7 +132,7 @@ def _arrays(inputs: Sequence[Any]) -> list[Any]:
 def _wrap(op: OpDef, result: Any) -> Any:
     if op.single_output:
         return EagerTensor(as_value(result))
-    return tuple(map(EagerTensor, map(as_value, result)))
+    return tuple([EagerTensor(x if type(x) is _ndarray else as_value(x)) for x in result])
 
 
 def _accept(op: OpDef, signature: Any, inputs: Sequence[Tensor], attrs: Attrs) -> None:

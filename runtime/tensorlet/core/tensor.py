@@ -230,9 +230,7 @@ class EagerTensor(Tensor):
     def _spec(self) -> Spec:
         return Spec.of(self._array)
 
-    @property
-    def _dims(self) -> tuple[int, ...]:
-        return self._array.shape  # type: ignore[no-any-return]
+    _dims: Any = property(operator.attrgetter("_array.shape"))  # Spares a Python call.
 
     @property
     def dtype(self) -> DType:

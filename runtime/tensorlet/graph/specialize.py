@@ -18,6 +18,7 @@ from tensorlet.core.dtypes import Array
 from tensorlet.core.shapes import size_of
 from tensorlet.core.spec import Spec
 from tensorlet.graph.graphdef import Node
+from tensorlet.ops.basic import sum_of_rows
 from tensorlet.ops.resource import Storage
 
 # On numpy scalars an operator is ten times quicker than its ufunc.
@@ -121,12 +122,9 @@ def _reshape(node: Node, inputs: Sequence[Spec]) -> Code | None:
 
 def _sum_to_shape(node: Node, inputs: Sequence[Spec]) -> Code | None:
     have, want = inputs[0].shape, node.specs[0].shape
-    if have is None or want is None or None in want or 1 in want or len(have) <= len(want):
+    if have is None or len(have) != 2 or have[1] is None or want != have[1:]:
         return None
-    if inputs[0].dtype not in (dtypes.float32, dtypes.float64):
-        return None
-    leading = tuple(range(len(have) - len(want)))
-    return Code("{f}({0}, {axes})", {"f": np.add.reduce, "axes": leading})
+    return Code("{f}({0})", {"f": sum_of_rows})
 
 
 def _accumulation(combine: np.ufunc) -> Shortcut:

@@ -33,7 +33,7 @@ from tensorlet.ops.magnitude import abs_
 from tensorlet.ops.special import erfc
 from tensorlet.ops.transcendental import expm1, rsqrt, sigmoid
 
-_BITS: dict[int, Any] = {2: np.dtype(np.int16), 4: np.dtype(np.int32), 8: np.dtype(np.int64)}
+_BITS: dict[int, Any] = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 # numpy is quicker to take these than a Python 0.
 _ZEROS = {dtype._numpy: np.zeros((), dtype._numpy) for dtype in REALS}
 
@@ -41,7 +41,10 @@ _ZEROS = {dtype._numpy: np.zeros((), dtype._numpy) for dtype in REALS}
 @define("ReluGrad", ["gradients: T", "features: T"], like_first, types={"T": FLOATS}, fresh=True)
 def RELU_GRAD(grad: Array, x: Array) -> Any:
     # Multiplying the bits zeroes even an infinite gradient, and is far quicker than np.where.
-    return (grad.view(_BITS[grad.itemsize]) * (x > _ZEROS[x.dtype])).view(grad.dtype)
+    bits = grad.view(_BITS[grad.itemsize])
+    kept = (x > _ZEROS[x.dtype]).view(_BITS[1]).astype(bits.dtype)
+    kept *= bits
+    return kept.view(grad.dtype)
 
 
 @RELU_GRAD.set_gradient
@@ -50,12 +53,12 @@ def _relu_grad_gradient(step: Step, grad: Tensor) -> Gradients:
     return dispatch(RELU_GRAD, (grad, x)), zeros_like(x) if step.needs[1] else None
 
 
-_relu = unary(
-    "Relu",
-    lambda x: np.maximum(x, _ZEROS[x.dtype]),
-    REALS,
-    lambda g, x, y: dispatch(RELU_GRAD, (g, y)),
-)
+def _positive_part(x: Array) -> Any:
+    result = np.zeros(x.shape, x.dtype)  # numpy vectorizes `maximum` for two arrays only.
+    return np.maximum(x, result, out=result)
+
+
+_relu = unary("Relu", _positive_part, REALS, lambda g, x, y: dispatch(RELU_GRAD, (g, y)))
 
 
 def relu(features: Any, name: str | None = None) -> Tensor:

@@ -38,6 +38,8 @@ def _expand_dims_shape(x: Spec, axis: int) -> Spec:
 )
 def EXPAND_DIMS(x: Array, axis: int) -> Array:
     x = np.asarray(x)
+    if axis == -1:
+        return x[..., None]
     return x[(slice(None),) * positive_axis(axis, x.ndim + 1) + (None,)]
 
 

@@ -282,8 +282,20 @@ def SUM_TO_SHAPE(x: Array, shape: Array) -> Any:
     dims = tuple(shape.tolist())
     if dims == x.shape:
         return x
+    if x.ndim == 2 and dims == x.shape[1:]:
+        return sum_of_rows(x)
     total = sum_array(x, _stretched_axes(x.ndim, dims))
     return total if total.shape == dims else total.reshape(dims)
+
+
+def sum_of_rows(matrix: Array) -> Any:
+    """For kernels. BLAS takes a third of the time of a reduction."""
+    if 0 < matrix.size <= _LONG_SUM and matrix.dtype.char in "fd":
+        return _ones(len(matrix), matrix.dtype).dot(matrix)
+    return sum_array(matrix, 0)
+
+
+_ones = functools.lru_cache(maxsize=16)(np.ones)
 
 
 @functools.lru_cache(maxsize=256)

@@ -20,7 +20,8 @@ from tensorlet.ops.variable import Variable
 def _naming(function: Any, name: str) -> Any:
     """A copy of `function` with another default name. A wrapper would slow every small op."""
     code, closure = function.__code__, function.__closure__
-    return FunctionType(code, function.__globals__, argdefs=(name,), closure=closure)
+    defaults = (*function.__defaults__[:-1], name)
+    return FunctionType(code, function.__globals__, argdefs=defaults, closure=closure)
 
 
 def _reflected(function: Binary) -> Any:
@@ -75,7 +76,7 @@ _REFLECTABLE: dict[str, Any] = {
     "floordiv": _naming(arithmetic.floordiv, "floordiv"),
     "mod": _naming(arithmetic.floormod, "mod"),
     "pow": _naming(transcendental.pow_, "pow"),
-    "matmul": lambda a, b: products.matmul(a, b, name="matmul"),
+    "matmul": _naming(products.matmul, "matmul"),
     "and": _logical_or_bitwise(logic.logical_and, logic.bitwise_and),
     "or": _logical_or_bitwise(logic.logical_or, logic.bitwise_or),
     "xor": _logical_or_bitwise(logic.logical_xor, logic.bitwise_xor),

@@ -24,6 +24,7 @@ from tensorlet.ops.magnitude import direction
 from tensorlet.ops.scans import cumprod
 
 Axes = Optional[tuple[int, ...]]  # `None` is every axis.
+_FEW = 64  # Python adds this many sooner than numpy sets up a widening reduction.
 _ATTRS = {"axis": ("list(int)?", None), "keepdims": ("bool", False)}
 
 
@@ -91,6 +92,8 @@ def spread(step: Step, reduced: Tensor, share: bool = False) -> Tensor:
 
 def _mean(x: Array, axis: Axes, keepdims: Any) -> Any:
     # Summed at full width, since a mean may fit where its sum does not.
+    if axis is None and not keepdims and 0 < x.size <= _FEW and x.dtype.char == "f":
+        return np.array(sum(x.ravel().tolist()) / x.size, x.dtype)
     total = np.add.reduce(x, axis, np.float64 if x.dtype.kind == "f" else None, keepdims=keepdims)
     count = x.size // (total.size or 1)
     if x.dtype.kind in "fc":

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import functools
 import math
 from typing import Any
 
@@ -18,12 +19,17 @@ from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.ops.arithmetic import add, multiply_no_nan, subtract
 from tensorlet.ops.axes import expand_dims, same_shape_along
-from tensorlet.ops.basic import cast, reshape, shape_of
+from tensorlet.ops.basic import cast, reshape, shape_of, sum_of_rows
 from tensorlet.ops.logic import equal, select
 from tensorlet.ops.reductions import reduce_sum, reduction, spread
 from tensorlet.ops.transcendental import exp, softplus
 
 Axes = tuple[int, ...]
+
+# numpy is quicker to take these than a Python 1.
+_ONE = {dtype._numpy: np.ones((), dtype._numpy) for dtype in FLOATS}
+_SHORT_ROW = 128  # A longer one needs numpy's pairwise sum, to keep its last digits.
+_row_numbers = functools.lru_cache(maxsize=4)(np.arange)
 
 
 def _normalize(rows: Array) -> tuple[Array, Array, Array]:
@@ -162,7 +168,15 @@ def SPARSE_CROSS_ENTROPY(logits: Array, labels: Array) -> tuple[Array, Array]:
     if logits.ndim != 2:
         loss, slope = SPARSE_CROSS_ENTROPY.kernel(logits.reshape(labels.size, -1), labels.ravel())
         return loss.reshape(labels.shape), slope.reshape(logits.shape)
-    chosen = np.ravel_multi_index((np.arange(labels.size), labels), logits.shape)
+    chosen = np.ravel_multi_index((_row_numbers(labels.size), labels), logits.shape)
+    # Where no class is vastly likelier than the label, odds against it are as exact, and quicker.
+    odds = np.exp(logits - logits.take(chosen)[:, None])
+    odds.put(chosen, 0)
+    against = sum_of_rows(odds.T) if logits.shape[1] <= _SHORT_ROW else np.add.reduce(odds, 1)
+    if odds.size > labels.size and math.isfinite(against.dot(against)):
+        odds.put(chosen, -against)
+        odds /= (against + _ONE[against.dtype])[:, None]
+        return np.log1p(against), odds
     log_probabilities = _log_softmax_rows(logits)
     log_likelihood = log_probabilities.take(chosen)
     slope = np.exp(log_probabilities, out=log_probabilities)

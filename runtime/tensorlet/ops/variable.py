@@ -92,9 +92,15 @@ class Variable(Operand, metaclass=_Creatable):
 
     def read_value(self) -> Tensor:
         """The present value, which later assignments leave as it is."""
-        for recorder in thread.context.recorders:
+        context, handle = thread.context, self.handle
+        for recorder in context.recorders:
             recorder.variable_accessed(self)
-        return dispatch(READ_VARIABLE, (self.handle,), self._read_attrs)
+        if context.graph or context.device or type(handle) is not EagerTensor:
+            return dispatch(READ_VARIABLE, (handle,), self._read_attrs)
+        value = EagerTensor(handle._array.array)  # Here there is nothing to check or compute.
+        for recorder in context.recorders:
+            recorder.record(READ_VARIABLE, (handle,), (value,), self._read_attrs)
+        return value
 
     value = _to_tensor = read_value
 

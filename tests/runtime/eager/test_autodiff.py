@@ -231,3 +231,14 @@ def test_compute_gradient_tells_right_from_wrong():
     assert exact.tolist() == numerical.tolist() == [[2, 1], [2, 1]]
     (exact,), (numerical,) = tf.test.compute_gradient(tf.stop_gradient, [x])
     assert (exact.sum(), numerical.sum()) == (0, 2)
+
+
+def test_a_value_that_was_read_or_copied_is_a_source_of_its_own():
+    v = tf.Variable(2.0)
+    with tf.GradientTape() as tape:
+        read = v.read_value()
+        copy = tf.identity(read)
+        y = 3 * v + 5 * read + 7 * copy
+    sources = [v, read, copy, v]
+    assert tape.gradient(y, sources) == [15, 12, 7, 15]
+    assert sources[0] is v

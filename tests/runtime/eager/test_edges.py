@@ -171,6 +171,7 @@ TAILS = {
     "atan2 slope": (d(lambda y: tf.atan2(y, 1e-25)), 0, 1e25),
     "erfinv": (tf.math.erfinv, 1e-20, 1e-20 * math.pi**0.5 / 2),
     "long sum": (lambda x: tf.reduce_sum(tf.fill([10**6, 2], x), 0), 0.1, [1e5] * 2),
+    "long bias slope": (d(lambda b: (tf.zeros([10**6, 2]) + b) * 0.1), [0, 0], [1e5] * 2),
     "long float16 sum": (lambda x: tf.reduce_sum(tf.ones([4096, 2], "float16"), 0), 0, [4096] * 2),
 }
 EMPTY = {
@@ -227,3 +228,27 @@ def test_numpys_error_settings_neither_reach_ops_nor_change():
         assert tf.math.log(0.0) == -inf
         assert tf.constant(1e40) == inf
         assert set(np.geterr().values()) == {"raise"}
+
+
+@pytest.mark.parametrize("classes", [2, 10, 1000])
+@pytest.mark.parametrize("scale", [0.1, 5, 12])
+def test_a_loss_is_the_same_beside_a_row_whose_odds_overflow(classes, scale):
+    rng = np.random.default_rng(0)
+    logits = rng.uniform(-scale, scale, (9, classes)).astype(np.float32)
+    labels = rng.integers(classes, size=9)
+    logits[-1, labels[-1]] = -1e4
+
+    def loss_and_slope(rows):
+        def loss(x):
+            return nn.sparse_softmax_cross_entropy_with_logits(labels[:rows], x)
+
+        return run("eager", lambda x: (loss(x)[:8], d(loss)(x)[:8]), logits[:rows])
+
+    for alone, beside in zip(loss_and_slope(8), loss_and_slope(9)):
+        np.testing.assert_allclose(alone, beside, rtol=1e-5, atol=0)
+
+
+@pytest.mark.parametrize("mode", MODES)
+def test_relu_keeps_nan_and_gives_one_kind_of_zero(mode):
+    got = run(mode, nn.relu, np.array([-0.0, -1, nan] * 20, np.float32))
+    assert got.tobytes() == np.array([0, 0, nan] * 20, np.float32).tobytes()
