@@ -66,15 +66,17 @@ def check_same_work(calls):
 
 
 def cold_start():
-    best = {"import numpy": float("inf"), FIRST_GRADIENT: float("inf")}
+    """numpy's seconds, and ours as a ratio: medians of pairs, as a start outlasts a lull in load."""
     with tempfile.TemporaryDirectory() as cache:
         # Both start from compiled bytecode, as they do once installed.
         env = {**os.environ, "PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
-        for program in [*best] * 20:
+        times = []
+        for program in ["import numpy", FIRST_GRADIENT] * 31:
             started = time.perf_counter()
             subprocess.run([sys.executable, "-c", program], env=env, check=True)
-            best[program] = min(best[program], time.perf_counter() - started)
-    return best.values()
+            times.append(time.perf_counter() - started)
+    baseline, ours = np.reshape(times, (-1, 2)).T
+    return np.median(baseline), np.median(ours / baseline)
 
 
 def tape_seconds(ops):
@@ -110,10 +112,8 @@ def main():
         passed.append(
             report(label, times["numpy"], [times[n] / times["numpy"] for n in names], target)
         )
-    baseline, ours = cold_start()
-    passed.append(
-        report("cold start to a gradient", baseline, [ours / baseline], COLD_START_TARGET)
-    )
+    baseline, ratio = cold_start()
+    passed.append(report("cold start to a gradient", baseline, [ratio], COLD_START_TARGET))
     print(f"a tape of a million ops, recorded and differentiated: {tape_seconds(10**6):.1f} s")
     return 0 if all(passed) else 1
 

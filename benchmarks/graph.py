@@ -56,9 +56,9 @@ def growth():
     # Ten small graphs take as long as one large one, so load on the machine falls on both alike.
     rounds = [
         [np.mean([cost_per_node(10_000) for _ in range(10)], axis=0), cost_per_node(100_000)]
-        for _ in range(2)
+        for _ in range(5)
     ]
-    small, large = np.min(rounds, axis=0)
+    small, large = np.median(rounds, axis=0)
     print(f"\n{'us per node':30}{'of 10,000':>12}{'target':>8}{'':8}{'of 100,000, as a ratio':>24}")
     return [
         eager.report(label, few, [many / few], GROWTH_TARGET)
