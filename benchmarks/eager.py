@@ -66,7 +66,7 @@ def check_same_work(calls):
 
 
 def cold_start():
-    """numpy's seconds, and ours as a ratio: medians of pairs, as a start outlasts a lull in load."""
+    """numpy's seconds, and ours as a ratio. Medians of pairs: a best time needs a lucky lull."""
     with tempfile.TemporaryDirectory() as cache:
         # Both start from compiled bytecode, as they do once installed.
         env = {**os.environ, "PYTHONPYCACHEPREFIX": cache, "PYTHONDONTWRITEBYTECODE": ""}
