@@ -56,7 +56,7 @@ __all__ = [
     "bitwise", "bool", "boolean_mask", "broadcast_static_shape", "broadcast_to", "case", "cast",
     "clip_by_global_norm", "clip_by_norm", "clip_by_value", "cluster", "compat", "complex",
     "complex64", "complex128", "concat", "cond", "config", "constant", "control_dependencies",
-    "convert_to_tensor", "cos", "cosh", "cumsum", "custom_gradient", "debugging", "device",
+    "convert_to_tensor", "cos", "cosh", "cumsum", "custom_gradient", "data", "debugging", "device",
     "distribute", "divide", "double", "dtypes", "einsum", "ensure_shape", "equal", "errors",
     "executing_eagerly", "exp", "expand_dims", "experimental", "eye", "fill", "float16", "float32",
     "float64", "floor", "foldl", "foldr", "function", "gather", "gather_nd", "get_static_value",
@@ -79,7 +79,7 @@ __all__ = [
 
 # What loads on first use, so that `import tensorlet` costs little more than `import numpy`.
 _LAZY_MODULES = (
-    "autograph", "bitwise", "cluster", "compat", "config", "debugging", "distribute",
+    "autograph", "bitwise", "cluster", "compat", "config", "data", "debugging", "distribute",
     "experimental", "graph", "io", "keras", "optimizers", "ragged", "raw_ops", "registry", "sparse",
     "strings", "test", "train", "types",
 )
@@ -101,7 +101,7 @@ _LAZY_NAMES = {
 }
 if TYPE_CHECKING:
     from tensorlet import (
-        autograph, bitwise, cluster, compat, config, debugging, distribute, experimental,
+        autograph, bitwise, cluster, compat, config, data, debugging, distribute, experimental,
         graph, io, keras, optimizers, ragged, raw_ops, registry, sparse, strings,
         test, train, types,
     )

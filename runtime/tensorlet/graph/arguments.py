@@ -16,6 +16,7 @@ from tensorlet.core.convert import as_tensor
 from tensorlet.core.errors import InvalidArgumentError
 from tensorlet.core.shapes import compatible
 from tensorlet.core.tensor import EagerTensor, Tensor
+from tensorlet.graph.stream import Stream
 from tensorlet.graph.structures import describe
 from tensorlet.graph.tensor_array import TensorArray
 from tensorlet.graph.tensor_spec import TensorSpec
@@ -75,6 +76,9 @@ def key_of(value: Any, tensors: list[Any]) -> Key:
     if isinstance(value, TensorArray):
         tensors.append(value.flow)
         return kind, *[item for name, item in vars(value).items() if name != "flow"]
+    if isinstance(value, Stream):
+        tensors.append(value.handle)
+        return kind, exact_key(value.element_spec)
     return exact_key(value)
 
 
@@ -128,6 +132,8 @@ def substituted(
         return next(tensors)
     if isinstance(value, TensorArray):
         return TensorArray._either([value], next(tensors))
+    if isinstance(value, Stream):
+        return value._with_handle(next(tensors))
     if isinstance(value, (tuple, list)):
         items = [substituted(item, tensors, other) for item in value]
         return kind(*items) if hasattr(value, "_fields") else kind(items)
@@ -145,6 +151,8 @@ def conform(expected: Any, value: Any, tensors: list[Tensor], where: str) -> Non
         tensors.append(_conforming(expected, value, where))
     elif isinstance(expected, TensorArray) and isinstance(value, TensorArray):
         tensors.append(value.flow)
+    elif isinstance(expected, Stream) and key_of(expected, []) == key_of(value, []):
+        tensors.append(value.handle)
     elif nest.is_nested(expected):
         is_mapping = isinstance(expected, Mapping)
         names = list(expected if is_mapping else range(len(expected)))

@@ -13,7 +13,7 @@ from typing import Any
 from tensorlet.core.errors import OperatorNotAllowedInGraphError
 from tensorlet.graph.autograph import operators
 from tensorlet.graph.autograph.places import Name, Wanted
-from tensorlet.graph.autograph.rows import Rows, rows_of
+from tensorlet.graph.autograph.rows import has_rows, rows_of
 from tensorlet.graph.autograph.staged_if import stage_if
 from tensorlet.graph.autograph.staged_loop import LoopOptions, StagedLoop
 from tensorlet.graph.autograph.state import Block, Jumps, Places, State, is_staged
@@ -112,7 +112,7 @@ class Flow(State):
         places: Places,
         options: Options = LoopOptions,
     ) -> Any:
-        if is_staged(items) or isinstance(items, Rows):
+        if has_rows(items):
             rows = rows_of(items)
 
             def iteration(count: Any) -> Any:

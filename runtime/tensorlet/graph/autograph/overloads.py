@@ -10,8 +10,9 @@ from typing import Any
 from tensorlet.core import dtypes
 from tensorlet.core.convert import as_tensor, as_tensors
 from tensorlet.graph.autograph.operators import if_exp, truth
-from tensorlet.graph.autograph.rows import Rows, rows_of
+from tensorlet.graph.autograph.rows import Rows, has_rows, rows_of
 from tensorlet.graph.autograph.state import is_staged
+from tensorlet.graph.stream import Stream
 from tensorlet.ops.arithmetic import maximum, minimum
 from tensorlet.ops.basic import cast, reshape, shape
 from tensorlet.ops.creation import range_
@@ -53,7 +54,7 @@ def _extreme(builtin: Callable[..., Any], beats: Callable[[Any, Any], Any]) -> C
 
 
 def _has_unknown_length(items: Any) -> bool:
-    return isinstance(items, Rows) or (
+    return isinstance(items, (Rows, Stream)) or (
         is_staged(items) and items._dims != () and items.shape[0] is None
     )
 
@@ -62,24 +63,23 @@ def _enumerate(items: Any, start: Any = 0) -> Any:
     if not _has_unknown_length(items):
         return enumerate(items, start)
     rows = rows_of(items)
-    return Rows(rows.has, lambda index: (index + start, rows.at(index)), items)
+    return Rows(rows.has, lambda index: (index + start, rows.at(index)))
 
 
 def _zip(*sequences: Any, **options: Any) -> Any:
-    all_staged = all(is_staged(each) or isinstance(each, Rows) for each in sequences)
+    all_staged = all(map(has_rows, sequences))
     if options or not all_staged or not any(map(_has_unknown_length, sequences)):
         return zip(*sequences, **options)
     columns = list(map(rows_of, sequences))
     return Rows(
         lambda index: functools.reduce(logical_and, [rows.has(index) for rows in columns]),
         lambda index: tuple([rows.at(index) for rows in columns]),
-        next(filter(_has_unknown_length, sequences)),
     )
 
 
 def _overload(builtin: Callable[..., Any], on_tensors: Callable[..., Any]) -> Callable[..., Any]:
     def either(*arguments: Any, **options: Any) -> Any:
-        has_tensor = any(is_staged(each) or isinstance(each, Rows) for each in arguments)
+        has_tensor = any(map(has_rows if builtin in (enumerate, zip) else is_staged, arguments))
         return (on_tensors if has_tensor else builtin)(*arguments, **options)
 
     return either
