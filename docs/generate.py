@@ -27,16 +27,17 @@ it; no shell runs it. The settings of `wheelgate sync` are in [a file of their o
 
 RULES_INTRODUCTION = """\
 An error fails the command and a warning does not. A rule may give a finding the other severity when
-the evidence calls for it. `wheelgate rules NAME` prints an entry of this page."""
+the evidence calls for it. `wheelgate rules NAME` prints an entry of this page. The pages on
+[releasing](releasing.md#when-a-step-fails) and [sync](sync.md) say more of their refusals."""
 
 
 def rules_page() -> Iterator[str]:
     yield from ("# Rules", NOTICE, RULES_INTRODUCTION)
     entries = sorted(
-        catalogue(), key=lambda entry: (entry["command"] != "verify", entry["command"])
+        catalogue(), key=lambda entry: (not entry["command"].startswith("verify"), entry["command"])
     )
     for command, rules in groupby(entries, key=lambda entry: entry["command"]):
-        yield f"## wheelgate {command}"
+        yield f"## {command}"
         for rule in rules:
             yield f"### {rule['rule']}"
             yield f"*{rule['severity'].capitalize()}.* {rule['doc']}"

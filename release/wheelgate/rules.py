@@ -8,8 +8,8 @@ from __future__ import annotations
 
 import inspect
 import traceback
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Generic, TypeVar, Union
 
@@ -147,6 +147,15 @@ class RuleSet(Generic[Model]):
                 blocked_by[rule.name] = rule.name
             report.extend(result)
         return report
+
+
+@dataclass(frozen=True)
+class StepRules:
+    """What must hold for a command's steps, by the name under which a step reports otherwise."""
+
+    title: str
+    errors: Mapping[str, str] = field(default_factory=dict)
+    warnings: Mapping[str, str] = field(default_factory=dict)
 
 
 def _set_aside(report: Report, ignores: Sequence[Ignore]) -> None:

@@ -1,4 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
+import re
+from pathlib import Path
+
 import pytest
 
 from support.cli import wheelgate
@@ -72,6 +75,14 @@ def test_a_name_is_taken_once(rules):
 
 def test_every_rule_is_documented():
     assert [entry["rule"] for entry in catalogue() if not entry["summary"]] == []
+
+
+def test_every_name_that_a_step_reports_under_is_explained():
+    spelled = re.compile(r'(?:rule=|rule = |(?:Finding|Leak|Rejection)\(\s*)"([a-z-]+)"')
+    root = Path(__file__).parents[2]
+    sources = [*root.glob("release/**/*.py"), *root.glob("ci/**/*.py")]
+    names = {name for path in sources for name in spelled.findall(path.read_text("utf-8"))}
+    assert {"dirty-tree", "round-trip"} <= names <= {entry["rule"] for entry in catalogue()}
 
 
 def test_the_command_explains_a_rule_or_names_the_nearest(tmp_path):

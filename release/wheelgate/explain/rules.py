@@ -5,13 +5,14 @@ from __future__ import annotations
 
 import argparse
 import json
+from collections.abc import Sequence
 from typing import Any
 
 from wheelgate import plugins
 from wheelgate.errors import UsageError, suggestion
-from wheelgate.findings import Table
+from wheelgate.findings import ERROR, WARNING, Table
 from wheelgate.reporting import SCHEMA, text
-from wheelgate.rules import RuleSet
+from wheelgate.rules import RuleSet, StepRules
 from wheelgate.settings import Settings
 
 
@@ -21,18 +22,31 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 
 def catalogue() -> list[dict[str, Any]]:
-    return [
-        {
-            "rule": rule.name,
-            "command": rules.title,
-            "severity": rule.severity,
-            "needs": list(rule.needs),
-            "summary": " ".join(rule.doc.partition("\n\n")[0].split()),
-            "doc": rule.doc,
-        }
+    of_models = [
+        _entry(rule.name, rules.title, rule.severity, rule.doc, rule.needs)
         for rules in plugins.declared("rules", RuleSet)
         for rule in rules
     ]
+    of_steps = [
+        _entry(name, steps.title, severity, doc)
+        for steps in plugins.declared("rules", StepRules)
+        for severity, docs in ((ERROR, steps.errors), (WARNING, steps.warnings))
+        for name, doc in docs.items()
+    ]
+    return of_models + of_steps
+
+
+def _entry(
+    name: str, command: str, severity: str, doc: str, needs: Sequence[str] = ()
+) -> dict[str, Any]:
+    return {
+        "rule": name,
+        "command": command,
+        "severity": severity,
+        "needs": list(needs),
+        "summary": " ".join(doc.partition("\n\n")[0].split()),
+        "doc": doc,
+    }
 
 
 def run(args: argparse.Namespace, settings: Settings) -> None:
