@@ -13,6 +13,8 @@ nox.options.sessions = ["sanity", "tests"]
 PYPROJECT = nox.project.load_toml("pyproject.toml")
 EXTRAS = "[sanity,fs,gcs,cluster]"
 PROGRAMS = ["act", "actionlint", "gitea", "zizmor"]
+PYTEST = ["pytest", "--numprocesses=auto", "--dist=worksteal"]
+ONE_THREAD = {"OPENBLAS_NUM_THREADS": "1"}  # Each core has a test process already.
 
 
 def group(*names):
@@ -49,7 +51,7 @@ def sanity(session):
 def tests(session):
     """The tests, on this interpreter."""
     session.install("-e", f".{EXTRAS}", *group("test"))
-    session.run("pytest", "--numprocesses=auto", "--dist=worksteal", *session.posargs)
+    session.run(*PYTEST, *session.posargs, env=ONE_THREAD)
 
 
 @nox.session
@@ -76,7 +78,7 @@ def integration(session):
     session.run_install("wheelgate", "matrix", "--fetch-only")
     session.env["PATH"] = os.pathsep.join([os.environ["PATH"], str(programs(session))])
     session.env["OPENAPI_DESCRIPTION"] = str(github_api_description(session))
-    session.run("pytest", "-m", "integration", *session.posargs)
+    session.run(*PYTEST, "-m", "integration", *session.posargs, env=ONE_THREAD)
 
 
 @nox.session

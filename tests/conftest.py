@@ -20,6 +20,7 @@ settings.register_profile(
 settings.load_profile("seeded")
 
 USER_VARIABLES = ("WHEELGATE_", "GITHUB_", "GH_", "ACTIONS_", "GIT_", "PIP_", "UV_", "TWINE_")
+OUR_OWN_RUN = ("FORCE_COLOR", "NO_COLOR", "PYTEST_DISABLE_PLUGIN_AUTOLOAD")
 
 
 def refuse_other_hosts(event, args):
@@ -46,10 +47,12 @@ def isolated_environment(tmp_path_factory):
     empty_index = tmp_path_factory.mktemp("index").as_uri()
     (home / "gitconfig").write_text(
         "[user]\nname = Test\nemail = test@example.org\n[init]\ndefaultBranch = main\n"
+        # Upkeep that thousands of short-lived repositories do not need.
+        "[core]\nfsync = none\n[maintenance]\nauto = false\n[receive]\nautoGc = false\n"
     )
     with pytest.MonkeyPatch.context() as patch:
         for name in list(os.environ):
-            if name.startswith(USER_VARIABLES) or name in ("FORCE_COLOR", "NO_COLOR"):
+            if name.startswith(USER_VARIABLES) or name in OUR_OWN_RUN:
                 patch.delenv(name)
         variables = {
             "WHEELGATE_CACHE_DIR": home / "wheelgate",

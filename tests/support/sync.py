@@ -56,9 +56,6 @@ class World:
             git(root, "init", "-q", "--bare", "--template=", bare)
         for copy in (world.mono, world.fork):
             git(root, "init", "-q", "--template=", copy)
-        for folder in (world.internal, world.public, world.mono / ".git", world.fork / ".git"):
-            with (folder / "config").open("a") as config:
-                config.write("[maintenance]\nauto = false\n[receive]\nautogc = false\n")
         world.configure()
         commit(world.mono, {"payroll/salaries.txt": "confidential\n"}, "Start the monorepo")
         world.push_mono()

@@ -124,6 +124,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @each_of(CASES)
 def test_rule(case, tmp_path):
     case.check(tmp_path)

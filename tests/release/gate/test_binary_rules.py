@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 from pathlib import Path
 
+import pytest
 from zlib_ng import zlib_ng
 
 from support.binaries import elf, mach_o, pe, universal
@@ -128,6 +129,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @each_of(CASES)
 def test_rule(case, tmp_path):
     case.check(tmp_path)

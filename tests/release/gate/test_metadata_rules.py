@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
+import pytest
+
 from support.gate import assert_covers, each_of, error, sound, warning
 from support.wheels import metadata
 from wheelgate.gate.rules import metadata as metadata_rules
@@ -128,6 +130,7 @@ CASES = [
 ]
 
 
+@pytest.mark.slow
 @each_of(CASES)
 def test_rule(case, tmp_path):
     case.check(tmp_path)

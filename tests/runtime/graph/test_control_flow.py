@@ -61,7 +61,6 @@ def test_derivatives_inside_and_through_a_function(function, derivative):
     check_derivatives(function, [derivative])
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("function", "derivatives"),
     [
@@ -281,7 +280,6 @@ def test_tangents_of_variables_pass_through_a_loop():
     assert_same(forward.jvp(cube), 12)
 
 
-@pytest.mark.slow
 def test_a_custom_gradient_in_a_branch_may_close_over_anything():
     def function(x):
         slope = tf.sin(x)

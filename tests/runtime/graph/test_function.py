@@ -248,7 +248,7 @@ def test_custom_and_stopped_gradients_hold_through_a_function():
     assert_same([grad(tf.function(function))(x), tf.function(grad(function))(x)], [6, 6])
 
 
-@pytest.mark.parametrize("derivative", [grad, pytest.param(jvp, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("derivative", [grad, jvp])
 def test_any_order_with_a_function_at_every_level(derivative):
     function = tf.function(lambda x: x**3 * x * x)
     for wanted in (80, 160, 240):

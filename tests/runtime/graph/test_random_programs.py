@@ -116,8 +116,6 @@ def check_program(seed, path):
         )
 
 
-@pytest.mark.parametrize(
-    "seed", [*range(3), *[pytest.param(seed, marks=pytest.mark.slow) for seed in range(7, 17)]]
-)
+@pytest.mark.parametrize("seed", range(12))
 def test_eager_traced_and_optimized_runs_agree(seed, tmp_path):
     check_program(seed, tmp_path / "program.py")
