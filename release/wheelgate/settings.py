@@ -20,17 +20,18 @@ from wheelgate.errors import UsageError, suggestion
 from wheelgate.project import Project, parse_toml
 
 T = TypeVar("T")
+T_co = TypeVar("T_co", covariant=True)
 
 _VARIABLE_PREFIX = "WHEELGATE_"
 
 
 @dataclass(frozen=True, eq=False)
-class Setting(Generic[T]):
+class Setting(Generic[T_co]):
     #: Dotted, below `tool.wheelgate`: `wheel.size-limit`.
     key: str
-    parse: Callable[[object], T]
+    parse: Callable[[object], T_co]
     #: The value, or a function that derives it from the project.
-    default: T | Callable[[Project], T]
+    default: T_co | Callable[[Project], T_co]
     doc: str
 
     @property
