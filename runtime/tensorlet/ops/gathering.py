@@ -111,7 +111,8 @@ def GATHER(params: Array, indices: Array, axis: int, batch_dims: int) -> Any:
         return params.take(indices.astype(np.intp), axis)
     batch = batch_dims + indices.ndim if batch_dims < 0 else batch_dims
     picked = indices.ndim - batch
-    result = np.moveaxis(params, axis, batch)[(*_batch_indices(indices.shape, batch), indices)]
+    key = (*_batch_indices(indices.shape, batch), indices)
+    result = np.moveaxis(params, axis, batch)[key]
     return np.moveaxis(result, range(batch, batch + picked), range(axis, axis + picked))
 
 
@@ -169,7 +170,8 @@ def nd_key(indices: Array, dims: tuple[int, ...]) -> tuple[Array, ...]:
 )
 def GATHER_ND(params: Array, indices: Array, batch_dims: int) -> Any:
     first, *rest = nd_key(indices, params.shape[batch_dims:])
-    return params[np.newaxis][(first, *_batch_indices(first.shape, batch_dims), *rest)]
+    key = (first, *_batch_indices(first.shape, batch_dims), *rest)
+    return params[np.newaxis][key]
 
 
 def gather_nd(params: Any, indices: Any, batch_dims: int = 0, name: str | None = None) -> Tensor:

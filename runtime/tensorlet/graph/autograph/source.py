@@ -48,6 +48,8 @@ def find_definition(code: CodeType) -> Definition:
             continue
         if instrumented or _compiles_to(definition, code):
             return definition
+    if code.co_filename == "<string>":  # Python 3.13 answers with the text of `python -c`.
+        raise UnconvertibleError("its source code is not available")
     raise UnconvertibleError("its source file has changed since it was imported")
 
 
