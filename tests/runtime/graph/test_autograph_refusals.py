@@ -187,6 +187,22 @@ def test_a_function_without_source_is_traced_as_it_is():
         tf.function(eval("lambda x: 1 if x else 0"))(tf.constant(1))
 
 
+@pytest.mark.parametrize(
+    "pair",
+    [
+        (lambda a, b: 1, lambda a, b: 2),
+        (lambda a, b: a and b, lambda a, b: a or b),
+        (lambda a, b: [a, b], lambda a, b: (a, b)),
+        (lambda a, b: a is b, lambda a, b: a is not b),
+        (lambda a, b: None, lambda a, b: True),
+    ],
+)
+def test_lambdas_on_one_line_are_never_taken_for_each_other(pair):
+    converted = list(map(tf.autograph.to_graph, pair))
+    assert [each(0, 5) for each in converted] == [each(0, 5) for each in pair]
+    assert converted[0] is not pair[0]
+
+
 def test_source_edited_after_import_is_not_used(tmp_path):
     path = tmp_path / "edited.py"
     path.write_text("def f(x):\n    return x + 1 if x > 0 else x\n")

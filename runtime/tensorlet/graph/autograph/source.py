@@ -18,7 +18,7 @@ from typing import Union
 FunctionNode = Union[ast.FunctionDef, ast.Lambda]
 
 _WITH_OPERAND = {*dis.hasconst, *dis.hasname, *dis.haslocal, *dis.hasfree, *dis.hascompare}
-_ARITHMETIC = ("BINARY_", "INPLACE_", "UNARY_")
+_COMPUTING = ("BINARY_", "INPLACE_", "UNARY_", "IS_OP", "CONTAINS_OP", "LOAD_SMALL", "LOAD_COMMON")
 
 
 class UnconvertibleError(Exception):
@@ -42,15 +42,33 @@ def find_definition(code: CodeType) -> Definition:
         raise UnconvertibleError("its source code is not available") from error
     # pytest rewrites `assert` on import, so such code never equals its source.
     instrumented = any("@py" in name for inner in _walk(code) for name in inner.co_names)
-    for candidate in candidates:
-        definition = Definition(_bare(candidate.node), candidate.class_name)
-        if getattr(definition.node, "name", "<lambda>") != code.co_name:
-            continue
-        if instrumented or _compiles_to(definition, code):
-            return definition
+    named = [
+        Definition(_bare(each.node), each.class_name)
+        for each in candidates
+        if getattr(each.node, "name", "<lambda>") == code.co_name
+    ]
+    fitting = [each for each in named if instrumented or _compiles_to(each, code)]
+    if fitting:
+        return _only(fitting, code)
     if code.co_filename == "<string>":  # Python 3.13 answers with the text of `python -c`.
         raise UnconvertibleError("its source code is not available")
     raise UnconvertibleError("its source file has changed since it was imported")
+
+
+def _only(fitting: list[Definition], code: CodeType) -> Definition:
+    """Lambdas on one line may differ in nothing but their jumps, or what they build."""
+    if len(fitting) > 1:
+        fitting = list({ast.dump(each.node): each for each in fitting}.values())
+    if len(fitting) > 1:
+        compiled = [(each, compile_in_scope(each, code, code.co_freevars)) for each in fitting]
+        fitting = [each for each, again in compiled if _bytecode(again) == _bytecode(code)]
+    if len(fitting) != 1:
+        raise UnconvertibleError("it cannot be told from another lambda on its line")
+    return fitting[0]
+
+
+def _bytecode(code: CodeType) -> list[bytes]:
+    return [inner.co_code for inner in _walk(code)]
 
 
 def compile_in_scope(definition: Definition, like: CodeType, free: Sequence[str]) -> CodeType:
@@ -125,7 +143,7 @@ def _fingerprint(code: CodeType) -> list[object]:
         parts.append(inner.co_varnames)
         for instruction in dis.get_instructions(inner):
             value = instruction.argval
-            if instruction.opname.startswith(_ARITHMETIC):
+            if instruction.opname.startswith(_COMPUTING):
                 parts.append((instruction.opname, value))
             elif instruction.opcode in _WITH_OPERAND and not _names_a_scope(value):
                 parts.append((type(value), value if value == value else "nan"))
