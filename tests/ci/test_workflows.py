@@ -9,6 +9,8 @@ import yaml
 from support.cli import wheelgate
 from support.repos import commit, write
 
+pytestmark = pytest.mark.slow
+
 PROJECT = '[project]\nname = "demo"\nversion = "1"\n'
 OWN_RUNNERS = """
 [tool.wheelgate.workflows]
@@ -102,7 +104,6 @@ def test_the_summary_passes_only_if_every_other_job_did(workflows, results, stat
     assert bash(summary["steps"][0], RESULTS=results) == status
 
 
-@pytest.mark.slow
 def test_the_first_step_clears_our_leftovers_and_no_others(workflows, tmp_path):
     write(tmp_path, {"dist/old.whl": "", "theirs.txt": ""})
     here, mark = {"GITHUB_WORKSPACE": str(tmp_path)}, {"_WHEELGATE_CHILD_1": "1"}

@@ -7,6 +7,8 @@ from support.cli import wheelgate
 from support.pulls import BODY, FIX, PROJECT, SOURCE, TEMPLATE, TITLE, Upstream
 from support.repos import git, write
 
+pytestmark = pytest.mark.slow
+
 UNTESTED_FIX = {"src/demo.py": FIX["src/demo.py"]}
 
 
@@ -33,7 +35,6 @@ def test_a_good_pull_request_gets_labels_and_owners_but_not_its_author(upstream,
     assert result.json["reviewers"] == ["olga", "otto"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "rules"),
     [
@@ -57,7 +58,6 @@ def test_untested_and_cosmetic_changes_are_warned_of(upstream, check, files, rul
     assert (result.status, result.rules) == (0, rules)
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("lines", "label"), [(9, "XS"), (10, "S"), (50, "M"), (999, "L"), (1000, "XL")]
 )
@@ -108,7 +108,6 @@ def test_the_bases_newer_commits_give_the_terms_but_are_not_part_of_the_change(u
         assert (result.status, result.json["labels"]) == (0, ["size:XS", "comp:core"])
 
 
-@pytest.mark.slow
 def test_only_the_first_codeowners_file_counts(upstream, check):
     files = {".github/CODEOWNERS": None, "CODEOWNERS": "* @root\n!x @y", "docs/CODEOWNERS": "* @d"}
     base = upstream.commit(files)
@@ -117,7 +116,6 @@ def test_only_the_first_codeowners_file_counts(upstream, check):
     assert "line 2 of CODEOWNERS" in result.json["not_checked"][0]["reason"]
 
 
-@pytest.mark.slow
 def test_sign_offs_are_read_from_each_commit(upstream, check):
     base = upstream.commit({"pyproject.toml": 'tool.wheelgate.review.cla = "dco"'})
     first = upstream.commit(FIX, base, message="Fix\n\nSigned-off-by: Ada <ada@example.org>\n")
@@ -127,7 +125,6 @@ def test_sign_offs_are_read_from_each_commit(upstream, check):
     assert second[:10] in finding["message"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(
     ("files", "status", "message"),
     [

@@ -16,6 +16,8 @@ from wheelgate.gate.code.language import Lint
 from wheelgate.project import Project
 from wheelgate.settings import Settings
 
+pytestmark = pytest.mark.slow
+
 LINUX, MAC = "cp312-cp312-manylinux_2_17_x86_64", "cp312-cp312-macosx_11_0_arm64"
 WEIGHTS = {"demo/weights.bin": random.Random(0).randbytes(50_000)}
 BYTECODE = {"demo/fixtures/a.pyc": ""}

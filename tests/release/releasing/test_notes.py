@@ -11,6 +11,8 @@ from wheelgate.git import Git
 from wheelgate.releasing import history, notes
 from wheelgate.releasing.history import Commit, Person
 
+pytestmark = pytest.mark.slow
+
 
 def change(subject, body="", author=("Ada", "ada@example.org")):
     return Commit("abc1234", 1, Person(*author), subject, body)
@@ -124,7 +126,6 @@ def test_a_project_in_a_larger_repository_gets_its_own_commits_and_tags(tmp_path
     assert re.findall("- (.*)", release_notes(tmp_path / "demo")) == ["Ours"]
 
 
-@pytest.mark.slow
 @pytest.mark.parametrize(("depth", "status"), [(1, 1), (2, 0)])
 def test_a_shallow_clone_serves_only_if_it_reaches_the_tag(tmp_path, depth, status):
     origin = tmp_path / "origin"
