@@ -7,8 +7,6 @@ from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-import numpy as np
-
 from tensorlet.autodiff.backward import Entry, backpropagate
 from tensorlet.autodiff.recording import (
     Tape,
@@ -26,7 +24,7 @@ from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import INEXACT, VALUES
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 from tensorlet.ops.basic import broadcast_to, convert_to_tensor, reshape, shape, shape_of
-from tensorlet.ops.creation import ones_like, zeros
+from tensorlet.ops.creation import one_of, ones_like, zeros
 from tensorlet.ops.gathering import one_hot
 from tensorlet.ops.joining import concat, stack
 from tensorlet.ops.magnitude import conj
@@ -158,11 +156,8 @@ class GradientTape:
     def _keys(self, sources: Sequence[Operand], targets: Sequence[Tensor]) -> list[Tensor]:
         """What stands for each source on the tape."""
         tracked, own = self._tape.tracked, set(map(id, targets))
-        keys = []
-        for source in sources:
-            key: Any = source.handle if isinstance(source, Variable) else source
-            keys.append(key if id(key) in tracked or id(key) in own else _UNWATCHED)
-        return keys
+        keys = map(tracked_as, sources)
+        return [key if id(key) in tracked or id(key) in own else _UNWATCHED for key in keys]
 
     def _entries(self) -> Iterator[Entry]:
         if self._spent:
@@ -184,7 +179,7 @@ def _seeded(target: Any, output_gradients: Any) -> tuple[list[Tensor], list[Tens
     if type(target) is EagerTensor and output_gradients is None and executing_eagerly():
         loss = target._array
         if not loss.ndim and loss.dtype.kind == "f":
-            return [target], [EagerTensor(np.array(1, loss.dtype))]
+            return [target], [one_of(target.dtype)]
     leaves = nest.flatten(target)
     given = [None] * len(leaves) if output_gradients is None else nest.flatten(output_gradients)
     if len(given) != len(leaves):

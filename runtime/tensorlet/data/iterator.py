@@ -82,7 +82,8 @@ class Iterator(Stream):
     def get_next(self) -> Any:
         """The next element, or `OutOfRangeError`."""
         specs = tuple([leaf._spec for leaf in nest.flatten(self.element_spec)])
-        return self._element(dispatch_many(GET_NEXT, (self.handle,), {"specs": specs}))
+        leaves = dispatch_many(GET_NEXT, (self.handle,), {"specs": specs})
+        return nest.rebuild(self.element_spec, iter(leaves))
 
     def _has_next(self) -> Tensor:
         return dispatch(HAS_NEXT, (self.handle,))

@@ -7,7 +7,6 @@ import copy
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
-from tensorlet.core import nest
 from tensorlet.core.tensor import Tensor
 
 _S = TypeVar("_S", bound="Stream")
@@ -27,9 +26,6 @@ class Stream:
         other = copy.copy(self)
         other.handle = handle
         return other
-
-    def _element(self, leaves: Any) -> Any:
-        return nest.rebuild(self.element_spec, iter(leaves))
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} element_spec={self.element_spec!r}>"

@@ -51,6 +51,7 @@ class Program:
         # Texts and trees are large, and rules rarely return to any but the last few.
         self.source = lru_cache(maxsize=32)(self._source)
         self.outline = lru_cache(maxsize=8)(self._outline)
+        self.is_used = lru_cache(maxsize=None)(self._is_used)
         # Generated packages ask the same of one large `__init__` from thousands of modules.
         self.mentions = lru_cache(maxsize=None)(lambda module, word: word in self.source(module))
         self._matches = lru_cache(maxsize=None)(
@@ -116,7 +117,7 @@ class Program:
         reach.update(dict.fromkeys(always, Reach.ALWAYS))
         return dict(sorted(reach.items()))
 
-    def is_used(self, module: str) -> bool:
+    def _is_used(self, module: str) -> bool:
         """Whether users meet `module` with no guard on the way. Lazy importers are parsed."""
         if self.reach[module] is not Reach.ON_CALL:
             return self.reach[module] > Reach.ON_CALL

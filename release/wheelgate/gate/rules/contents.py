@@ -150,8 +150,10 @@ def shadows_stdlib(wheel: Wheel) -> Iterator[Problem]:
 
     A backport, which is named for its module or serves Pythons without it, gets a warning at most.
     """
+    if wheel.is_for_python_2:
+        return
     oldest = wheel.oldest_minor or 0
-    for name, path in () if wheel.is_for_python_2 else wheel.layout.modules.items():
+    for name, path in wheel.layout.modules.items():
         if name in stdlib.MODULES and name not in stdlib.REMOVED and not name.startswith("_"):
             if stdlib.ADDED.get(name, 0) > max(wheel.minors, default=0):
                 continue
