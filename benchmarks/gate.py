@@ -15,8 +15,8 @@ import tempfile
 import time
 from pathlib import Path
 
-from wheelgate.environments import Environment
-from wheelgate.project import user_cache
+from wheelgate.config.project import user_cache
+from wheelgate.host.environments import Environment
 
 ROOT = Path(__file__).resolve().parent.parent
 sys.path.insert(0, str(ROOT / "tests"))

@@ -9,9 +9,9 @@ import sys
 import tempfile
 from pathlib import Path
 
-from wheelgate import interpreters, process
-from wheelgate.environments import Environment
-from wheelgate.process import Argument
+from wheelgate.host import interpreters, process
+from wheelgate.host.environments import Environment
+from wheelgate.host.process import Argument
 
 ROUNDS = 5
 PROJECT = {

@@ -10,9 +10,9 @@ from itertools import groupby
 from pathlib import Path
 from typing import Any
 
-from wheelgate.explain.rules import catalogue
-from wheelgate.settings import Setting, known
-from wheelgate.values import format_size, size
+from wheelgate.cli.rules import catalogue
+from wheelgate.config.settings import Setting, known
+from wheelgate.config.values import format_size, size
 
 NOTICE = "<!-- Written by docs/generate.py from the source. -->"
 

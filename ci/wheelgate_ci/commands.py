@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The commands that this package adds to `wheelgate`."""
 
-from wheelgate.commands import Command
+from wheelgate.cli.commands import Command
 
 SANITY = Command("lint, type-check and inspect the repository", "wheelgate_ci.sanity.command")
 TESTS = Command("list the tests, or run them on this Python", "wheelgate_ci.selection.command")

@@ -1,7 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The names under which the steps of init, workflows, triage and sync report."""
 
-from wheelgate.rules import StepRules
+from wheelgate.report.rules import StepRules
 
 INIT = StepRules(
     "init", warnings={"local-source": "The noxfile takes wheelgate from where runners can."}

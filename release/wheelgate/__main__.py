@@ -3,7 +3,7 @@
 
 import sys
 
-from wheelgate.cli import main
+from wheelgate.cli.main import main
 
 if __name__ == "__main__":
     sys.exit(main())

@@ -10,7 +10,7 @@ import sys
 from support.cli import wheelgate
 from support.repos import write
 from support.wheels import make_wheel
-from wheelgate import interpreters
+from wheelgate.host import interpreters
 
 PYTHON = "{}.{}".format(*sys.version_info)
 ARCH = interpreters.host_arch()

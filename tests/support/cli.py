@@ -7,7 +7,7 @@ import os
 from contextlib import redirect_stderr, redirect_stdout
 from dataclasses import dataclass
 
-from wheelgate.cli import main
+from wheelgate.cli.main import main
 
 
 @dataclass

@@ -8,10 +8,10 @@ import pytest
 
 from support.cli import wheelgate
 from support.wheels import make_wheel
+from wheelgate.dist.wheel import Wheel
 from wheelgate.gate import rules
 from wheelgate.gate.code.language import Lint
 from wheelgate.gate.code.program import Program
-from wheelgate.gate.model.wheel import Wheel
 from wheelgate.gate.rules.sets import FOUNDATIONS, Code
 
 

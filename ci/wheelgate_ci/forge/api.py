@@ -10,8 +10,8 @@ from typing import Any
 
 import requests
 
-from wheelgate import console
 from wheelgate.errors import Refusal
+from wheelgate.host import console
 
 _TIMEOUT_SECONDS = 60
 _ATTEMPTS = 5

@@ -10,9 +10,9 @@ from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar
 
-from wheelgate.console import one_line
 from wheelgate.errors import Refusal
-from wheelgate.redaction import conceal
+from wheelgate.host.console import one_line
+from wheelgate.host.redaction import conceal
 from wheelgate_ci.forge.api import Api, Rejected
 from wheelgate_ci.forge.model import (
     READY_LABEL,

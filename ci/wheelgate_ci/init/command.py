@@ -10,10 +10,10 @@ from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal
-from wheelgate.findings import WARNING, Finding, Report
-from wheelgate.project import Project
-from wheelgate.settings import Settings
+from wheelgate.report.findings import WARNING, Finding, Report
 from wheelgate_ci.init import source, starter
 from wheelgate_ci.workflows import files as workflows
 

@@ -10,7 +10,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 from wheelgate.errors import UsageError
-from wheelgate.redaction import redact
+from wheelgate.host.redaction import redact
 
 _HINT = "give --from a git+https:// address with a commit, or the address or path of a wheel"
 

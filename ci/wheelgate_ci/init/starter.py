@@ -8,10 +8,10 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
 
+from wheelgate.config.project import Project, parse_toml
+from wheelgate.config.settings import Settings
+from wheelgate.config.targets import ARCHS, PYTHONS
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.project import Project, parse_toml
-from wheelgate.settings import Settings
-from wheelgate.targets import ARCHS, PYTHONS
 from wheelgate_ci.sanity.checks import RULES
 from wheelgate_ci.sanity.registry import FIXES
 from wheelgate_ci.sanity.repository import NotApplicable, Repository

@@ -9,18 +9,18 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from typing import TypeVar
 
-from wheelgate import console, interpreters
+from wheelgate.config.settings import Settings
+from wheelgate.config.targets import ARCHS, PYTHONS
 from wheelgate.errors import Refusal
-from wheelgate.findings import ERROR, Finding, Report, Table
-from wheelgate.interpreters import Interpreter
-from wheelgate.settings import Settings
-from wheelgate.targets import ARCHS, PYTHONS
-from wheelgate_ci.matrix import fetching, report, sharding
-from wheelgate_ci.matrix.building import built
-from wheelgate_ci.matrix.cell import Request, run_cell
-from wheelgate_ci.matrix.outcome import CellRun
-from wheelgate_ci.matrix.settings import FETCH, JOBS, JUNIT_DIR, TIMEOUT, Cell, cells
-from wheelgate_ci.matrix.wheels import GivenWheels, Wheels
+from wheelgate.host import console, interpreters
+from wheelgate.host.interpreters import Interpreter
+from wheelgate.report.findings import ERROR, Finding, Report, Table
+from wheelgate_ci.testing import fetching, report, sharding
+from wheelgate_ci.testing.building import built
+from wheelgate_ci.testing.outcome import CellRun
+from wheelgate_ci.testing.runner import Request, run_cell
+from wheelgate_ci.testing.settings import FETCH, JOBS, JUNIT_DIR, TIMEOUT, Cell, cells
+from wheelgate_ci.testing.wheels import GivenWheels, Wheels
 
 T = TypeVar("T")
 

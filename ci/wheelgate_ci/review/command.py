@@ -7,10 +7,10 @@ import argparse
 import sys
 from pathlib import Path
 
+from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
-from wheelgate.findings import Report
-from wheelgate.git import Git
-from wheelgate.settings import Settings
+from wheelgate.git.runner import Git
+from wheelgate.report.findings import Report
 from wheelgate_ci.forge import connection
 from wheelgate_ci.review import rules
 from wheelgate_ci.review.history import History

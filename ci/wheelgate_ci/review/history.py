@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.git import Git
+from wheelgate.git.runner import Git
 
 _ABSENT = "000000"
 

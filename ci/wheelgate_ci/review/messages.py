@@ -9,10 +9,10 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wheelgate.console import one_line
-from wheelgate.findings import Report
-from wheelgate.reporting import text
-from wheelgate.reporting.github import code_block
+from wheelgate.host.console import one_line
+from wheelgate.report import text
+from wheelgate.report.findings import Report
+from wheelgate.report.github import code_block
 from wheelgate_ci.forge.model import PullRequest
 from wheelgate_ci.review.stages import Stage, Standing
 

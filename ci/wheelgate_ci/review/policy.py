@@ -10,9 +10,9 @@ from pathlib import Path
 
 from pathspec import GitIgnoreSpec
 
+from wheelgate.config.project import Project, parse_toml
+from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
-from wheelgate.project import Project, parse_toml
-from wheelgate.settings import Settings
 from wheelgate_ci.review import codeowners, description
 from wheelgate_ci.review.agreement import Signers
 from wheelgate_ci.review.codeowners import CodeOwners

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from wheelgate.findings import WARNING, NotChecked, Report
-from wheelgate.rules import Problem, RuleSet, Skip, Verdict
+from wheelgate.report.findings import WARNING, NotChecked, Report
+from wheelgate.report.rules import Problem, RuleSet, Skip, Verdict
 from wheelgate_ci.review import agreement, behaviour
 from wheelgate_ci.review.agreement import Signers
 from wheelgate_ci.review.description import own_words, words

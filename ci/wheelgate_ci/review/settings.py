@@ -3,8 +3,8 @@
 
 from __future__ import annotations
 
-from wheelgate import values
-from wheelgate.settings import Setting
+from wheelgate.config import values
+from wheelgate.config.settings import Setting
 
 DCO = "dco"
 

@@ -9,7 +9,7 @@ from functools import cache, partial
 from time import sleep
 
 from wheelgate.errors import Refusal, WheelgateError
-from wheelgate.findings import ERROR, Finding, NotChecked, Report, Table
+from wheelgate.report.findings import ERROR, Finding, NotChecked, Report, Table
 from wheelgate_ci.forge.api import Unavailable
 from wheelgate_ci.forge.client import Forge
 from wheelgate_ci.forge.model import READY_LABEL, TRIAGE_STATUS, PullRequest

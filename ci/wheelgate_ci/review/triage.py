@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from datetime import datetime, timezone
 from functools import cached_property
 
-from wheelgate.findings import WARNING, Finding, NotChecked, Report
+from wheelgate.report.findings import WARNING, Finding, NotChecked, Report
 from wheelgate_ci.forge.api import Rejected
 from wheelgate_ci.forge.model import READY_LABEL, Check, Review
 from wheelgate_ci.review import messages, rules, stages

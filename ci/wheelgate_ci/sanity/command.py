@@ -10,11 +10,11 @@ from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
-from wheelgate import console, joblog, process
+from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError, suggestion
-from wheelgate.findings import NotChecked, Report, Table
-from wheelgate.rules import Problem, Rule
-from wheelgate.settings import Settings
+from wheelgate.host import console, joblog, process
+from wheelgate.report.findings import NotChecked, Report, Table
+from wheelgate.report.rules import Problem, Rule
 from wheelgate_ci.sanity.checks import RULES
 from wheelgate_ci.sanity.registry import FIXES
 from wheelgate_ci.sanity.repository import NotApplicable, Repository

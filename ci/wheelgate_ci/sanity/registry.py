@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterator
 from functools import wraps
 from typing import TypeVar
 
-from wheelgate.rules import Check, RuleSet, Skip, Verdict
+from wheelgate.report.rules import Check, RuleSet, Skip, Verdict
 from wheelgate_ci.sanity.repository import NotApplicable, Repository
 
 Evidence = TypeVar("Evidence")

@@ -10,9 +10,9 @@ from pathlib import Path, PurePosixPath
 
 from pathspec import GitIgnoreSpec
 
+from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
-from wheelgate.git import Git
-from wheelgate.settings import Settings
+from wheelgate.git.runner import Git
 from wheelgate_ci.sanity.settings import EXCLUDE, SOURCES
 from wheelgate_ci.sanity.sources import Source, locate
 

@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from typing import Optional
 
-from wheelgate import values
-from wheelgate.settings import Setting
+from wheelgate.config import values
+from wheelgate.config.settings import Setting
 from wheelgate_ci.sanity import sources
 
 

@@ -8,7 +8,7 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelgate.project import Project
+from wheelgate.config.project import Project
 
 _NOT_SOURCE = {
     *("test", "tests", "testing", "doc", "docs", "example", "examples", "benchmarks", "scripts"),

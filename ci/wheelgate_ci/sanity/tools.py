@@ -9,9 +9,9 @@ from importlib.util import find_spec
 from pathlib import Path
 from typing import Any
 
-from wheelgate import process
 from wheelgate.errors import Refusal
-from wheelgate.process import Argument, Completed
+from wheelgate.host import process
+from wheelgate.host.process import Argument, Completed
 from wheelgate_ci.sanity.repository import Repository
 from wheelgate_ci.sanity.settings import TIMEOUT
 

@@ -9,9 +9,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from wheelgate.git import Git
-from wheelgate_ci.matrix.results import Results
+from wheelgate.git.runner import Git
 from wheelgate_ci.selection.graph import ImportGraph
+from wheelgate_ci.testing.results import Results
 
 _LITTER = re.compile(r"(^|/)(__pycache__|\.pytest_cache|\.hypothesis)/")
 _PROSE = re.compile(r"(docs?/.*|[^/]*)\.(md|rst)|(LICEN[CS]E|COPYING|AUTHORS|NOTICE)(\.txt)?")

@@ -6,13 +6,13 @@ from __future__ import annotations
 import os
 from pathlib import Path
 
+from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.interpreters import active_python
-from wheelgate.settings import Settings
-from wheelgate_ci.matrix.results import NOTHING_COLLECTED, Results
-from wheelgate_ci.matrix.session import Session
-from wheelgate_ci.matrix.settings import COMMAND, uses_pytest
-from wheelgate_ci.matrix.sharding import Shard
+from wheelgate.host.interpreters import active_python
+from wheelgate_ci.testing.results import NOTHING_COLLECTED, Results
+from wheelgate_ci.testing.session import Session
+from wheelgate_ci.testing.settings import COMMAND, uses_pytest
+from wheelgate_ci.testing.sharding import Shard
 
 _RULE = "tests-pass"
 _OPTIONS = ("--collect-only", "-qq", "--assert=plain")

@@ -7,13 +7,13 @@ import argparse
 import sys
 from pathlib import Path
 
-from wheelgate import console
-from wheelgate.findings import Report
-from wheelgate.git import Git
-from wheelgate.settings import Settings
-from wheelgate_ci.matrix import sharding
-from wheelgate_ci.matrix.settings import JUNIT_DIR, TIMEOUT, TIMES
+from wheelgate.config.settings import Settings
+from wheelgate.git.runner import Git
+from wheelgate.host import console
+from wheelgate.report.findings import Report
 from wheelgate_ci.selection import changes, collection
+from wheelgate_ci.testing import sharding
+from wheelgate_ci.testing.settings import JUNIT_DIR, TIMEOUT, TIMES
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,14 +9,14 @@ import re
 import sys
 from typing import TextIO
 
-from wheelgate import console, interpreters
-from wheelgate.findings import Report
-from wheelgate.settings import Settings
-from wheelgate_ci.matrix import report, sharding
-from wheelgate_ci.matrix.building import built
-from wheelgate_ci.matrix.cell import Request, run_cell
-from wheelgate_ci.matrix.results import Results
-from wheelgate_ci.matrix.settings import TIMES, uses_pytest
+from wheelgate.config.settings import Settings
+from wheelgate.host import console, interpreters
+from wheelgate.report.findings import Report
+from wheelgate_ci.testing import report, sharding
+from wheelgate_ci.testing.building import built
+from wheelgate_ci.testing.results import Results
+from wheelgate_ci.testing.runner import Request, run_cell
+from wheelgate_ci.testing.settings import TIMES, uses_pytest
 
 _COLOUR = re.compile(r"(\x1b\[[\d;]*m)")
 

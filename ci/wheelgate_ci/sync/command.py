@@ -7,13 +7,15 @@ import argparse
 import os
 from pathlib import Path
 
-from wheelgate import values
+from wheelgate.config import values
+from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
-from wheelgate.findings import Report
-from wheelgate.settings import Settings
+from wheelgate.report.findings import Report
 from wheelgate_ci.forge import connection
-from wheelgate_ci.sync import export, importing, pulls, status
+from wheelgate_ci.sync import status
 from wheelgate_ci.sync.config import Config, full_ref, load
+from wheelgate_ci.sync.export import exporter
+from wheelgate_ci.sync.importing import importer, pulls
 from wheelgate_ci.sync.pair import Pair
 
 
@@ -61,7 +63,7 @@ def _export(config: Config, args: argparse.Namespace) -> Report:
     if args.squash is not None and not args.squash.strip():
         raise UsageError("--squash needs a message")
     squash = os.fsencode(args.squash) if args.squash else None
-    return export.export(Pair(config), init=args.init, squash=squash)
+    return exporter.export(Pair(config), init=args.init, squash=squash)
 
 
 def _import(config: Config, args: argparse.Namespace) -> Report:
@@ -70,8 +72,8 @@ def _import(config: Config, args: argparse.Namespace) -> Report:
         return pulls.import_number(config, connection.connect(args), args.number, review_ref)
     ref = _ref("--ref", args.ref)
     pair = Pair(config)
-    request = importing.Request(ref, importing.fetch_head(pair, ref), review_ref)
-    return importing.import_change(pair, request)
+    request = importer.Request(ref, importer.fetch_head(pair, ref), review_ref)
+    return importer.import_change(pair, request)
 
 
 def _status(config: Config, args: argparse.Namespace) -> Report:

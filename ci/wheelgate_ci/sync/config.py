@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 import yaml
 from pathspec import GitIgnoreSpec
 
-from wheelgate import values
+from wheelgate.config import values
 from wheelgate.errors import UsageError
 
 T = TypeVar("T")

@@ -14,10 +14,10 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
+from wheelgate.config.project import user_cache
 from wheelgate.errors import Refusal
-from wheelgate.git import Git
-from wheelgate.process import Completed
-from wheelgate.project import user_cache
+from wheelgate.git.runner import Git
+from wheelgate.host.process import Completed
 from wheelgate_ci.sync.store import Store, plain_git_environment
 
 # A server's hook that starts wheelgate sets these for its own repository.

@@ -7,9 +7,10 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from wheelgate.errors import Refusal
-from wheelgate.findings import WARNING, Finding, NotChecked, Report, Table
+from wheelgate.report.findings import WARNING, Finding, NotChecked, Report, Table
 from wheelgate_ci.forge.model import READY_LABEL
-from wheelgate_ci.sync import export, trailers, waiting
+from wheelgate_ci.sync import trailers, waiting
+from wheelgate_ci.sync.export import exporter
 from wheelgate_ci.sync.objects import short, subject
 from wheelgate_ci.sync.pair import Pair
 
@@ -37,7 +38,7 @@ def status(pair: Pair, forge: Forge | None) -> Report:
 
 def _outgoing(pair: Pair, report: Report) -> list[Waiting]:
     try:
-        planned = export.plan(pair)
+        planned = exporter.plan(pair)
     except Refusal as refusal:
         report.findings.append(Finding(refusal.rule, WARNING, refusal.message, hint=refusal.hint))
         return []
@@ -51,7 +52,7 @@ def _direct(pair: Pair) -> list[Waiting]:
     known = last and pair.internal.has(last.origin)
     steps = waiting.steps(pair, last.origin) if last and known else []
     ref = pair.config.public.ref
-    return [_entry(ref, commit.id, commit.subject) for commit in export.unimported(pair, steps)]
+    return [_entry(ref, commit.id, commit.subject) for commit in exporter.unimported(pair, steps)]
 
 
 def _ready_pulls(pair: Pair, forge: Forge) -> list[Waiting]:
@@ -91,7 +92,7 @@ def _entry(ref: str, commit: str, title: str) -> Waiting:
 
 
 def _show(report: Report, direction: str, entries: list[Waiting]) -> None:
-    report.notes.append(f"waiting for {direction}: {export.count(len(entries))}")
+    report.notes.append(f"waiting for {direction}: {exporter.count(len(entries))}")
     rows = [(each["ref"], short(each["commit"]), each["subject"]) for each in entries[:_ROWS]]
     if len(entries) > _ROWS:
         rows.append(("", "", f"and {len(entries) - _ROWS} more; --format json lists them all"))

@@ -13,8 +13,8 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from wheelgate.errors import Refusal
-from wheelgate.git import Git
-from wheelgate.process import Argument, Completed
+from wheelgate.git.runner import Git
+from wheelgate.host.process import Argument, Completed
 from wheelgate_ci.sync.objects import (
     EMPTY_TREE,
     SUBMODULE,

@@ -3,9 +3,9 @@
 
 from __future__ import annotations
 
+from wheelgate.config.settings import Settings
+from wheelgate.config.targets import ARCHS
 from wheelgate.releasing.settings import BRANCHES
-from wheelgate.settings import Settings
-from wheelgate.targets import ARCHS
 from wheelgate.versions.origin import version_comes_from_git
 from wheelgate_ci.sanity.settings import API_SINCE
 from wheelgate_ci.workflows.settings import RUNNERS

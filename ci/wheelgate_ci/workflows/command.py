@@ -5,9 +5,9 @@ from __future__ import annotations
 
 import argparse
 
-from wheelgate.findings import Report
-from wheelgate.rules import Rule
-from wheelgate.settings import Settings
+from wheelgate.config.settings import Settings
+from wheelgate.report.findings import Report
+from wheelgate.report.rules import Rule
 from wheelgate_ci.workflows import files
 
 

@@ -6,12 +6,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from pathlib import Path
 
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal
-from wheelgate.findings import WARNING, Finding
-from wheelgate.git import Git
-from wheelgate.project import Project
-from wheelgate.rules import Problem
-from wheelgate.settings import Settings
+from wheelgate.git.runner import Git
+from wheelgate.report.findings import WARNING, Finding
+from wheelgate.report.rules import Problem
 from wheelgate_ci.workflows.ci import ci
 from wheelgate_ci.workflows.release import nightly, release
 from wheelgate_ci.workflows.render import MARKER, render

@@ -4,8 +4,8 @@
 from __future__ import annotations
 
 from wheelgate.building.settings import BUILDER, RUNNERS
+from wheelgate.config.settings import Setting, Settings
 from wheelgate.publishing.settings import ENVIRONMENT, NIGHTLY_ENVIRONMENT
-from wheelgate.settings import Setting, Settings
 from wheelgate.versions.settings import TAG
 from wheelgate_ci.workflows.settings import NIGHTLY_CRON
 from wheelgate_ci.workflows.steps import Data, Jobs, action, expression, literal, upload, workflow

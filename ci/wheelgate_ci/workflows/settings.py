@@ -6,8 +6,8 @@ from __future__ import annotations
 import re
 from typing import Optional
 
-from wheelgate import targets, values
-from wheelgate.settings import Setting
+from wheelgate.config import targets, values
+from wheelgate.config.settings import Setting
 
 KINDS = ("ci", "release", "nightly", "triage")
 _HOSTED = {"x86_64": "ubuntu-24.04", "arm64": "ubuntu-24.04-arm"}

@@ -8,9 +8,9 @@ import shlex
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
-from wheelgate.settings import Settings
-from wheelgate_ci.matrix.settings import cells
+from wheelgate_ci.testing.settings import cells
 from wheelgate_ci.workflows.settings import (
     HOSTED_RUNNERS,
     NOX,

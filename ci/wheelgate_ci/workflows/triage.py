@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from wheelgate.settings import Settings
+from wheelgate.config.settings import Settings
 from wheelgate_ci.workflows import ci
 from wheelgate_ci.workflows.settings import TRIAGE_ENVIRONMENT
 from wheelgate_ci.workflows.steps import Data, Jobs, expression, workflow

@@ -17,13 +17,13 @@ from typing import Literal
 
 from build import BuildBackendException, BuildException, ProjectBuilder
 
-from wheelgate import console, process
 from wheelgate.building import output, sdists, workspace
-from wheelgate.environments import Environment
+from wheelgate.config.project import Project
 from wheelgate.errors import Refusal
-from wheelgate.git import Git
-from wheelgate.process import Argument
-from wheelgate.project import Project
+from wheelgate.git.runner import Git
+from wheelgate.host import console, process
+from wheelgate.host.environments import Environment
+from wheelgate.host.process import Argument
 from wheelgate.versions.origin import version_comes_from_git
 from wheelgate.versions.tags import has_commits, require_history
 

@@ -6,11 +6,11 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
-from wheelgate import console, process
 from wheelgate.building import sdists
 from wheelgate.building.backend import Backend, epoch_of, scratch_folder
-from wheelgate.environments import Environment
 from wheelgate.errors import Refusal
+from wheelgate.host import console, process
+from wheelgate.host.environments import Environment
 
 _REQUIREMENT = "cibuildwheel>=2.23"
 

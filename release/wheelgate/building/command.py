@@ -11,16 +11,16 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from wheelgate.artifacts import Artifacts
 from wheelgate.building import cibuildwheel, nightly, output
 from wheelgate.building.backend import Backend, scratch_folder
-from wheelgate.building.identity import Identity, identify, sha256
 from wheelgate.building.settings import BUILDER, NIGHTLY_NAME, TIMEOUT
+from wheelgate.config.settings import Settings
+from wheelgate.config.values import format_size
+from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.identity import Identity, identify, sha256
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.findings import Report, Table
-from wheelgate.git import Git
-from wheelgate.settings import Settings
-from wheelgate.values import format_size
+from wheelgate.git.runner import Git
+from wheelgate.report.findings import Report, Table
 from wheelgate.versions.settings import TAG
 from wheelgate.versions.tags import Tags
 

@@ -8,11 +8,11 @@ import shutil
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
-from wheelgate.artifacts import Artifacts
-from wheelgate.building.identity import Identity, identify
+from wheelgate.config.project import Project
+from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.identity import Identity, identify
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.git import Git
-from wheelgate.project import Project
+from wheelgate.git.runner import Git
 from wheelgate.versions.tags import has_commits
 
 

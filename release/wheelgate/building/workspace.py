@@ -10,7 +10,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelgate.git import Git
+from wheelgate.git.runner import Git
 from wheelgate.versions.tags import has_commits
 
 _PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "MANIFEST.in")

@@ -7,11 +7,11 @@ from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
 
-from wheelgate.artifacts import Artifacts
-from wheelgate.console import one_line
+from wheelgate.config.values import format_size
+from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.gate.model.wheel import Wheel
-from wheelgate.values import format_size
+from wheelgate.host.console import one_line
 
 _ROWS, _BAR_WIDTH = 10, 30
 

@@ -6,12 +6,12 @@ from __future__ import annotations
 import argparse
 from pathlib import Path
 
-from wheelgate.artifacts import Artifacts
+from wheelgate.config.settings import Settings
+from wheelgate.config.targets import python_version
+from wheelgate.dist.artifacts import Artifacts
 from wheelgate.errors import UsageError
-from wheelgate.findings import Report
 from wheelgate.gate.settings import IMPORTS, SIZE_LIMIT, SMOKE, TIMEOUT, WHEELS
-from wheelgate.settings import Settings
-from wheelgate.targets import python_version
+from wheelgate.report.findings import Report
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

@@ -9,8 +9,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from wheelgate.artifacts import Artifacts
-from wheelgate.building.identity import identify
+from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.identity import identify
 from wheelgate.gate.settings import Expected
 
 FOLDER = "extra_wheels"

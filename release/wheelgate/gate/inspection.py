@@ -11,19 +11,19 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, TypeVar
 
-from wheelgate import console
-from wheelgate.artifacts import Artifacts
+from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.sdist import Sdist
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
-from wheelgate.findings import ERROR, Finding, NotChecked, Report
 from wheelgate.gate import baselines, rules
 from wheelgate.gate.code.language import Lint
 from wheelgate.gate.code.program import Program
-from wheelgate.gate.model.sdist import Sdist
-from wheelgate.gate.model.wheel import Wheel
 from wheelgate.gate.policy import Policy
 from wheelgate.gate.rules.sets import FOUNDATIONS, Change, Code, Outcome, Rebuild, Release, Source
 from wheelgate.gate.trials import Trials
-from wheelgate.rules import RuleSet
+from wheelgate.host import console
+from wheelgate.report.findings import ERROR, Finding, NotChecked, Report
+from wheelgate.report.rules import RuleSet
 
 Model = TypeVar("Model")
 

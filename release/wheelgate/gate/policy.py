@@ -9,12 +9,12 @@ from typing import TypeVar
 
 from packaging.utils import canonicalize_name
 
-from wheelgate.artifacts import Artifacts
 from wheelgate.building.settings import NIGHTLY_NAME
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Setting, Settings
+from wheelgate.dist.artifacts import Artifacts
 from wheelgate.gate.settings import IGNORE, IMPORTS, SIZE_LIMIT, SMOKE, TIMEOUT, WHEELS, Expected
-from wheelgate.project import Project
-from wheelgate.rules import Ignore
-from wheelgate.settings import Setting, Settings
+from wheelgate.report.rules import Ignore
 
 T = TypeVar("T")
 

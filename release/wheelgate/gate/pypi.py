@@ -12,9 +12,9 @@ import trove_classifiers
 from packaging import metadata as core
 from packaging.requirements import InvalidRequirement, Requirement
 
+from wheelgate.dist.metadata import Metadata
 from wheelgate.errors import suggestion
-from wheelgate.gate.model.metadata import Metadata
-from wheelgate.rules import Problem
+from wheelgate.report.rules import Problem
 
 _METADATA_VERSIONS = ("1.0", "1.1", "1.2", "2.1", "2.2", "2.3", "2.4", "2.5")
 # RawMetadata spells fields with underscores, and some of them in the plural.

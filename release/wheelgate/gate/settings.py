@@ -6,9 +6,9 @@ from __future__ import annotations
 import re
 from typing import Literal, Union
 
-from wheelgate import values
-from wheelgate.rules import Ignore
-from wheelgate.settings import Setting
+from wheelgate.config import values
+from wheelgate.config.settings import Setting
+from wheelgate.report.rules import Ignore
 
 #: How many wheels a release has, or a tag pattern for each.
 Expected = Union[int, Literal["any"], tuple[str, ...]]

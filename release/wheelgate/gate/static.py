@@ -5,11 +5,11 @@ from __future__ import annotations
 
 from dataclasses import replace
 
-from wheelgate.artifacts import Artifacts
-from wheelgate.findings import ERROR, Report
+from wheelgate.config.settings import Settings
+from wheelgate.dist.artifacts import Artifacts
 from wheelgate.gate.inspection import Inspection
 from wheelgate.gate.policy import Policy
-from wheelgate.settings import Settings
+from wheelgate.report.findings import ERROR, Report
 
 #: Warnings about what a private index may take, but PyPI refuses.
 REFUSED_BY_PYPI = ("local-version", "linux-tag", "premature-field")

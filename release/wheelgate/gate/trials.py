@@ -16,12 +16,12 @@ from pathlib import Path
 
 from packaging.utils import canonicalize_name
 
-from wheelgate import console, interpreters, process
-from wheelgate.environments import Environment
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
-from wheelgate.gate.model.wheel import Wheel
 from wheelgate.gate.policy import Policy
-from wheelgate.interpreters import Interpreter
+from wheelgate.host import console, interpreters, process
+from wheelgate.host.environments import Environment
+from wheelgate.host.interpreters import Interpreter
 
 _PROBE = Path(__file__).with_name("probe.py")
 _INSTALL_SECONDS = 3600

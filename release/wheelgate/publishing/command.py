@@ -8,20 +8,20 @@ import tempfile
 from collections.abc import Sequence
 from pathlib import Path
 
-from wheelgate import console
 from wheelgate.building.output import find_built
+from wheelgate.config.settings import Settings
+from wheelgate.config.values import format_size
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.findings import ERROR, WARNING, Finding, NotChecked, Report, Table
 from wheelgate.gate import static
 from wheelgate.gate.settings import SIZE_LIMIT, WHEELS
-from wheelgate.git import Git
+from wheelgate.git.runner import Git
+from wheelgate.host import console
 from wheelgate.publishing import plan, rules
 from wheelgate.publishing.destination import Destination
 from wheelgate.publishing.plan import File, Release
 from wheelgate.publishing.settings import INDEX_URL, REPOSITORY, REPOSITORY_URL
 from wheelgate.publishing.upload import await_files, compare, upload
-from wheelgate.settings import Settings
-from wheelgate.values import format_size
+from wheelgate.report.findings import ERROR, WARNING, Finding, NotChecked, Report, Table
 from wheelgate.versions.settings import TAG
 from wheelgate.versions.tags import Tag, Tags, has_commits
 

@@ -18,10 +18,11 @@ import requests
 from twine import utils
 from twine.exceptions import NonInteractive, TwineException
 
-from wheelgate import joblog
+from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.publishing import transport
-from wheelgate.publishing.index import Index
+from wheelgate.host import joblog
+from wheelgate.net import transport
+from wheelgate.net.index import Index
 from wheelgate.publishing.settings import (
     ATTEMPTS,
     INDEX_URL,
@@ -31,7 +32,6 @@ from wheelgate.publishing.settings import (
     TIMEOUT,
 )
 from wheelgate.publishing.twine_api import PackageFile, Repository, TwineSettings
-from wheelgate.settings import Settings
 
 _CREDENTIALS_HINT = (
     "set TWINE_USERNAME and TWINE_PASSWORD, or use ~/.pypirc or the keyring; "

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from wheelgate.artifacts import Artifacts
-from wheelgate.building.identity import Identity, identify, sha256
+from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.identity import Identity, identify, sha256
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.versions.tags import Tag
 

@@ -6,9 +6,9 @@ from __future__ import annotations
 from collections.abc import Iterator
 
 from wheelgate.building.nightly import is_nightly
-from wheelgate.findings import WARNING
 from wheelgate.publishing.plan import Comparison, Release
-from wheelgate.rules import Problem, RuleSet, Skip, Verdict
+from wheelgate.report.findings import WARNING
+from wheelgate.report.rules import Problem, RuleSet, Skip, Verdict
 
 RELEASE = RuleSet[Release]("publish: the release")
 BEFORE = RuleSet[Comparison]("publish: before uploading")

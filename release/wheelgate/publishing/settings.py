@@ -5,8 +5,8 @@ from __future__ import annotations
 
 from urllib.parse import urlsplit
 
-from wheelgate import values
-from wheelgate.settings import Setting
+from wheelgate.config import values
+from wheelgate.config.settings import Setting
 
 
 def http_url(value: object) -> str:

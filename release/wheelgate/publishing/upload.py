@@ -8,11 +8,11 @@ from collections.abc import Sequence
 
 import requests
 
-from wheelgate import console, joblog
 from wheelgate.errors import Refusal
-from wheelgate.publishing import transport
+from wheelgate.host import console, joblog
+from wheelgate.net import transport
+from wheelgate.net.index import Index
 from wheelgate.publishing.destination import Destination
-from wheelgate.publishing.index import Index
 from wheelgate.publishing.plan import Comparison, File
 from wheelgate.publishing.twine_api import PackageFile
 

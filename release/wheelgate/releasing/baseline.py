@@ -6,14 +6,14 @@ from __future__ import annotations
 from collections.abc import Mapping
 from pathlib import Path
 
-from wheelgate import console
-from wheelgate.artifacts import Artifacts
 from wheelgate.building import output
 from wheelgate.building.backend import scratch_folder
-from wheelgate.building.identity import Identity, identify
+from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.identity import Identity, identify
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.findings import NotChecked, Report
-from wheelgate.publishing.index import Index, Listed
+from wheelgate.host import console
+from wheelgate.net.index import Index, Listed
+from wheelgate.report.findings import NotChecked, Report
 
 
 def fetch(index: Index, artifacts: Artifacts, folder: Path) -> Report:

@@ -6,7 +6,7 @@ from __future__ import annotations
 from fnmatch import fnmatchcase
 
 from wheelgate.errors import Refusal
-from wheelgate.git import Git
+from wheelgate.git.runner import Git
 from wheelgate.versions.tags import Tag, require_history
 
 

@@ -8,16 +8,17 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Optional
 
-from wheelgate import console
-from wheelgate.building.identity import sha256
 from wheelgate.building.output import find_built
+from wheelgate.config.settings import Settings
+from wheelgate.dist.identity import sha256
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.findings import NotChecked, Report
-from wheelgate.git import Git
+from wheelgate.git.runner import Git
+from wheelgate.host import console
 from wheelgate.publishing.settings import INDEX_URL, REPOSITORY
-from wheelgate.releasing import baseline, branches, declared, history, notes, prepare
+from wheelgate.releasing import baseline, branches, history, notes, prepare
 from wheelgate.releasing.settings import BOTS, BRANCHES, TAG, VERSION_FILES
-from wheelgate.settings import Settings
+from wheelgate.report.findings import NotChecked, Report
+from wheelgate.versions import declared
 from wheelgate.versions.origin import version_comes_from_git
 from wheelgate.versions.tags import Tags, has_commits
 

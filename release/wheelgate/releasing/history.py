@@ -10,7 +10,7 @@ from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from wheelgate.errors import Refusal
-from wheelgate.git import Git
+from wheelgate.git.runner import Git
 from wheelgate.versions.tags import FETCH_HISTORY
 
 _FIELDS = ["%h", "%P", "%aN", "%aE", "%s", "%b"]

@@ -7,8 +7,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from wheelgate.console import one_line
-from wheelgate.git import Git
+from wheelgate.git.runner import Git
+from wheelgate.host.console import one_line
 from wheelgate.releasing import history
 from wheelgate.releasing.history import Commit
 

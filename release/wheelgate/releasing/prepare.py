@@ -10,15 +10,15 @@ from datetime import datetime, timezone
 
 from packaging.version import Version
 
-from wheelgate import process
+from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.findings import Report
-from wheelgate.git import Git
-from wheelgate.releasing import branches, changelog, declared, history, notes
-from wheelgate.releasing.declared import Declared
+from wheelgate.git.runner import Git
+from wheelgate.host import process
+from wheelgate.releasing import branches, changelog, history, notes
 from wheelgate.releasing.settings import BOTS, BRANCHES, CHANGELOG, CHANGELOG_COMMAND, VERSION_FILES
-from wheelgate.settings import Settings
-from wheelgate.versions import literals
+from wheelgate.report.findings import Report
+from wheelgate.versions import declared, literals
+from wheelgate.versions.declared import Declared
 from wheelgate.versions.origin import version_comes_from_git
 from wheelgate.versions.tags import Tags, require_history
 

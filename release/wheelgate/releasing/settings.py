@@ -3,8 +3,8 @@
 
 from __future__ import annotations
 
-from wheelgate import values
-from wheelgate.settings import Setting
+from wheelgate.config import values
+from wheelgate.config.settings import Setting
 from wheelgate.versions.settings import TAG
 
 __all__ = ["BOTS", "BRANCHES", "CHANGELOG", "CHANGELOG_COMMAND", "TAG", "VERSION_FILES"]

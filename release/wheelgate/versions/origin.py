@@ -7,7 +7,7 @@ import re
 
 from packaging.utils import canonicalize_name
 
-from wheelgate.project import Project
+from wheelgate.config.project import Project
 
 _GIT_PLUGINS = {
     "dunamai",

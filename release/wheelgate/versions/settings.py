@@ -5,8 +5,8 @@ from __future__ import annotations
 
 import re
 
-from wheelgate import values
-from wheelgate.settings import Setting
+from wheelgate.config import values
+from wheelgate.config.settings import Setting
 
 PLACEHOLDER = "{version}"
 USUAL_TAG = f"v{PLACEHOLDER}"

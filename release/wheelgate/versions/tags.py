@@ -10,7 +10,7 @@ from typing import NamedTuple
 from packaging.version import InvalidVersion, Version
 
 from wheelgate.errors import Refusal
-from wheelgate.git import Git
+from wheelgate.git.runner import Git
 from wheelgate.versions.settings import PLACEHOLDER, USUAL_TAG
 
 FETCH_HISTORY = "run `git fetch --unshallow --tags`; in a workflow, check out with fetch-depth: 0"

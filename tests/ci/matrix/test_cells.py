@@ -11,11 +11,11 @@ import pytest
 
 from support.cells import ARCH, OTHER_ARCH, PASSING, PYTHON, only_cell
 from support.cli import wheelgate
-from wheelgate import interpreters
-from wheelgate.project import Project
-from wheelgate.settings import Settings
-from wheelgate_ci.matrix.emulation import Emulator
-from wheelgate_ci.matrix.environment import project_environment
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
+from wheelgate.host import interpreters
+from wheelgate.host.emulation import Emulator
+from wheelgate_ci.testing.environment import project_environment
 
 pytestmark = pytest.mark.slow
 

@@ -6,8 +6,8 @@ import pytest
 from support.cells import ARCH, OTHER_ARCH
 from support.cli import wheelgate
 from support.repos import write
-from wheelgate.project import user_cache
-from wheelgate_ci.matrix import fetching
+from wheelgate.config.project import user_cache
+from wheelgate_ci.testing import fetching
 
 pytestmark = pytest.mark.integration
 

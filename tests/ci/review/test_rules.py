@@ -7,8 +7,8 @@ import pytest
 from pathspec import GitIgnoreSpec
 
 from support.pulls import BODY, TEMPLATE, TITLE
-from wheelgate.project import Project
-from wheelgate.settings import Settings
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
 from wheelgate_ci.review.agreement import Signers
 from wheelgate_ci.review.codeowners import CodeOwners
 from wheelgate_ci.review.history import Commit

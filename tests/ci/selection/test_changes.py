@@ -2,8 +2,8 @@
 import pytest
 
 from support.repos import write
-from wheelgate_ci.matrix.results import Results
 from wheelgate_ci.selection import changes
+from wheelgate_ci.testing.results import Results
 
 PROJECT = {
     "src/pkg/__init__.py": "",

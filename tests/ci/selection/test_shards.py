@@ -5,11 +5,11 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
-from wheelgate.project import Project
-from wheelgate.settings import Settings
-from wheelgate_ci.matrix import sharding
-from wheelgate_ci.matrix.standalone._wheelgate_pytest import partition
+from wheelgate_ci.testing import sharding
+from wheelgate_ci.testing.standalone._wheelgate_pytest import partition
 
 
 @settings(max_examples=25)

@@ -12,8 +12,8 @@ from support.cli import wheelgate
 from support.projects import BACKENDS, project, versioned_by_git, with_own_backend
 from support.repos import commit, git, write
 from wheelgate.building.backend import Backend
-from wheelgate.environments import Environment
-from wheelgate.project import Project
+from wheelgate.config.project import Project
+from wheelgate.host.environments import Environment
 
 pytestmark = pytest.mark.slow
 WHEEL, SDIST = "demo-1.0-py3-none-any.whl", "demo-1.0.tar.gz"

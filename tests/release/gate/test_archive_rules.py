@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from support.binaries import elf, mach_o, pe
 from support.gate import assert_covers, each_of, error, judge, sound, warning
 from support.wheels import make_wheel, metadata
-from wheelgate.gate.model import archive as model
+from wheelgate.dist import archive as model
 from wheelgate.gate.rules import archive, record
 
 STORED = zipfile.ZIP_STORED

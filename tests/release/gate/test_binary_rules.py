@@ -6,10 +6,10 @@ from zlib_ng import zlib_ng
 
 from support.binaries import elf, mach_o, pe, universal
 from support.gate import assert_covers, each_of, error, sound, warning
-from wheelgate import interpreters
-from wheelgate.gate.model import binaries
+from wheelgate.dist import binaries
 from wheelgate.gate.rules import binaries as rules
 from wheelgate.gate.rules import libraries
+from wheelgate.host import interpreters
 
 LINUX = "cp311-cp311-manylinux_2_17_x86_64"
 MUSL = "cp311-cp311-musllinux_1_2_x86_64"

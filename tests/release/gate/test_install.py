@@ -11,7 +11,7 @@ import pytest
 from support.gate import init, messages, verify
 from support.repos import write
 from support.wheels import make_sdist, make_wheel
-from wheelgate import interpreters
+from wheelgate.host import interpreters
 
 pytestmark = pytest.mark.slow
 

@@ -10,11 +10,11 @@ from support.cli import wheelgate
 from support.gate import messages, verify
 from support.repos import write
 from support.wheels import make_sdist, make_wheel, metadata
-from wheelgate.artifacts import Artifacts
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
+from wheelgate.dist.artifacts import Artifacts
 from wheelgate.gate import static
 from wheelgate.gate.code.language import Lint
-from wheelgate.project import Project
-from wheelgate.settings import Settings
 
 pytestmark = pytest.mark.slow
 

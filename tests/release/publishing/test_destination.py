@@ -13,9 +13,9 @@ from support.cli import wheelgate
 from support.indexes import FaultyIndex, reply, serving
 from support.repos import write
 from support.wheels import make_wheel
-from wheelgate.project import Project
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
 from wheelgate.publishing.destination import Destination, simple_index_of
-from wheelgate.settings import Settings
 
 pytestmark = pytest.mark.slow
 

@@ -11,7 +11,7 @@ from support.cli import wheelgate
 from support.indexes import PASSWORD, FaultyIndex, hang_up, reply, serving
 from support.repos import commit, git, write
 from support.wheels import make_sdist, make_wheel, metadata
-from wheelgate.project import Project
+from wheelgate.config.project import Project
 
 pytestmark = pytest.mark.slow
 WHEEL, SDIST = "demo-1.0-py3-none-any.whl", "demo-1.0.tar.gz"

@@ -7,7 +7,7 @@ import pytest
 
 from support.cli import wheelgate
 from support.repos import commit, git
-from wheelgate.git import Git
+from wheelgate.git.runner import Git
 from wheelgate.releasing import history, notes
 from wheelgate.releasing.history import Commit, Person
 

@@ -9,12 +9,12 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.git import Git
-from wheelgate.process import Argument
-from wheelgate.project import Project
-from wheelgate.rules import Problem
-from wheelgate.settings import Settings
+from wheelgate.git.runner import Git
+from wheelgate.host.process import Argument
+from wheelgate.report.rules import Problem
 from wheelgate_ci.sanity import tools
 from wheelgate_ci.sanity.registry import check
 from wheelgate_ci.sanity.repository import NotApplicable, Repository

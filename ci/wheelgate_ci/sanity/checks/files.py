@@ -9,9 +9,9 @@ from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import PurePosixPath
 
-from wheelgate.git import Git
-from wheelgate.rules import Problem
-from wheelgate.values import format_size
+from wheelgate.config.values import format_size
+from wheelgate.git.runner import Git
+from wheelgate.report.rules import Problem
 from wheelgate_ci.sanity.registry import check, itself
 from wheelgate_ci.sanity.repository import Repository
 from wheelgate_ci.sanity.settings import FILE_SIZE_LIMIT

@@ -7,7 +7,7 @@ import codecs
 import re
 from collections.abc import Iterator
 
-from wheelgate.rules import Problem
+from wheelgate.report.rules import Problem
 from wheelgate_ci.sanity.registry import check, itself
 from wheelgate_ci.sanity.repository import NotApplicable, Repository
 from wheelgate_ci.sanity.settings import HEADER

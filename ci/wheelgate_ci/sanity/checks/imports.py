@@ -10,7 +10,7 @@ from graphlib import CycleError, TopologicalSorter
 from pathlib import Path
 
 from wheelgate.errors import Refusal, suggestion
-from wheelgate.rules import Problem
+from wheelgate.report.rules import Problem
 from wheelgate_ci.sanity import tools
 from wheelgate_ci.sanity.registry import check
 from wheelgate_ci.sanity.repository import NotApplicable, Repository

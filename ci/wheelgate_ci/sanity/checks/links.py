@@ -11,7 +11,7 @@ from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from wheelgate.errors import suggestion
-from wheelgate.rules import Problem, Skip, Verdict
+from wheelgate.report.rules import Problem, Skip, Verdict
 from wheelgate_ci.sanity.markdown import ANCHOR_PREFIX, Page
 from wheelgate_ci.sanity.registry import check, itself
 from wheelgate_ci.sanity.repository import NotApplicable, Repository

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 
-from wheelgate.rules import Problem
+from wheelgate.report.rules import Problem
 from wheelgate_ci.sanity import tools
 from wheelgate_ci.sanity.registry import check
 from wheelgate_ci.sanity.repository import NotApplicable, Repository

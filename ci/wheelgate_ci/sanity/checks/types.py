@@ -11,13 +11,13 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from wheelgate.errors import Refusal
-from wheelgate.interpreters import active_python
-from wheelgate.process import Completed
-from wheelgate.rules import Problem
-from wheelgate_ci.matrix.environment import project_environment
+from wheelgate.host.interpreters import active_python
+from wheelgate.host.process import Completed
+from wheelgate.report.rules import Problem
 from wheelgate_ci.sanity import tools
 from wheelgate_ci.sanity.registry import check
 from wheelgate_ci.sanity.repository import Repository
+from wheelgate_ci.testing.environment import project_environment
 
 _TESTS = r"(^|/)(tests?/|conftest\.py$)"
 

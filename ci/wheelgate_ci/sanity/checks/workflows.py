@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any
 
-from wheelgate.rules import Problem
+from wheelgate.report.rules import Problem
 from wheelgate_ci.sanity import tools
 from wheelgate_ci.sanity.registry import check, itself
 from wheelgate_ci.sanity.repository import NotApplicable, Repository

@@ -12,9 +12,9 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelgate import process
 from wheelgate.gate.code.outline import FUNCTIONS, Outline
 from wheelgate.gate.code.program import Program, Reach
+from wheelgate.host import process
 
 # The versions that every ruff which we admit can target.
 _TARGETS = range(7, 15)

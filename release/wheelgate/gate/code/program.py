@@ -9,11 +9,11 @@ from enum import IntEnum
 from functools import cached_property, lru_cache
 from importlib.util import decode_source
 
+from wheelgate.dist.layout import is_accessory, lineage
+from wheelgate.dist.wheel import Wheel
 from wheelgate.gate.code import statements
 from wheelgate.gate.code.outline import Outline
 from wheelgate.gate.code.statements import Import, When
-from wheelgate.gate.model.layout import is_accessory, lineage
-from wheelgate.gate.model.wheel import Wheel
 
 _FOR_ONE_SYSTEM = re.compile(
     r"(^|[._])(win(32|dows)?|nt|darwin|mac(os)?x?|osx|cocoa|linux|posix|android|ios|emscripten"

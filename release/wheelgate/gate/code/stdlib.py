@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import sys
 
-from wheelgate.gate.model.layout import lineage
+from wheelgate.dist.layout import lineage
 
 _ALWAYS = """
     __future__ __main__

@@ -9,11 +9,11 @@ import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator
 
-from wheelgate.findings import WARNING
-from wheelgate.gate.model.layout import installed_path
-from wheelgate.gate.model.wheel import Wheel
+from wheelgate.dist.layout import installed_path
+from wheelgate.dist.wheel import Wheel
 from wheelgate.gate.rules.sets import WHEEL, error_if, warning_if
-from wheelgate.rules import Problem
+from wheelgate.report.findings import WARNING
+from wheelgate.report.rules import Problem
 
 rule = WHEEL.rule
 

@@ -6,11 +6,11 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from wheelgate.findings import WARNING
-from wheelgate.gate.model.layout import is_accessory, lineage
+from wheelgate.config.values import format_size
+from wheelgate.dist.layout import is_accessory, lineage
 from wheelgate.gate.rules.sets import BASELINE, Change, error_if, listing, warning_if
-from wheelgate.rules import Problem
-from wheelgate.values import format_size
+from wheelgate.report.findings import WARNING
+from wheelgate.report.rules import Problem
 
 rule = BASELINE.rule
 

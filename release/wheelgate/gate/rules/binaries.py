@@ -8,13 +8,13 @@ from collections.abc import Iterator
 
 from packaging.tags import Tag
 
-from wheelgate.gate.model.binaries import PE, Binary
-from wheelgate.gate.model.extensions import Extension, extensions, images, loadable, stem
-from wheelgate.gate.model.layout import is_accessory
-from wheelgate.gate.model.platforms import Platform
-from wheelgate.gate.model.wheel import Wheel
+from wheelgate.dist.binaries import PE, Binary
+from wheelgate.dist.extensions import Extension, extensions, images, loadable, stem
+from wheelgate.dist.layout import is_accessory
+from wheelgate.dist.platforms import Platform
+from wheelgate.dist.wheel import Wheel
 from wheelgate.gate.rules.sets import CODE, Code, error_if, listing, warning_if
-from wheelgate.rules import Problem, Skip, Verdict
+from wheelgate.report.rules import Problem, Skip, Verdict
 
 rule = CODE.rule
 

@@ -7,13 +7,13 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 
-from wheelgate.findings import WARNING
+from wheelgate.dist.layout import BUILD_FOLDERS
+from wheelgate.dist.wheel import Wheel
 from wheelgate.gate.code import stdlib
-from wheelgate.gate.model.credentials import is_sample, secret_in
-from wheelgate.gate.model.layout import BUILD_FOLDERS
-from wheelgate.gate.model.wheel import Wheel
 from wheelgate.gate.rules.sets import WHEEL, error_if, listing, warning_if
-from wheelgate.rules import Problem
+from wheelgate.report.findings import WARNING
+from wheelgate.report.rules import Problem
+from wheelgate.scanning.credentials import is_sample, secret_in
 
 rule = WHEEL.rule
 

@@ -10,15 +10,15 @@ from collections.abc import Callable, Iterator
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
+from wheelgate.dist.layout import is_accessory
+from wheelgate.dist.metadata import parse_version
+from wheelgate.dist.wheel import SCRIPT_GROUPS
 from wheelgate.gate.code import stdlib
 from wheelgate.gate.code.program import Program, Reach
 from wheelgate.gate.code.statements import Import, When
 from wheelgate.gate.code.suppliers import alike, is_familiar, suppliers
-from wheelgate.gate.model.layout import is_accessory
-from wheelgate.gate.model.metadata import parse_version
-from wheelgate.gate.model.wheel import SCRIPT_GROUPS
 from wheelgate.gate.rules.sets import CODE, Code, error_if, listing
-from wheelgate.rules import Problem, Skip, Verdict
+from wheelgate.report.rules import Problem, Skip, Verdict
 
 rule = CODE.rule
 

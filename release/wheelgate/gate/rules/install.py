@@ -6,11 +6,11 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator
 
+from wheelgate.dist.metadata import extras_of
 from wheelgate.gate.code.suppliers import suppliers
-from wheelgate.gate.model.metadata import extras_of
 from wheelgate.gate.rules.sets import INSTALL
 from wheelgate.gate.trials import Attempt, Trials
-from wheelgate.rules import Problem, Skip, Verdict
+from wheelgate.report.rules import Problem, Skip, Verdict
 
 rule = INSTALL.rule
 

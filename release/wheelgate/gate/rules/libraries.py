@@ -9,14 +9,14 @@ from posixpath import basename
 
 from packaging.utils import canonicalize_name
 
-from wheelgate.findings import WARNING
+from wheelgate.dist.binaries import ELF, Image
+from wheelgate.dist.extensions import extensions, images, loadable, stem
+from wheelgate.dist.wheel import Wheel
 from wheelgate.gate.code.program import Reach
 from wheelgate.gate.code.suppliers import alike
-from wheelgate.gate.model.binaries import ELF, Image
-from wheelgate.gate.model.extensions import extensions, images, loadable, stem
-from wheelgate.gate.model.wheel import Wheel
 from wheelgate.gate.rules.sets import CODE, Code, error_if
-from wheelgate.rules import Problem
+from wheelgate.report.findings import WARNING
+from wheelgate.report.rules import Problem
 
 _REPAIR = "bundle it with auditwheel, delocate or delvewheel"
 _DRIVER = re.compile(r"cuda|nvidia|opencl|vulkan|amdhip|ze_loader", re.IGNORECASE)

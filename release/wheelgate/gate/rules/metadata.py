@@ -12,12 +12,12 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
-from wheelgate.findings import WARNING
+from wheelgate.dist.metadata import extras_of
+from wheelgate.dist.wheel import SCRIPT_GROUPS, Wheel
 from wheelgate.gate import pypi
-from wheelgate.gate.model.metadata import extras_of
-from wheelgate.gate.model.wheel import SCRIPT_GROUPS, Wheel
 from wheelgate.gate.rules.sets import WHEEL, error_if, listing, warning_if
-from wheelgate.rules import Problem
+from wheelgate.report.findings import WARNING
+from wheelgate.report.rules import Problem
 
 rule = WHEEL.rule
 

@@ -7,11 +7,11 @@ import re
 from base64 import b64encode, urlsafe_b64encode
 from collections.abc import Iterator
 
-from wheelgate.findings import WARNING
-from wheelgate.gate.model.record import STRONG_HASHES
-from wheelgate.gate.model.wheel import Wheel
+from wheelgate.dist.record import STRONG_HASHES
+from wheelgate.dist.wheel import Wheel
 from wheelgate.gate.rules.sets import WHEEL, listing
-from wheelgate.rules import Problem
+from wheelgate.report.findings import WARNING
+from wheelgate.report.rules import Problem
 
 rule = WHEEL.rule
 

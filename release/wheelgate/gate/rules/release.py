@@ -12,12 +12,12 @@ from pathlib import Path
 from packaging.tags import Tag
 from packaging.utils import parse_wheel_filename
 
+from wheelgate.config.values import format_size
 from wheelgate.errors import suggestion
-from wheelgate.findings import WARNING
 from wheelgate.gate.rules import sets
 from wheelgate.gate.rules.sets import IGNORES, RELEASE, Outcome, Release, listing
-from wheelgate.rules import Problem
-from wheelgate.values import format_size
+from wheelgate.report.findings import WARNING
+from wheelgate.report.rules import Problem
 
 
 @RELEASE.rule("wheel-count")

@@ -7,15 +7,15 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 
+from wheelgate.dist.metadata import Metadata
+from wheelgate.dist.sdist import source_digest
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
-from wheelgate.findings import WARNING
 from wheelgate.gate import pypi
-from wheelgate.gate.model.metadata import Metadata
-from wheelgate.gate.model.sdist import source_digest
-from wheelgate.gate.model.wheel import Wheel
 from wheelgate.gate.rules.contents import leak
 from wheelgate.gate.rules.sets import REBUILD, SDIST, Rebuild, Source, error_if, listing
-from wheelgate.rules import Problem, Skip, Verdict
+from wheelgate.report.findings import WARNING
+from wheelgate.report.rules import Problem, Skip, Verdict
 
 _ONE_BUILD = "build the wheel from the sdist, as `wheelgate build` does"
 _NO_WHEEL = Skip("there is no readable wheel to compare with")

@@ -7,16 +7,16 @@ from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
 
-from wheelgate.artifacts import Artifacts
+from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.sdist import Sdist
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
-from wheelgate.findings import ERROR, WARNING, Report, Severity
 from wheelgate.gate.code.language import Lint
 from wheelgate.gate.code.program import Program
-from wheelgate.gate.model.sdist import Sdist
-from wheelgate.gate.model.wheel import Wheel
 from wheelgate.gate.policy import Policy
 from wheelgate.gate.trials import Trials
-from wheelgate.rules import Ignore, RuleSet
+from wheelgate.report.findings import ERROR, WARNING, Report, Severity
+from wheelgate.report.rules import Ignore, RuleSet
 
 #: A wheel that fails one of these cannot be read any further, so they cannot be ignored.
 FOUNDATIONS = ("filename", "archive", "dist-info", "metadata")

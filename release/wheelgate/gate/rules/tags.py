@@ -9,12 +9,12 @@ from contextlib import suppress
 from packaging.tags import Tag, parse_tag
 from packaging.utils import canonicalize_name
 
-from wheelgate.findings import WARNING
-from wheelgate.gate.model.metadata import parse_version
-from wheelgate.gate.model.platforms import Platform, pypi_takes, why_never_selected
-from wheelgate.gate.model.wheel import Wheel
+from wheelgate.dist.metadata import parse_version
+from wheelgate.dist.platforms import Platform, pypi_takes, why_never_selected
+from wheelgate.dist.wheel import Wheel
 from wheelgate.gate.rules.sets import WHEEL, error_if, listing, warning_if
-from wheelgate.rules import Problem
+from wheelgate.report.findings import WARNING
+from wheelgate.report.rules import Problem
 
 rule = WHEEL.rule
 

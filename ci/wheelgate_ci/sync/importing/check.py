@@ -1,0 +1,61 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Runs the `check` command on an import that is not yet pushed."""
+
+from __future__ import annotations
+
+import os
+import re
+import tempfile
+from collections.abc import Collection
+from pathlib import Path
+
+from wheelgate.git.runner import Git
+from wheelgate.host import console, process
+from wheelgate.host.redaction import redact
+from wheelgate_ci.sync.pair import Pair
+from wheelgate_ci.sync.refusals import Rejection
+from wheelgate_ci.sync.store import plain_git_environment
+
+_CREDENTIAL = re.compile(
+    r"(?i)TOKEN(?!IZ)|PASSWORD|PASSPHRASE|SECRET|CREDENTIAL|_(KEY|PAT)$|^NETRC$|^SSH_(AUTH|ASK)"
+    r"|^GIT_(?!EXEC_PATH)|^ACTIONS_|^GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)$"
+)
+
+
+def run_check(pair: Pair, commit: str) -> None:
+    """In a checkout of its own: nothing that the check writes reaches the commit."""
+    config = pair.config
+    with tempfile.TemporaryDirectory(prefix="wheelgate-check-") as scratch:
+        _check_out(pair, commit, Path(scratch))
+        with console.progress("running the check"):
+            done = process.run(
+                config.check,
+                step="check",
+                cwd=Path(scratch, config.path),
+                env=dict.fromkeys(_withheld(config.check_secrets)),
+            )
+    if not done.ok:
+        raise Rejection(
+            "check",
+            "the internal checks failed",
+            detail=done.failure("the command"),
+            hint="nothing was pushed; `wheelgate log --job sync` has the whole output",
+        )
+
+
+def _withheld(allowed: Collection[str]) -> list[str]:
+    """The variables that hold a credential by their name, or a known secret under any name."""
+    return [
+        name
+        for name, value in os.environ.items()
+        if name not in allowed and (_CREDENTIAL.search(name) or redact(value) != value)
+    ]
+
+
+def _check_out(pair: Pair, commit: str, folder: Path) -> None:
+    """A repository with no remote, so that no address with a password is in its configuration."""
+    git, plain = Git(folder), plain_git_environment()
+    git.run("init", "--template=", env=plain).require("git init")
+    alternates = folder / ".git/objects/info/alternates"
+    alternates.write_bytes(os.fsencode(pair.internal.folder / "objects"))
+    git.run("checkout", "--quiet", "--detach", commit, env=plain).require("git checkout")

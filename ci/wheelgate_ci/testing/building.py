@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Builds the wheels that cells test: one for all, or one for each native cell."""
+
+from __future__ import annotations
+
+import hashlib
+import os
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from filelock import FileLock
+
+from wheelgate.building.backend import Backend, scratch_folder
+from wheelgate.building.settings import TIMEOUT
+from wheelgate.config.settings import Settings
+from wheelgate.dist.identity import sha256
+from wheelgate.errors import Refusal
+from wheelgate.host.interpreters import Interpreter
+from wheelgate_ci.testing.environment_cache import is_recent, kept_environment
+from wheelgate_ci.testing.wheels import NoWheel, Wheel, best_for
+
+_SHELL_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
+
+
+@contextmanager
+def built(settings: Settings, builder: Interpreter) -> Iterator[BuiltWheels]:
+    with scratch_folder() as folder:
+        yield BuiltWheels(settings, builder, folder)
+
+
+class BuiltWheels:
+    """The wheel that `builder` builds serves every cell, unless it holds native code."""
+
+    def __init__(self, settings: Settings, builder: Interpreter, folder: Path) -> None:
+        self._settings = settings
+        self._builder = builder
+        self._folder = folder
+        with self._backend(builder) as backend:
+            self._sdist = backend.sdist(folder)
+        self._first: Wheel | Refusal
+        try:
+            self._first = self._wheel(builder)
+        except Refusal as refusal:
+            # Native code may fail to compile for this Python alone.
+            self._first = refusal
+
+    def for_interpreter(self, interpreter: Interpreter) -> Wheel:
+        first = self._first
+        if isinstance(first, Wheel) and first.is_pure and best_for(interpreter, [first]):
+            return first
+        if interpreter != self._builder and not interpreter.is_foreign:
+            return self._wheel(interpreter)
+        if isinstance(first, Refusal):
+            raise first
+        if interpreter.is_foreign:
+            raise NoWheel(
+                f"{first.path.name} does not fit {interpreter}, "
+                "and native code cannot be built under emulation",
+                hint=f"build its wheel on {interpreter.arch} or with cibuildwheel, and pass --dist",
+            )
+        return first
+
+    def _wheel(self, interpreter: Interpreter) -> Wheel:
+        """Built from the sdist, unless that was done lately with the same bytes and variables."""
+        variables = sorted(pair for pair in os.environ.items() if pair[0] not in _SHELL_VARIABLES)
+        key = hashlib.sha256(ascii((sha256(self._sdist), interpreter, variables)).encode())
+        shelf = self._settings.project.cache / "wheels" / interpreter.version
+        kept = shelf / key.hexdigest()[:32]
+        folder = self._folder / interpreter.version
+        folder.mkdir()
+        shelf.parent.mkdir(parents=True, exist_ok=True)
+        with FileLock(f"{shelf}.lock"):
+            for wheel in kept.glob("*.whl"):
+                if is_recent(wheel):
+                    return Wheel.open(Path(shutil.copy(wheel, folder)))
+        with self._backend(interpreter) as backend:
+            wheel = backend.wheel(self._sdist, folder)
+        with FileLock(f"{shelf}.lock"):
+            shutil.rmtree(shelf, ignore_errors=True)
+            kept.mkdir(parents=True)
+            Path(shutil.copy(wheel, shelf / "unfinished")).rename(kept / wheel.name)
+        return Wheel.open(wheel)
+
+    @contextmanager
+    def _backend(self, interpreter: Interpreter) -> Iterator[Backend]:
+        project, name = self._settings.project, f"build-{interpreter.version}"
+        with kept_environment(project, name, interpreter, project.table("build-system")) as kept:
+            yield Backend(project, interpreter.executable, self._settings[TIMEOUT], kept)

@@ -1,0 +1,93 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Runs one cell: installs its wheel, runs the tests, and keeps what happened for the rules."""
+
+from __future__ import annotations
+
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+from wheelgate.config.settings import Settings
+from wheelgate.errors import Refusal
+from wheelgate.host.interpreters import Interpreter
+from wheelgate_ci.testing.environment import WheelEnvironment, installed
+from wheelgate_ci.testing.outcome import CellRun
+from wheelgate_ci.testing.results import Results, Testimony
+from wheelgate_ci.testing.session import Session
+from wheelgate_ci.testing.settings import COMMAND, EMULATED_SKIP, JUNIT_DIR, Cell
+from wheelgate_ci.testing.sharding import Shard
+from wheelgate_ci.testing.wheels import NoWheel, Wheel, Wheels
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is asked of every cell."""
+
+    settings: Settings
+    shard: Shard | None = None
+    #: Added to the test command.
+    arguments: Sequence[str] = ()
+
+    def junit(self, cell: Cell) -> Path:
+        project, chosen = self.settings.project, self.settings[JUNIT_DIR]
+        folder = project.root / chosen if chosen else project.cache / "junit"
+        part = f"-{self.shard.number}of{self.shard.of}" if self.shard else ""
+        return folder / f"{cell}{part}.xml"
+
+
+def run_cell(
+    request: Request,
+    interpreter: Interpreter,
+    wheels: Wheels,
+    watch: Callable[[bytes, Results], None],
+) -> CellRun:
+    began = time.monotonic()
+    cell = Cell(interpreter.version, interpreter.arch)
+    run = CellRun(cell, request.junit(cell), emulated=interpreter.is_foreign)
+    # An earlier run's file must not pass for this one's.
+    run.junit.unlink(missing_ok=True)
+    try:
+        wheel = wheels.for_interpreter(interpreter)
+        run.wheel = wheel.path.name
+        with installed(request.settings, interpreter, wheel) as environment:
+            run.environment = environment.root
+            environment.witness.write_bytes(b"")
+            session = _session(request, run, environment, wheel)
+            run.done, run.results = session.run(f"{cell}: tests", watch)
+            run.testimony = Testimony.read(environment.witness)
+    except NoWheel as refusal:
+        run.unavailable = refusal
+    except Refusal as refusal:
+        run.not_set_up = refusal
+    run.seconds = time.monotonic() - began
+    return run
+
+
+def _session(
+    request: Request, run: CellRun, environment: WheelEnvironment, wheel: Wheel
+) -> Session:
+    settings = request.settings
+    program, *arguments = settings[COMMAND]
+    if program == "python":
+        program = str(environment.python)
+    variables = {
+        **environment.variables,
+        "PYTHONPYCACHEPREFIX": str(environment.bytecode),
+        # With a prefix, this would have the standard library compiled at every start.
+        "PYTHONDONTWRITEBYTECODE": None,
+        # Cells share the checkout, and would mix their data there.
+        "COVERAGE_FILE": str(run.junit.with_suffix(".coverage")),
+    }
+    run.junit.parent.mkdir(parents=True, exist_ok=True)
+    markers = settings[EMULATED_SKIP]
+    return Session(
+        settings,
+        [program, *arguments, *request.arguments],
+        variables,
+        cache=environment.root / "caches",
+        shard=request.shard,
+        skip=markers if run.emulated else (),
+        junit=run.junit,
+        shipped=wheel.shipped,
+    )

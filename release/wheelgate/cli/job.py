@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Runs one command: settings in; a report, a log entry and an exit status out."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import os
+import sys
+from functools import partial
+
+from wheelgate.cli.commands import Command
+from wheelgate.config.project import Project, find_root
+from wheelgate.config.settings import Settings
+from wheelgate.errors import Refusal, WheelgateError
+from wheelgate.host import console, joblog, process, redaction
+from wheelgate.report import reporter, text
+from wheelgate.report.findings import ERROR, Finding, Report
+
+_INTERRUPTED = 130
+
+
+def execute(name: str, command: Command, args: argparse.Namespace) -> int:
+    redaction.conceal_environment()
+    output_format = getattr(args, "format", "text")
+    try:
+        with process.ending_children_on_signals():
+            report = _run(name, command, args)
+        if report is None:
+            joblog.finish(ok=True, output="")
+            return 0
+        joblog.finish(ok=report.ok, output=text.render(report, name, text.plain))
+        reporter.show(report, name, output_format)
+    except WheelgateError as error:
+        return _stop(name, error, output_format)
+    except BrokenPipeError:
+        # Python flushes standard output once more as it exits.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        joblog.finish(ok=False, output="standard output was closed")
+        return 1
+    except OSError as error:
+        return _stop(name, Refusal(str(error)), output_format)
+    except KeyboardInterrupt:
+        joblog.finish(ok=False, output="interrupted")
+        console.say(f"{name} was interrupted")
+        return _INTERRUPTED
+    return 0 if report.ok else 1
+
+
+def _run(name: str, command: Command, args: argparse.Namespace) -> Report | None:
+    project = Project.find() if command.reads_project else Project(find_root())
+    if command.job:
+        joblog.begin(name, project.log_folder)
+    module = importlib.import_module(command.module)
+    report: Report | None = module.run(args, Settings(project, args))
+    return report
+
+
+def _stop(name: str, error: WheelgateError, output_format: str) -> int:
+    finding = Finding(error.rule, ERROR, error.message, path=error.path, hint=error.hint)
+    report = Report([finding])
+    joblog.finish(ok=False, output=text.render(report, name, text.plain))
+    paint = partial(console.paint, stream=sys.stderr)
+    print("\n".join(text.entry([finding], paint)), file=sys.stderr)
+    if output_format == "json":
+        print(reporter.as_json(report))
+    reporter.annotate(report, name)
+    return error.exit_status

@@ -1,0 +1,59 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The command line. Only the command that is called is imported, so `--help` is instant."""
+
+from __future__ import annotations
+
+import argparse
+import importlib
+import io
+import sys
+from collections.abc import Sequence
+from importlib.metadata import version
+
+from wheelgate.cli.commands import Command
+from wheelgate.config import plugins
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(errors="backslashreplace")
+    words = list(sys.argv[1:] if argv is None else argv)
+    commands: dict[str, Command] = plugins.load("commands")
+    try:
+        args = _parser(commands, called=words[0] if words else None).parse_args(words)
+    except SystemExit as stop:
+        return int(stop.code or 0)
+
+    from wheelgate.cli.job import execute
+
+    return execute(args.command, commands[args.command], args)
+
+
+def _parser(commands: dict[str, Command], called: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="wheelgate",
+        description="From pull request to published wheel.",
+        epilog="Exit status: 0 passed, 1 failed or refused, 2 wrong usage or settings.",
+    )
+    parser.add_argument("--version", action="version", version=f"wheelgate {version('wheelgate')}")
+    choices = parser.add_subparsers(dest="command", metavar="COMMAND", required=True)
+    for name, command in commands.items():
+        subparser = choices.add_parser(name, help=command.summary, description=command.summary)
+        if name == called:
+            importlib.import_module(command.module).configure(subparser)
+            if command.job:
+                _add_format(subparser)
+    return parser
+
+
+def _add_format(parser: argparse.ArgumentParser) -> None:
+    """Give `--format` to a command, or to each of its subcommands."""
+    nested = [each for each in parser._actions if isinstance(each, argparse._SubParsersAction)]
+    for action in nested:
+        for subparser in action.choices.values():
+            _add_format(subparser)
+    if not nested:
+        parser.add_argument(
+            "--format", choices=["text", "json"], default="text", help="how to write the report"
+        )

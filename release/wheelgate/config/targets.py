@@ -1,0 +1,90 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The Pythons and architectures that a project supports."""
+
+from __future__ import annotations
+
+import re
+
+from wheelgate.config import values
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Setting
+from wheelgate.errors import UsageError
+
+#: What `requires-python` is tried against when no classifier names a version.
+USUAL_PYTHONS = ("3.9", "3.10", "3.11", "3.12")
+_LATER_PYTHONS = tuple(f"3.{minor}" for minor in range(13, 30))
+_ARCHS = {"x86_64": ("x86_64", "x86-64", "amd64", "x64"), "arm64": ("arm64", "aarch64")}
+_CLASSIFIER = re.compile(r"Programming Language :: Python :: (3\.\d+)\b")
+_SETUPTOOLS_REQUIRES = re.compile(r"""python_requires\s*=\s*["']?([<>=!~][^"'\n]*)""")
+_POETRY_REQUIRES = re.compile(r"(?:\^|>=) ?(3\.\d+)[\d.]*(, ?<[\d.]+)?")
+
+
+def python_version(value: object) -> str:
+    if isinstance(value, float):
+        raise ValueError(f'write versions in quotes, as "3.10": a number reads as {value}')
+    if not isinstance(value, str) or not re.fullmatch(r"3\.\d+", value.strip()):
+        raise ValueError(f"expected a Python version such as 3.12, not {value!r}")
+    return value.strip()
+
+
+def architecture(value: object) -> str:
+    """`x86_64` or `arm64`, from any of their usual names."""
+    for name, spellings in _ARCHS.items():
+        if str(value).strip().lower() in spellings:
+            return name
+    raise ValueError(f"expected x86_64 or arm64, not {value!r}")
+
+
+def _some(item: values.Parser[str]) -> values.Parser[tuple[str, ...]]:
+    def parse(value: object) -> tuple[str, ...]:
+        items = tuple(dict.fromkeys(values.list_of(item)(value)))
+        if not items:
+            raise ValueError("expected at least one")
+        return items
+
+    return parse
+
+
+def _declared_support(project: Project) -> tuple[str, str]:
+    """Text that holds the classifiers, and `requires-python`, read without running setup.py."""
+    files = [project.root / name for name in ("setup.cfg", "setup.py", "pyproject.toml")]
+    text = "\n".join(f.read_text("utf-8-sig", "replace") for f in files if f.is_file())
+    text = re.sub(r"#.*", "", text)
+    elsewhere = ""
+    poetry = project.table("tool.poetry.dependencies").get("python")
+    if found := _SETUPTOOLS_REQUIRES.search(text):
+        elsewhere = found[1]
+    elif found := _POETRY_REQUIRES.fullmatch(str(poetry)):
+        elsewhere = f">={found[1]}{found[2] or ''}"
+    table = project.table("project")
+    return str(table.get("classifiers", text)), str(table.get("requires-python", elsewhere))
+
+
+def _supported_pythons(project: Project) -> tuple[str, ...]:
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+    classifiers, requires = _declared_support(project)
+    try:
+        allowed = SpecifierSet(requires)
+    except InvalidSpecifier:
+        raise UsageError(f"requires-python is not a version specifier: {requires!r}") from None
+
+    def admitted(versions: tuple[str, ...]) -> tuple[str, ...]:
+        return tuple(v for v in versions if f"{v}.0" in allowed or f"{v}.99" in allowed)
+
+    named = sorted(set(_CLASSIFIER.findall(classifiers)), key=lambda v: int(v[2:]))
+    found = admitted(tuple(named)) or admitted(USUAL_PYTHONS) or admitted(_LATER_PYTHONS)[:1]
+    if not found:
+        raise UsageError(
+            f"requires-python {requires} admits no Python from 3.9", hint="set pythons"
+        )
+    return found
+
+
+PYTHONS = Setting(
+    "pythons",
+    _some(python_version),
+    _supported_pythons,
+    "Python versions to test; by default from the classifiers, else from requires-python",
+)
+ARCHS = Setting("archs", _some(architecture), tuple(_ARCHS), "architectures to test")

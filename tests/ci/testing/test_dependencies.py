@@ -1,0 +1,68 @@
+# SPDX-License-Identifier: Apache-2.0
+import pytest
+
+from support.repos import write
+from support.wheels import make_wheel
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
+from wheelgate.errors import UsageError
+from wheelgate_ci.testing import dependencies
+from wheelgate_ci.testing.wheels import Wheel
+
+GROUPS = "[dependency-groups]\n"
+SETTINGS = "[tool.wheelgate.tests]\n"
+
+
+def needed(root, pyproject="", files=None, extras=None):
+    """The extras, and the requirements other than the plain pytest that comes last."""
+    write(root, {"pyproject.toml": pyproject, **(files or {})})
+    headers = [f"Provides-Extra: {name}" for name in extras or {}]
+    headers += [f'Requires-Dist: {r}; extra == "{name}"' for name, r in (extras or {}).items()]
+    wheel = Wheel.open(make_wheel(root / "dist", headers=headers))
+    found = dependencies.for_tests(Settings(Project.at(root)), wheel)
+    assert found.lines[-1] == "pytest"
+    return [*(f"[{extra}]" for extra in found.extras), *found.lines[:-1]]
+
+
+@pytest.mark.parametrize(
+    ("project", "expected"),
+    [
+        ({}, []),
+        ({"pyproject": GROUPS + 'Tests = ["a", {include-group = "b"}]\nb = ["c"]'}, ["a", "c"]),
+        ({"extras": {"testing": "a", "docs": "b"}}, ["[testing]"]),
+        ({"pyproject": GROUPS + 'test = ["a"]', "extras": {"test": "b"}}, ["[test]", "a"]),
+        ({"files": {"requirements/tests.txt": "\ufeffa\r\n\r\nb\r\n"}}, ["a", "b"]),
+        ({"files": {"tests/requirements.txt": "a"}, "extras": {"test": "b"}}, ["[test]"]),
+        ({"pyproject": GROUPS + 'dev = ["pytest<9", "a"]\ndocs = ["b"]'}, ["pytest<9", "a"]),
+        ({"extras": {"all": "pytest", "docs": "b"}}, ["[all]"]),
+        ({"files": {"requirements-dev.txt": "pytest-cov"}}, ["pytest-cov"]),
+        ({"files": {"requirements-dev.txt": "sphinx"}}, []),
+        ({"pyproject": SETTINGS + 'extras = ["FS"]', "extras": {"fs": "a", "test": "b"}}, ["[FS]"]),
+    ],
+)
+def test_finds_what_the_tests_need(tmp_path, project, expected):
+    assert needed(tmp_path, **project) == expected
+
+
+def test_a_requirements_file_never_installs_the_checkout(tmp_path):
+    files = {
+        "requirements/test.txt": "-r base.txt\n-c pins.txt\n-e ./plugin\n.",
+        "requirements/base.txt": "-e .[fast, safe]  # ourselves\n-r test.txt\na",
+    }
+    constraints = f"-c {tmp_path / 'requirements/pins.txt'}"
+    expected = ["[fast]", "[safe]", "a", constraints, f"-e {tmp_path / 'plugin'}"]
+    assert needed(tmp_path, files=files) == expected
+
+
+@pytest.mark.parametrize(
+    ("pyproject", "message"),
+    [
+        (SETTINGS + 'extras = ["tset"]', "tset, which is not an extra"),
+        (SETTINGS + 'groups = ["tset"]', "tset, which is not in"),
+        (SETTINGS + 'requirements = ["absent.txt"]', "absent.txt"),
+        (GROUPS + 'test = [{include-group = "test"}]', "not valid"),
+    ],
+)
+def test_a_mistake_is_refused(tmp_path, pyproject, message):
+    with pytest.raises(UsageError, match=message):
+        needed(tmp_path, pyproject)

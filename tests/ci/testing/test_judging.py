@@ -1,0 +1,72 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Verdicts on runs that are hard to bring about for real."""
+
+from dataclasses import replace
+
+import pytest
+
+from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
+from wheelgate.host.process import Completed
+from wheelgate_ci.testing import report, results
+from wheelgate_ci.testing.outcome import CellRun
+from wheelgate_ci.testing.rules import RULES
+from wheelgate_ci.testing.settings import Cell
+
+
+@pytest.fixture
+def run(tmp_path):
+    return CellRun(
+        Cell("3.10", "arm64"),
+        tmp_path / "junit.xml",
+        emulated=True,
+        environment=tmp_path,
+        done=Completed((), 0, b"", b"", 1.0),
+        results=results.Results(prefixes={str(tmp_path)}, selected=["a"], ran={"a"}),
+        testimony=results.Testimony(("3.10",), ("aarch64",)),
+    )
+
+
+def errors(run):
+    return {finding.rule: finding.message for finding in RULES.run(run).findings}
+
+
+def test_a_sound_run_passes(run):
+    assert errors(run) == {}
+
+
+@pytest.mark.parametrize("facts", [(("3.10",), ("x86_64",)), (("3.11",), ("aarch64",)), ((), ())])
+def test_the_test_process_must_be_what_the_cell_claims(run, facts):
+    run.testimony = results.Testimony(*facts)
+    assert set(errors(run)) == {"cell-interpreter"}
+
+
+def test_a_pytest_of_another_environment_does_not_count(run):
+    run.results.prefixes.add("/gone")
+    assert "ran in /gone" in errors(run)["cell-interpreter"]
+
+
+@pytest.mark.parametrize(("timed_out", "rule"), [(True, "tests-timeout"), (False, "tests-pass")])
+def test_a_hang_or_a_crash_names_the_test(run, timed_out, rule):
+    run.done = Completed((), -9, b"", b"", 1.0, timed_out)
+    run.results.running.add("tests/test_a.py::test_b")
+    assert "in tests/test_a.py::test_b" in errors(run)[rule]
+
+
+def test_a_command_that_runs_no_known_runner_fails(run):
+    run.results = results.Results()
+    assert errors(run) == {"tests-ran": "no test ran"}
+
+
+def test_a_failure_that_cells_share_is_reported_once(run, tmp_path):
+    run.results.failures["test_a.py::test"] = "assert 0"
+    other = replace(
+        run, cell=Cell("3.9", "arm64"), testimony=results.Testimony(("3.9",), ("aarch64",))
+    )
+    combined = report.combine(Settings(Project(tmp_path)), [*map(report.conclude, [other, run])])
+    assert [finding.artifact for finding in combined.findings] == ["3.9-arm64, 3.10-arm64"]
+    assert [cell["status"] for cell in combined.fields["cells"]] == ["failed", "failed"]
+
+
+def test_unittests_skips_are_not_counted_as_run():
+    assert results.unittest_counts("Ran 3 tests in 0.001s\n\nOK (skipped=2)\n") == (1, 2)

@@ -1,0 +1,82 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Finding and changing the version, wherever a project writes it."""
+
+import pytest
+from packaging.version import Version
+
+from support.projects import project, versioned_by_git
+from support.repos import git, write
+from wheelgate.config.project import Project
+from wheelgate.versions import declared
+from wheelgate.versions.origin import version_comes_from_git
+
+# `@` stands for the version. Every 1.0 that is written out is something else's, and must stay.
+LAYOUTS = {
+    "static": {
+        "pyproject.toml": '\ufeff[project]\r\nname = "demo"\r\nversion = "@"  # ours\r\n'
+        '[tool.other]\r\nversion = "1.0"\r\n',
+        "demo/__init__.py": '__version__: str = "@"\r\nVERSION = "1.0"\r\n',
+        "demo/_vendor/six.py": '__version__ = "1.0"\n',
+        "uv.lock": 'name = "demo"\nversion = "@"\n\nname = "six"\nversion = "1.0"\n',
+    },
+    "poetry": {"pyproject.toml": '[tool.poetry]\nversion = "@"\n'},
+    "hatch": {
+        "pyproject.toml": '[tool.hatch.version]\npath = "about.py"\n',
+        "about.py": "VERSION = '@'\n",
+    },
+    "flit": {**project("flit", None), "demo/__init__.py": '__version__ = "@"\n'},
+    "attr": {
+        "pyproject.toml": '[tool.setuptools.dynamic]\nversion = {attr = "demo.meta.VERSION"}\n',
+        "src/demo/meta.py": 'VERSION = "@"\n',
+    },
+    "file": {"setup.cfg": "[metadata]\nversion = file: NUMBER\n", "NUMBER": "@\n"},
+    "setup.cfg": {"setup.cfg": "[metadata]\nversion = @\n"},
+    "setup.py": {"setup.py": 'setup(name="demo", version="@", python_version="1.0")\n'},
+    "read by setup.py": {"setup.py": "setup(version=read())\n", "demo/v.py": '__version__ = "@"\n'},
+    "maturin": {
+        "pyproject.toml": '[build-system]\nbuild-backend = "maturin"\n',
+        "Cargo.toml": '[package]\nversion = "@"\n[dependencies.pyo3]\nversion = "1.0"\n',
+    },
+    "further": {
+        "pyproject.toml": '[project]\nversion = "@"\n',
+        "further.txt": "pip install demo==@, or v@. Not 1.0.1 or 11.0\n",
+    },
+}
+
+
+@pytest.mark.parametrize("layout", LAYOUTS)
+def test_only_the_projects_own_version_changes(tmp_path, layout):
+    files = LAYOUTS[layout]
+    write(tmp_path, {name: text.replace("@", "1.0") for name, text in files.items()})
+    git(tmp_path, "init", "-q", "--template=")
+    git(tmp_path, "add", "-A")
+    further = list({"further.txt"} & set(files))
+    found = declared.find(Project.at(tmp_path), further)
+    declared.change(Project.at(tmp_path), found, Version("1.1"), further)
+    changed = {name: (tmp_path / name).read_bytes().decode() for name in files}
+    assert changed == {name: text.replace("@", "1.1") for name, text in files.items()}
+
+
+@pytest.mark.parametrize(
+    ("files", "expected"),
+    [
+        (versioned_by_git("setuptools"), True),
+        (versioned_by_git("hatchling"), True),
+        (project("pdm", None, extra='[tool.pdm.version]\nsource = "scm"'), True),
+        (project("setuptools", None, plugins=["Setuptools_SCM[simple]>=9"]), True),
+        ({"setup.py": "setup(use_scm_version=True)"}, True),
+        (project("setuptools", plugins=["setuptools-scm"]), False),
+        (project("flit", None), False),
+        (
+            project(
+                "setuptools",
+                None,
+                plugins=["setuptools-scm"],
+                extra='[tool.setuptools.dynamic]\nversion = {attr = "demo.__version__"}',
+            ),
+            False,
+        ),
+    ],
+)
+def test_a_version_from_git_is_recognised(tmp_path, files, expected):
+    assert version_comes_from_git(Project.at(write(tmp_path, files))) is expected
