@@ -12,6 +12,7 @@ from tensorlet.autodiff.recording import UnconnectedGradients
 from tensorlet.autodiff.tape import GradientTape
 from tensorlet.core.context import executing_eagerly, init_scope, name_scope, variable_creator_scope
 from tensorlet.core.convert import get_static_value
+from tensorlet.core.registry import register_lazily as _register_lazily
 from tensorlet.core.shapes import TensorShape, broadcast_static_shape
 from tensorlet.core.tensor import Tensor, is_tensor
 from tensorlet.dtypes import (
@@ -95,8 +96,11 @@ _LAZY_NAMES = {
     ),
     "graph": (
         "Assert", "Graph", "Operation", "TensorArray", "TensorSpec", "case", "cond",
-        "control_dependencies", "foldl", "foldr", "function", "gradients", "inside_function",
-        "map_fn", "numpy_function", "print", "py_function", "scan", "switch_case", "while_loop",
+        "control_dependencies", "foldl", "foldr", "gradients", "inside_function", "map_fn",
+        "numpy_function", "print", "py_function", "scan", "switch_case", "while_loop",
+    ),
+    "graph.function.polymorphic": (
+        "function",
     ),
 }
 if TYPE_CHECKING:
@@ -110,9 +114,10 @@ if TYPE_CHECKING:
     from tensorlet.sparse import SparseTensor
     from tensorlet.graph import (
         Assert, Graph, Operation, TensorArray, TensorSpec, case, cond, control_dependencies,
-        foldl, foldr, function, gradients, inside_function, map_fn, numpy_function, print,
+        foldl, foldr, gradients, inside_function, map_fn, numpy_function, print,
         py_function, scan, switch_case, while_loop,
     )
+    from tensorlet.graph.function.polymorphic import function
 else:
 
     def __getattr__(name: str) -> Any:
@@ -133,3 +138,4 @@ def __dir__() -> list[str]:
 
 newaxis = None
 _install_operators()
+_register_lazily("tensorlet.graph", "tensorlet.data")

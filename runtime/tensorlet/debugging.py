@@ -9,8 +9,8 @@ import numpy as np
 
 from tensorlet.core.convert import as_pair, as_tensor
 from tensorlet.core.tensor import Tensor
-from tensorlet.graph.effects import Assert
-from tensorlet.graph.symbolic import Operation
+from tensorlet.graph.tracing.effects import Assert
+from tensorlet.graph.tracing.symbolic import Operation
 from tensorlet.ops import logic
 from tensorlet.ops.basic import identity
 from tensorlet.ops.elementwise import Binary

@@ -14,7 +14,7 @@ from tensorlet.core import dtypes
 from tensorlet.core.convert import as_tensor, first_dtype
 from tensorlet.core.dispatch import as_value, dispatch
 from tensorlet.core.dtypes import Array, DType
-from tensorlet.core.registry import Kernel, OpDef, get_op, list_ops, register
+from tensorlet.core.registry import Kernel, OpDef, get_op, list_ops, load_lazy_ops, register
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 
@@ -93,6 +93,8 @@ def register_op(
     """
     if not name.isidentifier():
         raise ValueError(f"An op's name must be an identifier, not {name!r}")
+
+    load_lazy_ops()  # The name may be that of a built-in op.
 
     def guarded(*arrays: Any, **values: Any) -> Any:
         result = kernel(*map(_read_only, arrays), **values)

@@ -1,7 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The backward pass: link the steps, prune them while counting uses, then spend each one once.
+"""Reverse-mode differentiation.
 
-Its inner loops see one or two items, where a comprehension, `zip` or `enumerate` would cost more
+Drops the recorded ops that do not connect a source to a target, then visits the rest in reverse
+order, freeing each gradient after its last use.
+
+The inner loops see one or two items, where a comprehension, `zip` or `enumerate` would cost more
 than the work, so they are spelled out.
 """
 # ruff: noqa: SIM113
@@ -11,10 +14,11 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from typing import Any
 
-from tensorlet.core.context import Attrs, scoped
+from tensorlet.core.context import scoped, thread
 from tensorlet.core.dispatch import NO_ATTRS
 from tensorlet.core.errors import MissingGradientError
 from tensorlet.core.registry import Differentiable, Gradients, Step
+from tensorlet.core.signature import Attrs
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.ops.arithmetic import add
 from tensorlet.ops.basic import pass_gradient
@@ -45,7 +49,7 @@ def backpropagate(
     _count_uses(start)
     ready = [start]
     del ends, start
-    _spend(ready, seeds)
+    _propagate(ready, seeds)
     return [grads[index] for grads, index in answers]
 
 
@@ -103,7 +107,7 @@ def _count_uses(start: Step) -> None:
                 maker.uses += 1
 
 
-def _spend(ready: list[Step], seeds: Gradients) -> None:
+def _propagate(ready: list[Step], seeds: Gradients) -> None:
     """Hands each step's gradients back to the makers of its inputs, once it has all of its own."""
     step, grads = ready.pop(), seeds
     while True:
@@ -144,6 +148,8 @@ def input_gradients(step: Step, arrived: Sequence[Tensor | None]) -> Gradients:
             "not differentiable, or use tf.stop_gradient"
         )
     if type(step.outputs[0]) is not EagerTensor:
-        with scoped(device=step.outputs[0]._site()):  # A gradient runs where its step ran.
+        context = thread.context
+        device = step.outputs[0]._gradient_device(context.device, context.graph is not None)
+        with scoped(device=device):  # A gradient runs where its step ran.
             return gradient(step, *arrived)
     return gradient(step, *arrived)

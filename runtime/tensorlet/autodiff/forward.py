@@ -19,10 +19,11 @@ from tensorlet.autodiff.recording import (
     wants_zeros,
 )
 from tensorlet.core import nest
-from tensorlet.core.context import Attrs, scoped, thread
+from tensorlet.core.context import scoped, thread
 from tensorlet.core.dtypes import INEXACT, variant
 from tensorlet.core.errors import MissingGradientError
 from tensorlet.core.registry import Differentiable, Gradients, Step
+from tensorlet.core.signature import Attrs
 from tensorlet.core.tensor import Tensor
 from tensorlet.ops.basic import broadcast_to, convert_to_tensor, shape_of
 

@@ -10,8 +10,9 @@ from typing import Any
 
 from tensorlet.autodiff.backward import Entry
 from tensorlet.core import nest
-from tensorlet.core.context import Attrs, Recorder, scoped, thread
+from tensorlet.core.context import Recorder, scoped, thread
 from tensorlet.core.registry import Differentiable
+from tensorlet.core.signature import Attrs
 from tensorlet.core.tensor import Operand, Tensor
 from tensorlet.ops.creation import zeros_like
 from tensorlet.ops.variable import Variable

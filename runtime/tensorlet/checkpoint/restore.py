@@ -23,7 +23,7 @@ _PROBLEMS_SHOWN = 8
 _PARTIAL_HINT = "; pass allow_partial=True to restore only what both have"
 
 
-class MismatchError(errors.InvalidArgumentError, ValueError):
+class CheckpointMismatchError(errors.InvalidArgumentError, ValueError):
     """A checkpoint is sound, but of other objects. TensorFlow raises either base for that."""
 
 
@@ -80,7 +80,7 @@ class Restoration:
             self._listen(key, module, key in unbuilt)
 
     def _refuse(self, reason: str) -> None:
-        raise MismatchError(f"{self._path} does not fit what it is to restore: {reason}")
+        raise CheckpointMismatchError(f"{self._path} does not fit what it is to restore: {reason}")
 
     def _conflicts(self, graph: ObjectGraph) -> Iterator[str]:
         for key, variable in graph.variables:

@@ -14,7 +14,7 @@ from typing import Any
 from tensorlet.cluster import service
 from tensorlet.cluster.addresses import dask_address
 from tensorlet.cluster.channel import Endpoint, wait_for
-from tensorlet.cluster.remote import Link, RemoteDevice
+from tensorlet.cluster.remote import Connection, RemoteDevice
 from tensorlet.cluster.spec import ClusterDef, ClusterSpec, ServerDef, task_name
 from tensorlet.core import errors
 from tensorlet.devices import registry
@@ -25,7 +25,7 @@ with needs_extra("cluster", "A cluster"):
     from distributed import Client, Security
     from distributed.core import rpc
 
-_links: dict[str, Link] = {}
+_links: dict[str, Connection] = {}
 _changing = threading.RLock()
 
 
@@ -113,11 +113,11 @@ def _natural_order(name: str) -> str:
     return re.sub(r"\d+", lambda digits: digits[0].zfill(20), name)
 
 
-async def _open_all(endpoints: list[Endpoint], security: Security) -> list[Link]:
+async def _open_all(endpoints: list[Endpoint], security: Security) -> list[Connection]:
     """All of the links or, if one fails, no new one."""
     opening = [_open(endpoint, security) for endpoint in endpoints]
     results = await asyncio.gather(*opening, return_exceptions=True)
-    links = [result for result in results if isinstance(result, Link)]
+    links = [result for result in results if isinstance(result, Connection)]
     for result in results:
         if isinstance(result, BaseException):
             await asyncio.gather(*(link.close() for link in links if link not in _links.values()))
@@ -125,16 +125,16 @@ async def _open_all(endpoints: list[Endpoint], security: Security) -> list[Link]
     return links
 
 
-async def _open(endpoint: Endpoint, security: Security) -> Link:
+async def _open(endpoint: Endpoint, security: Security) -> Connection:
     if endpoint.name in _links:
         channel = _links[endpoint.name].device.channel
         if channel.endpoint.address == endpoint.address and await channel.ping():
             channel.endpoint = channel.endpoint._replace(timeout=endpoint.timeout)
             return _links[endpoint.name]
-    return await Link.open(endpoint, security)
+    return await Connection.open(endpoint, security)
 
 
-def _replace_links(links: list[Link]) -> None:
+def _replace_links(links: list[Connection]) -> None:
     for link in _links.values():
         registry.remove(link.device)
         if link not in links:

@@ -14,8 +14,8 @@ from tensorlet.cluster.channel import PROTOCOL_VERSION, Channel, Endpoint, unpac
 from tensorlet.cluster.payload import dumps
 from tensorlet.cluster.service import Held, Stored
 from tensorlet.core import errors
-from tensorlet.core.context import Attrs
 from tensorlet.core.registry import OpDef
+from tensorlet.core.signature import Attrs
 from tensorlet.core.tensor import Tensor
 from tensorlet.devices.base import Buffer, Device, DeviceTensor, device_of, functions_of, value_of
 from tensorlet.extras import needs_extra
@@ -90,7 +90,7 @@ def _draws(function: Any) -> bool:
     return _drawing[function]
 
 
-class Link:
+class Connection:
     """The connection whose life is a session's: either end learns at once if the other dies."""
 
     def __init__(self, device: RemoteDevice, comm: Comm, pool: ConnectionPool) -> None:
@@ -98,7 +98,7 @@ class Link:
         self._watcher = asyncio.ensure_future(self._watch(comm, pool))
 
     @classmethod
-    async def open(cls, endpoint: Endpoint, security: Security) -> Link:
+    async def open(cls, endpoint: Endpoint, security: Security) -> Connection:
         arguments = security.get_connection_args("client")
         try:
             comm, greeting = await asyncio.wait_for(_attach(endpoint, arguments), endpoint.timeout)

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import asyncio
 import contextlib
-import importlib
 import itertools
 import pickle
 import traceback
@@ -17,10 +16,10 @@ from typing import Any, NamedTuple
 from tensorlet.cluster.channel import PROTOCOL_VERSION, Channel, Endpoint, unavailable, unpack
 from tensorlet.cluster.payload import Payload, dumps, loads
 from tensorlet.core import errors
-from tensorlet.core.context import Attrs
 from tensorlet.core.dispatch import run_kernel
 from tensorlet.core.dtypes import OF_VALUE
 from tensorlet.core.registry import OpDef, list_ops
+from tensorlet.core.signature import Attrs
 from tensorlet.core.spec import Spec
 from tensorlet.extras import needs_extra
 from tensorlet.ops.sampling import seeded
@@ -44,7 +43,6 @@ Mailbox = tuple[str, str]  # The sender's device, and the tensor's name.
 def install(dask_worker: Server, task: str | None = None) -> str:
     """Makes a Dask worker or a bare server take tensorlet's calls, and returns its name."""
     if "tensorlet_call" not in dask_worker.handlers:
-        importlib.import_module("tensorlet.graph")  # It registers the ops that functions use.
         service = _Service(dask_worker, task)
         dask_worker.handlers.update(
             tensorlet_attach=service.attach,

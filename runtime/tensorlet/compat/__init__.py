@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""`tf.compat`."""
+"""`tf.compat`: the parts of TensorFlow 1 that tensorlet has."""
 
 from tensorlet.compat import v1
 

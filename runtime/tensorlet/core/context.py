@@ -4,15 +4,13 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
-from typing import TYPE_CHECKING, Any, Callable, Protocol
+from typing import Any, Callable, Protocol
 
-if TYPE_CHECKING:
-    from tensorlet.core.registry import Differentiable, OpDef
-    from tensorlet.core.tensor import Tensor
-
-Attrs = Mapping[str, Any]
+from tensorlet.core.registry import Differentiable, OpDef
+from tensorlet.core.signature import Attrs
+from tensorlet.core.tensor import Tensor
 
 
 class Executor(Protocol):

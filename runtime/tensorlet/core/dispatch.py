@@ -9,11 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from tensorlet.core.context import Attrs, thread
+from tensorlet.core.context import thread
 from tensorlet.core.dtypes import OF_VALUE
 from tensorlet.core.errors import InvalidArgumentError, OpError, ResourceExhaustedError
 from tensorlet.core.quiet import quiet
 from tensorlet.core.registry import Differentiable, OpDef
+from tensorlet.core.signature import Attrs
 from tensorlet.core.spec import Opaque, Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
 

@@ -4,27 +4,26 @@
 from __future__ import annotations
 
 import functools
+import importlib
 from collections.abc import Collection, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Callable, Optional, TypeVar
+from typing import Any, Callable, Optional, TypeVar
 
 import numpy as np
 
 from tensorlet.core import dtypes
 from tensorlet.core.dtypes import DType
 from tensorlet.core.errors import AlreadyExistsError, InvalidArgumentError, NotFoundError
-from tensorlet.core.signature import Attr, Input
+from tensorlet.core.signature import Attr, Attrs, Input
 from tensorlet.core.spec import Spec
-
-if TYPE_CHECKING:
-    from tensorlet.core.context import Attrs
-    from tensorlet.core.tensor import Tensor
+from tensorlet.core.tensor import Tensor
 
 Kernel = Callable[..., Any]
-Gradients = Sequence[Optional["Tensor"]]
+Gradients = Sequence[Optional[Tensor]]
 Gradient = Callable[..., Gradients]
 _G = TypeVar("_G", bound=Gradient)
 
 _OPS: dict[str, OpDef] = {}
+_LAZY_OP_MODULES: list[str] = []
 
 
 class Differentiable:
@@ -195,12 +194,27 @@ def define(
     return lambda kernel: register(OpDef(name, inputs, kernel, shape_fn, **options))
 
 
+def register_lazily(*modules: str) -> None:
+    """Names modules that define ops, and that are imported only when somebody looks for an op."""
+    _LAZY_OP_MODULES.extend(modules)
+
+
+def load_lazy_ops() -> None:
+    """Imports those modules, so that no answer depends on what happens to be imported already."""
+    for module in _LAZY_OP_MODULES:
+        importlib.import_module(module)
+
+
 def get_op(name: str) -> OpDef:
+    """Returns the op of this name, or raises `NotFoundError`."""
+    if name not in _OPS:
+        load_lazy_ops()
     if name not in _OPS:
         raise NotFoundError(f"No op named {name!r} is registered")
     return _OPS[name]
 
 
 def list_ops() -> list[OpDef]:
-    """Every registered op, by name."""
+    """Returns every registered op, sorted by name."""
+    load_lazy_ops()
     return [_OPS[name] for name in sorted(_OPS)]

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, Callable, NamedTuple
 
 import numpy as np
@@ -13,6 +13,9 @@ from tensorlet.core.dtypes import as_dtype
 from tensorlet.core.literals import leaf_types, to_array
 from tensorlet.core.shapes import TensorShape
 from tensorlet.core.tensor import Operand
+
+Attrs = Mapping[str, Any]
+"""The values of an op's attributes, by name."""
 
 
 class Input(NamedTuple):

@@ -4,25 +4,28 @@
 from __future__ import annotations
 
 import operator
-from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any, Callable, ClassVar
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, Callable, ClassVar, Protocol
 
 import numpy as np
 
-from tensorlet.core.context import thread
 from tensorlet.core.dtypes import OF_VALUE, Array, DType
 from tensorlet.core.shapes import Dims, TensorShape
 from tensorlet.core.spec import Opaque, Spec
 
 if TYPE_CHECKING:
-    from tensorlet.core.context import Executor
-
     _Unary = Callable[[Any], "Tensor"]
     _Binary = Callable[[Any, Any], "Tensor"]
 
 LOCAL_DEVICE = "/job:localhost/replica:0/task:0/device:CPU:0"
 _DLPACK_CPU = (1, 0)
 _DLPACK_HAS_FLAGS = tuple(map(int, np.__version__.split(".")[:2])) >= (2, 1)
+
+
+class Owner(Protocol):
+    """The graph or device that holds a tensor, and that executes the ops on it."""
+
+    def execute(self, op: Any, inputs: Sequence[Tensor], attrs: Any, name: str | None) -> Any: ...
 
 
 class Operand:
@@ -187,7 +190,7 @@ class Tensor(Operand):
     def _to_tensor(self) -> Tensor:
         return self
 
-    def _owner(self) -> Executor | None:
+    def _owner(self) -> Owner | None:
         """Who executes an op on this tensor when no scope says otherwise."""
         return None
 
@@ -196,10 +199,9 @@ class Tensor(Operand):
         known = self._spec.constant
         return self._fetch() if known is None else known
 
-    def _site(self) -> Executor | None:
+    def _gradient_device(self, in_scope: Owner | None, tracing: bool) -> Owner | None:
         """The device on which to differentiate the op that made this tensor."""
-        context = thread.context
-        return self._owner() if context.graph is None else context.device
+        return in_scope if tracing else self._owner()
 
     @property
     def device(self) -> str:

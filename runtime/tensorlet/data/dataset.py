@@ -16,10 +16,10 @@ from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.data import stages
 from tensorlet.data.iterator import MAKE_ITERATOR, Element, Iterator
 from tensorlet.data.stages import DATASET, Elements
-from tensorlet.graph.arguments import conform, substituted
-from tensorlet.graph.polymorphic import Function
-from tensorlet.graph.stream import Stream
-from tensorlet.graph.tensor_spec import TensorSpec
+from tensorlet.graph.control_flow.stream import Stream
+from tensorlet.graph.function.arguments import conform, substituted
+from tensorlet.graph.function.polymorphic import Function
+from tensorlet.graph.tracing.tensor_spec import TensorSpec
 from tensorlet.ops.sampling import uniform
 
 

@@ -18,8 +18,8 @@ from tensorlet.core.registry import define
 from tensorlet.core.spec import Opaque, Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.graph.autograph.flow import MOST_UNROLLED
-from tensorlet.graph.origin import user_line
-from tensorlet.graph.stream import Stream
+from tensorlet.graph.control_flow.stream import Stream
+from tensorlet.graph.ir.origin import user_line
 
 Element = Sequence[Array]
 """The leaves of one element of a dataset."""

@@ -8,10 +8,10 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from tensorlet.core import dtypes, errors
-from tensorlet.core.context import Attrs
 from tensorlet.core.dispatch import run_kernel
 from tensorlet.core.dtypes import Array
 from tensorlet.core.registry import OpDef
+from tensorlet.core.signature import Attrs
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import LOCAL_DEVICE, EagerTensor, Tensor
 from tensorlet.devices.spec import DeviceSpec

@@ -10,10 +10,11 @@ from typing import Any, Generic, TypeVar
 import numpy as np
 
 from tensorlet.core import errors
-from tensorlet.core.context import Attrs, scoped
+from tensorlet.core.context import scoped
 from tensorlet.core.convert import as_tensors
 from tensorlet.core.dispatch import as_value
 from tensorlet.core.registry import OpDef
+from tensorlet.core.signature import Attrs
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.devices import registry

@@ -6,9 +6,9 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from tensorlet.core.context import Attrs
 from tensorlet.core.dispatch import run_kernel
 from tensorlet.core.registry import OpDef
+from tensorlet.core.signature import Attrs
 from tensorlet.core.spec import Spec
 from tensorlet.devices.custom import CustomDevice
 

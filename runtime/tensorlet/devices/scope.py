@@ -7,8 +7,9 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from typing import Any, Union
 
-from tensorlet.core.context import Attrs, executing_eagerly, scoped, thread
+from tensorlet.core.context import executing_eagerly, scoped, thread
 from tensorlet.core.registry import OpDef
+from tensorlet.core.signature import Attrs
 from tensorlet.core.tensor import Tensor
 from tensorlet.devices import registry
 from tensorlet.devices.base import CPU, Device

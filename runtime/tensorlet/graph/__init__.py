@@ -1,17 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Graphs: `function`, control flow, and the passes that a graph goes through before it runs."""
+"""`tf.graph`: traces Python functions into graphs, and optimizes, compiles and runs those."""
 
-from tensorlet.graph.callbacks import numpy_function, py_function
-from tensorlet.graph.compiler import generated_source
-from tensorlet.graph.concrete import ConcreteFunction
-from tensorlet.graph.conditional import case, cond, switch_case
-from tensorlet.graph.definition import FunctionDef
-from tensorlet.graph.effects import Assert
-from tensorlet.graph.effects import print_ as print
-from tensorlet.graph.functional import foldl, foldr, map_fn, scan, while_loop
-from tensorlet.graph.graph import Graph, control_dependencies, inside_function
-from tensorlet.graph.graphdef import GraphDef, Node, Output
-from tensorlet.graph.optimizer import (
+from tensorlet.graph.backend.numpy_compiler import generated_source
+from tensorlet.graph.backend.optimizer import (
     list_passes,
     nodes_to_preserve,
     optimize,
@@ -19,17 +10,24 @@ from tensorlet.graph.optimizer import (
     unregister_pass,
     using_passes,
 )
-from tensorlet.graph.polymorphic import (
+from tensorlet.graph.control_flow.conditional import case, cond, switch_case
+from tensorlet.graph.control_flow.functional import foldl, foldr, map_fn, scan, while_loop
+from tensorlet.graph.control_flow.tensor_array import TensorArray
+from tensorlet.graph.function.concrete import ConcreteFunction
+from tensorlet.graph.function.polymorphic import (
     Function,
     RetracingWarning,
-    function,
     functions_run_eagerly,
     run_functions_eagerly,
 )
-from tensorlet.graph.session import gradients
-from tensorlet.graph.symbolic import Operation
-from tensorlet.graph.tensor_array import TensorArray
-from tensorlet.graph.tensor_spec import TensorSpec
+from tensorlet.graph.function.session import gradients
+from tensorlet.graph.ir.graphdef import FunctionDef, GraphDef, Node, Output
+from tensorlet.graph.tracing.callbacks import numpy_function, py_function
+from tensorlet.graph.tracing.effects import Assert
+from tensorlet.graph.tracing.effects import print_ as print
+from tensorlet.graph.tracing.graph import Graph, control_dependencies, inside_function
+from tensorlet.graph.tracing.symbolic import Operation
+from tensorlet.graph.tracing.tensor_spec import TensorSpec
 
 __all__ = [
     "Assert",
@@ -49,7 +47,6 @@ __all__ = [
     "control_dependencies",
     "foldl",
     "foldr",
-    "function",
     "functions_run_eagerly",
     "generated_source",
     "gradients",

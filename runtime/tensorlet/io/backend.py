@@ -45,21 +45,23 @@ class FileStatistics(NamedTuple):
     is_directory: bool
 
 
-class Entry(NamedTuple):
+class DirectoryEntry(NamedTuple):
     """One child of a directory."""
 
     name: str
     is_directory: bool
 
 
-class Backend(ABC):
+class FileBackend(ABC):
     """The primitives of one filesystem. They raise `OSError`; `gfile` checks preconditions."""
 
     @abstractmethod
     def stat(self, path: str) -> FileStatistics: ...
 
     @abstractmethod
-    def entries(self, path: str, prefix: str = "", limit: int | None = None) -> list[Entry]:
+    def entries(
+        self, path: str, prefix: str = "", limit: int | None = None
+    ) -> list[DirectoryEntry]:
         """At most `limit` of a directory's children whose names start with `prefix`, sorted."""
 
     @abstractmethod
@@ -107,7 +109,7 @@ class Backend(ABC):
             raise kind(f"{path}: {reason}") from error
 
 
-def copy_between(origin: Backend, source: str, destination: Backend, target: str) -> None:
+def copy_between(origin: FileBackend, source: str, destination: FileBackend, target: str) -> None:
     with origin.open_reader(source) as reader, destination.open_writer(target, False) as writer:
         shutil.copyfileobj(reader, writer)
 

@@ -19,7 +19,7 @@ from typing import IO, TYPE_CHECKING, Any
 
 from tensorlet.core import errors
 from tensorlet.extras import needs_extra
-from tensorlet.io.backend import Entry, os_error, split_scheme
+from tensorlet.io.backend import DirectoryEntry, os_error, split_scheme
 from tensorlet.io.remote import FsspecBackend, Info
 
 if TYPE_CHECKING:
@@ -48,10 +48,12 @@ def default_filesystem() -> AbstractFileSystem:
 
 
 class GcsBackend(FsspecBackend):
-    def entries(self, path: str, prefix: str = "", limit: int | None = None) -> list[Entry]:
+    def entries(
+        self, path: str, prefix: str = "", limit: int | None = None
+    ) -> list[DirectoryEntry]:
         bucket, key = _bucket_and_key(path)
         folder = f"{key}/" if key else ""
-        children: set[Entry] = set()
+        children: set[DirectoryEntry] = set()
         token = None
         while limit is None or len(children) < limit:
             # The directory's own marker may take one place on the first page.
@@ -61,7 +63,7 @@ class GcsBackend(FsspecBackend):
             for name in names:
                 child, slash, _ = name.removeprefix(folder).partition("/")
                 if child:
-                    children.add(Entry(child, bool(slash)))
+                    children.add(DirectoryEntry(child, bool(slash)))
             token = page.get("nextPageToken")
             if not token:
                 break

@@ -12,8 +12,8 @@ from contextlib import contextmanager
 
 from tensorlet.core import errors
 from tensorlet.io.backend import (
-    Backend,
-    Entry,
+    DirectoryEntry,
+    FileBackend,
     FileStatistics,
     PathLike,
     copy_between,
@@ -156,7 +156,7 @@ def rmtree(path: PathLike) -> None:
 
 
 @contextmanager
-def _at(path: PathLike) -> Iterator[tuple[Backend, str]]:
+def _at(path: PathLike) -> Iterator[tuple[FileBackend, str]]:
     backend, name = resolve(path)
     with backend.translated_errors(os.fsdecode(path)):
         yield backend, name
@@ -190,11 +190,11 @@ def _ancestors(path: str) -> Iterator[str]:
         path = parent
 
 
-def _is_below(backend: Backend, path: str, directory: str) -> bool:
+def _is_below(backend: FileBackend, path: str, directory: str) -> bool:
     return any(exists(each) and backend.same_file(each, directory) for each in _ancestors(path))
 
 
-def _entries(path: PathLike, prefix: str = "", limit: int | None = None) -> list[Entry]:
+def _entries(path: PathLike, prefix: str = "", limit: int | None = None) -> list[DirectoryEntry]:
     with _at(path) as (backend, name):
         try:
             return backend.entries(name, prefix, limit)

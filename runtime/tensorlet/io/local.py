@@ -9,18 +9,20 @@ import shutil
 import stat
 from typing import BinaryIO
 
-from tensorlet.io.backend import Backend, Entry, FileStatistics
+from tensorlet.io.backend import DirectoryEntry, FileBackend, FileStatistics
 
 
-class LocalBackend(Backend):
+class LocalBackend(FileBackend):
     def stat(self, path: str) -> FileStatistics:
         status = os.stat(path)
         return FileStatistics(status.st_size, status.st_mtime_ns, stat.S_ISDIR(status.st_mode))
 
-    def entries(self, path: str, prefix: str = "", limit: int | None = None) -> list[Entry]:
+    def entries(
+        self, path: str, prefix: str = "", limit: int | None = None
+    ) -> list[DirectoryEntry]:
         with os.scandir(path) as children:
             wanted = (child for child in children if child.name.startswith(prefix))
-            return sorted(Entry(child.name, child.is_dir()) for child in wanted)[:limit]
+            return sorted(DirectoryEntry(child.name, child.is_dir()) for child in wanted)[:limit]
 
     def open_reader(self, path: str) -> BinaryIO:
         return open(path, "rb")

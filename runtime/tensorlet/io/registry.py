@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 from tensorlet.core import errors
 from tensorlet.extras import needs_extra
 from tensorlet.io import gcs
-from tensorlet.io.backend import SCHEME, Backend, PathLike, split_scheme
+from tensorlet.io.backend import SCHEME, FileBackend, PathLike, split_scheme
 from tensorlet.io.local import LocalBackend
 from tensorlet.io.remote import FsspecBackend, protocols
 
@@ -21,10 +21,10 @@ if TYPE_CHECKING:
 _LOCAL = LocalBackend()
 _LOCAL_SCHEMES = ("", "file")
 _GCS_SCHEMES = ("gs", "gcs")
-_plugins: dict[str, Backend] = {}
+_plugins: dict[str, FileBackend] = {}
 
 
-def resolve(path: PathLike) -> tuple[Backend, str]:
+def resolve(path: PathLike) -> tuple[FileBackend, str]:
     """The filesystem that holds `path`, and the path to give it."""
     scheme, rest = split_scheme(os.fsdecode(path))
     if scheme in _LOCAL_SCHEMES:

@@ -14,7 +14,14 @@ from datetime import datetime
 from typing import IO, TYPE_CHECKING, Any, BinaryIO, cast
 
 from tensorlet.core import errors
-from tensorlet.io.backend import Backend, Entry, FileStatistics, join, os_error, split_scheme
+from tensorlet.io.backend import (
+    DirectoryEntry,
+    FileBackend,
+    FileStatistics,
+    join,
+    os_error,
+    split_scheme,
+)
 from tensorlet.io.block_cache import read_cache
 from tensorlet.io.streams import RangeReader, SpooledWriter
 
@@ -28,7 +35,7 @@ _TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated", "modified", "
 _VERSION_KEYS = ("size", "generation", "etag", "ETag", "modify", *_TIME_KEYS)
 
 
-class FsspecBackend(Backend):
+class FsspecBackend(FileBackend):
     """Takes whole URLs, which also name the files in the cache."""
 
     def __init__(self, filesystem: AbstractFileSystem) -> None:
@@ -41,13 +48,17 @@ class FsspecBackend(Backend):
         info = self._info(path)
         return FileStatistics(info["size"] or 0, _mtime_nsec(info), info["type"] == "directory")
 
-    def entries(self, path: str, prefix: str = "", limit: int | None = None) -> list[Entry]:
+    def entries(
+        self, path: str, prefix: str = "", limit: int | None = None
+    ) -> list[DirectoryEntry]:
         info = self._info(path)
         if info["type"] != "directory":
             raise os_error(errno.ENOTDIR)
         own_name = info["name"].strip("/")
         children = {
-            Entry(child["name"].rstrip("/").rpartition("/")[2], child["type"] == "directory")
+            DirectoryEntry(
+                child["name"].rstrip("/").rpartition("/")[2], child["type"] == "directory"
+            )
             for child in self._fs.ls(self._native(path), detail=True)
             if child["name"].strip("/") != own_name
         }

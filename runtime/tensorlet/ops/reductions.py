@@ -23,7 +23,7 @@ from tensorlet.ops.logic import equal, is_nan, not_equal, select
 from tensorlet.ops.magnitude import direction
 from tensorlet.ops.scans import cumprod
 
-Axes = Optional[tuple[int, ...]]  # `None` is every axis.
+ReducedAxes = Optional[tuple[int, ...]]  # `None` is every axis.
 _FEW = 64  # Python adds this many sooner than numpy sets up a widening reduction.
 _ATTRS = {"axis": ("list(int)?", None), "keepdims": ("bool", False)}
 
@@ -34,7 +34,7 @@ class Reduction(Protocol):
     ) -> Tensor: ...
 
 
-def _reduced_shape(x: Spec, axis: Axes, keepdims: bool) -> Spec:
+def _reduced_shape(x: Spec, axis: ReducedAxes, keepdims: bool) -> Spec:
     if x.shape is None:
         return Spec(x.dtype, () if axis is None and not keepdims else None)
     gone = range(len(x.shape)) if axis is None else positive_axes(axis, len(x.shape))
@@ -69,7 +69,7 @@ def reduction(
     attrs={**_ATTRS, "share": "bool"},
     fresh=True,
 )
-def SPREAD(x: Array, shape: Array, axis: Axes, keepdims: bool, share: bool) -> Array:
+def SPREAD(x: Array, shape: Array, axis: ReducedAxes, keepdims: bool, share: bool) -> Array:
     """Copies each reduced value to the elements it came from, or shares it among them."""
     result = np.empty(shape.tolist(), x.dtype)
     if share and result.size:
@@ -90,7 +90,7 @@ def spread(step: Step, reduced: Tensor, share: bool = False) -> Tensor:
     return dispatch(SPREAD, inputs, {**step.attrs, "share": share})
 
 
-def _mean(x: Array, axis: Axes, keepdims: Any) -> Any:
+def _mean(x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
     # Summed at full width, since a mean may fit where its sum does not.
     if axis is None and not keepdims and 0 < x.size <= _FEW and x.dtype.char == "f":
         return np.array(sum(x.ravel().tolist()) / x.size, x.dtype)
@@ -136,12 +136,12 @@ def _extreme_gradient(step: Step, grad: Tensor) -> Gradients:
     return (select(chosen, spread(step, divide_no_nan(grad, ties)), 0),)
 
 
-def _max(x: Array, axis: Axes, keepdims: Any) -> Any:
+def _max(x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
     lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
     return np.maximum.reduce(x, axis, keepdims=keepdims, initial=lowest)
 
 
-def _min(x: Array, axis: Axes, keepdims: Any) -> Any:
+def _min(x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
     highest = np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).max
     return np.minimum.reduce(x, axis, keepdims=keepdims, initial=highest)
 
@@ -152,7 +152,7 @@ reduce_all = reduction("All", np.all, {dtypes.bool_})
 reduce_any = reduction("Any", np.any, {dtypes.bool_})
 
 
-def _euclidean_norm(x: Array, axis: Axes, keepdims: bool) -> Any:
+def _euclidean_norm(x: Array, axis: ReducedAxes, keepdims: bool) -> Any:
     # Scaling by a power of two is exact, and keeps the squares from overflowing or vanishing.
     wide = x.astype(np.promote_types(x.dtype, np.float32), copy=False)
     _, exponent = np.frexp(np.max(np.abs(wide), axis, keepdims=True, initial=0))

@@ -18,13 +18,11 @@ from tensorlet.core.shapes import positive_axes, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.ops.arithmetic import add, multiply_no_nan, subtract
-from tensorlet.ops.axes import expand_dims, same_shape_along
+from tensorlet.ops.axes import Axes, expand_dims, same_shape_along
 from tensorlet.ops.basic import cast, reshape, shape_of, sum_of_rows
 from tensorlet.ops.logic import equal, select
 from tensorlet.ops.reductions import reduce_sum, reduction, spread
 from tensorlet.ops.transcendental import exp, softplus
-
-Axes = tuple[int, ...]
 
 # numpy is quicker to take these than a Python 1.
 _ONE = {dtype._numpy: np.ones((), dtype._numpy) for dtype in FLOATS}

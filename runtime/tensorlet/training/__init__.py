@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Modules and optimizers."""
+"""What a training loop is made of: modules, which hold variables, and optimizers."""

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""`tf.types`."""
+"""`tf.types`: the base classes that users implement."""
 
 from tensorlet.types import experimental
 

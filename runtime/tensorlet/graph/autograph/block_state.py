@@ -11,7 +11,7 @@ from tensorlet.graph.autograph import names
 from tensorlet.graph.autograph.expressions import call, deferred, load
 from tensorlet.graph.autograph.liveness import Live
 from tensorlet.graph.autograph.places import Wanted
-from tensorlet.graph.autograph.skipped import RUNTIME
+from tensorlet.graph.tracing.unconverted import RUNTIME
 
 _MUTATORS = {"add", "append", "appendleft", "clear", "extend", "insert", "pop", "remove", "update"}
 

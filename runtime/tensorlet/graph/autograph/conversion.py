@@ -14,11 +14,9 @@ from typing import Any, TypeVar, cast
 from tensorlet.autodiff.custom import custom_gradient
 from tensorlet.core import nest
 from tensorlet.core.context import executing_eagerly
-from tensorlet.graph import conditional, functional
 from tensorlet.graph.autograph import operators, places
 from tensorlet.graph.autograph.flow import Flow
 from tensorlet.graph.autograph.overloads import OVERLOADS
-from tensorlet.graph.autograph.skipped import REASONS, RUNTIME, is_converted
 from tensorlet.graph.autograph.source import (
     Definition,
     UnconvertibleError,
@@ -26,6 +24,8 @@ from tensorlet.graph.autograph.source import (
     find_definition,
 )
 from tensorlet.graph.autograph.statements import rewrite_function
+from tensorlet.graph.control_flow import conditional, functional
+from tensorlet.graph.tracing.unconverted import REASONS, RUNTIME, is_converted
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

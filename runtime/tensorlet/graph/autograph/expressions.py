@@ -7,7 +7,7 @@ import ast
 from collections.abc import Sequence
 
 from tensorlet.graph.autograph.names import contains
-from tensorlet.graph.autograph.skipped import RUNTIME
+from tensorlet.graph.tracing.unconverted import RUNTIME
 
 
 def load(name: str) -> ast.expr:

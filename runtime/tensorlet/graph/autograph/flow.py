@@ -17,8 +17,8 @@ from tensorlet.graph.autograph.rows import has_rows, rows_of
 from tensorlet.graph.autograph.staged_if import stage_if
 from tensorlet.graph.autograph.staged_loop import LoopOptions, StagedLoop
 from tensorlet.graph.autograph.state import Block, Jumps, Places, State, is_staged
-from tensorlet.graph.merging import MismatchError
-from tensorlet.graph.origin import user_line
+from tensorlet.graph.control_flow.merging import MismatchError
+from tensorlet.graph.ir.origin import user_line
 
 MOST_UNROLLED = 1000
 """How many more items a Python sequence may have once a `break` or `return` depends on a tensor."""

@@ -6,13 +6,13 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from tensorlet.graph import conditional
 from tensorlet.graph.autograph.state import is_staged, staging
-from tensorlet.graph.effects import Assert
-from tensorlet.graph.origin import user_line
+from tensorlet.graph.control_flow import conditional
+from tensorlet.graph.ir.origin import user_line
+from tensorlet.graph.tracing.effects import Assert
 from tensorlet.ops.logic import logical_not
 
-Operand = Callable[[], Any]
+Deferred = Callable[[], Any]
 
 
 def truth(value: Any) -> Any:
@@ -23,22 +23,22 @@ def not_(value: Any) -> Any:
     return logical_not(conditional.truth(value)) if is_staged(value) else not value
 
 
-def if_exp(test: Any, then: Operand, otherwise: Operand) -> Any:
+def if_exp(test: Any, then: Deferred, otherwise: Deferred) -> Any:
     if not is_staged(test):
         return then() if test else otherwise()
     with staging():
         return conditional.choose(test, then, otherwise, "cond", "The value of this expression")
 
 
-def and_(left: Any, right: Operand) -> Any:
+def and_(left: Any, right: Deferred) -> Any:
     return if_exp(left, right, lambda: left)
 
 
-def or_(left: Any, right: Operand) -> Any:
+def or_(left: Any, right: Deferred) -> Any:
     return if_exp(left, lambda: left, right)
 
 
-def asserted(test: Any, message: Operand | None = None) -> Any:
+def asserted(test: Any, message: Deferred | None = None) -> Any:
     """What Python's own `assert` is left to check."""
     if not is_staged(test):
         return test

@@ -12,7 +12,7 @@ from tensorlet.core.convert import as_tensor, as_tensors
 from tensorlet.graph.autograph.operators import if_exp, truth
 from tensorlet.graph.autograph.rows import Rows, has_rows, rows_of
 from tensorlet.graph.autograph.state import is_staged
-from tensorlet.graph.stream import Stream
+from tensorlet.graph.control_flow.stream import Stream
 from tensorlet.ops.arithmetic import maximum, minimum
 from tensorlet.ops.basic import cast, reshape, shape
 from tensorlet.ops.creation import range_

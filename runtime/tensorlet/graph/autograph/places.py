@@ -16,7 +16,7 @@ from typing import Any
 
 import numpy as np
 
-from tensorlet.graph.merging import Absent
+from tensorlet.graph.control_flow.merging import Absent
 
 Getter = Callable[[], Any]
 

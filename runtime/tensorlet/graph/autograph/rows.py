@@ -11,10 +11,10 @@ from tensorlet.core.context import executing_eagerly
 from tensorlet.core.convert import as_tensor, get_static_value
 from tensorlet.core.errors import OperatorNotAllowedInGraphError
 from tensorlet.core.tensor import Operand, Tensor
-from tensorlet.graph.origin import user_line
-from tensorlet.graph.stream import Stream
-from tensorlet.graph.symbolic import SymbolicTensor
-from tensorlet.graph.tensor_array import TensorArray
+from tensorlet.graph.control_flow.stream import Stream
+from tensorlet.graph.control_flow.tensor_array import TensorArray
+from tensorlet.graph.ir.origin import user_line
+from tensorlet.graph.tracing.symbolic import SymbolicTensor
 from tensorlet.ops.basic import cast, shape
 from tensorlet.ops.creation import RANGE
 

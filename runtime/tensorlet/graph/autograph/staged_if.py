@@ -8,8 +8,8 @@ from typing import Any, NamedTuple
 
 from tensorlet.graph.autograph.places import Place
 from tensorlet.graph.autograph.state import Block, Jumps, Seen, State, join_jumps, staging
-from tensorlet.graph.conditional import as_predicate, branch_graphs, emit_if
-from tensorlet.graph.merging import Absent, Merger
+from tensorlet.graph.control_flow.conditional import as_predicate, branch_graphs, emit_if
+from tensorlet.graph.control_flow.merging import Absent, Merger
 
 
 class _End(NamedTuple):

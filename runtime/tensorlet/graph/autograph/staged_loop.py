@@ -20,12 +20,12 @@ from tensorlet.core.spec import Spec, like_first
 from tensorlet.core.tensor import Tensor
 from tensorlet.graph.autograph.places import Place, Wanted, Watched, same_items
 from tensorlet.graph.autograph.state import Jumps, Seen, State, join_jumps, staging
-from tensorlet.graph.conditional import truth
-from tensorlet.graph.loop_body import LoopBody
-from tensorlet.graph.loops import emit_while
-from tensorlet.graph.merging import Absent, Merger, MismatchError, Rebuild
-from tensorlet.graph.origin import user_line
-from tensorlet.graph.structures import flatten, pack
+from tensorlet.graph.control_flow.conditional import truth
+from tensorlet.graph.control_flow.loop_body import LoopBody
+from tensorlet.graph.control_flow.loops import emit_while
+from tensorlet.graph.control_flow.merging import Absent, Merger, MismatchError, Rebuild
+from tensorlet.graph.control_flow.structures import flatten, pack
+from tensorlet.graph.ir.origin import user_line
 from tensorlet.ops.basic import cast
 
 Iteration = Callable[[Any], Any]

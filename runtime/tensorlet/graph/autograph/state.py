@@ -13,9 +13,9 @@ from typing import Any, NamedTuple
 from tensorlet.core.context import executing_eagerly
 from tensorlet.core.tensor import Operand
 from tensorlet.graph.autograph.places import Place, Wanted, same_items
-from tensorlet.graph.graph import current_graph
-from tensorlet.graph.merging import Absent, Merger, MismatchError, Rebuild
-from tensorlet.graph.origin import Origin, extend_message, is_ours, user_line
+from tensorlet.graph.control_flow.merging import Absent, Merger, MismatchError, Rebuild
+from tensorlet.graph.ir.origin import Origin, extend_message, is_ours, user_line
+from tensorlet.graph.tracing.graph import current_graph
 
 Block = Callable[[], object]
 Places = Callable[[], Sequence[Place]]

@@ -17,14 +17,14 @@ from tensorlet.graph.autograph import names
 from tensorlet.graph.autograph.block_state import describe_state
 from tensorlet.graph.autograph.expressions import Expressions, call, deferred, load, parameters
 from tensorlet.graph.autograph.liveness import Live, Liveness
-from tensorlet.graph.autograph.skipped import RUNTIME
 from tensorlet.graph.autograph.source import FunctionNode, UnconvertibleError
+from tensorlet.graph.tracing.unconverted import RUNTIME
 
 FLOW = f"{RUNTIME}flow"
 _ITEM = f"{RUNTIME}item"
 _READS_THE_FRAME = {"locals": 0, "vars": 0, "eval": 1, "exec": 1}
 
-Block = list[ast.stmt]
+Statements = list[ast.stmt]
 
 
 def rewrite_function(node: FunctionNode, *, is_method: bool) -> None:
@@ -36,7 +36,7 @@ def rewrite_function(node: FunctionNode, *, is_method: bool) -> None:
         node.body = expressions.rewrite(node.body)
     else:
         _check_convertible(node.body)
-        node.body = _Statements(node, expressions, is_method).function_body()
+        node.body = _StatementRewriter(node, expressions, is_method).function_body()
 
 
 def _check_convertible(body: Sequence[ast.AST]) -> None:
@@ -53,14 +53,14 @@ def _check_convertible(body: Sequence[ast.AST]) -> None:
             raise UnconvertibleError(f"it reads its own variables through {node.func.id}()")
 
 
-def _always_jumps(block: Block) -> bool:
+def _always_jumps(block: Statements) -> bool:
     last = block[-1] if block else None
     if isinstance(last, ast.If):
         return _always_jumps(last.body) and _always_jumps(last.orelse)
     return isinstance(last, (ast.Return, ast.Break, ast.Continue, ast.Raise))
 
 
-def _move_skipped_statements(block: Block) -> None:
+def _move_skipped_statements(block: Statements) -> None:
     """Move what follows `if c: return` into its `else`, so that one `cond` does for both."""
     for index, node in enumerate(block):
         if isinstance(node, ast.If) and _always_jumps(node.body) != _always_jumps(node.orelse):
@@ -81,11 +81,11 @@ def _flow(method: str, *arguments: ast.expr) -> ast.stmt:
     return ast.Expr(call(FLOW, method, *arguments))
 
 
-def _declare(kind: type[ast.Global | ast.Nonlocal], declared: set[str]) -> Block:
+def _declare(kind: type[ast.Global | ast.Nonlocal], declared: set[str]) -> Statements:
     return [kind(sorted(declared))] if declared else []
 
 
-class _Statements:
+class _StatementRewriter:
     def __init__(self, function: ast.FunctionDef, expressions: Expressions, is_method: bool):
         _move_skipped_statements(function.body)
         for node in names.walk_scope(function.body):
@@ -99,7 +99,7 @@ class _Statements:
         self._liveness = Liveness(function.body)
         self._numbers = itertools.count(1)
 
-    def function_body(self) -> Block:
+    def function_body(self) -> Statements:
         scope = self._scope
         # A bare annotation makes a name local, as `nonlocal` requires, without binding it.
         owned = [
@@ -116,8 +116,8 @@ class _Statements:
             ast.With([flow], [*self._block(self._function.body), result]),
         ]
 
-    def _block(self, block: Block) -> Block:
-        rewritten: Block = []
+    def _block(self, block: Statements) -> Statements:
+        rewritten: Statements = []
         for index, node in enumerate(block):
             rest = block[index + 1 :] if names.jumps_out(node) else []
             rewritten += [_located(new, node) for new in self._statement(node)]
@@ -125,13 +125,13 @@ class _Statements:
                 return rewritten + self._unless_skipping(rest)
         return rewritten
 
-    def _unless_skipping(self, block: Block) -> Block:
+    def _unless_skipping(self, block: Statements) -> Statements:
         state = self._state(block, self._liveness.around[block[-1]])
         rest = self._define("rest", block)
         guarded = _flow("unless_skipping", load(rest.name), state)
         return [_located(new, block[0]) for new in (rest, guarded)]
 
-    def _statement(self, node: ast.stmt) -> Block:
+    def _statement(self, node: ast.stmt) -> Statements:
         rewrite = self._expressions.rewrite
         if isinstance(node, ast.If):
             return self._if(node)
@@ -163,13 +163,13 @@ class _Statements:
             self._expressions.visit(node)
         return [node]
 
-    def _if(self, node: ast.If) -> Block:
+    def _if(self, node: ast.If) -> Statements:
         state = self._state([*node.body, *node.orelse], self._liveness.around[node])
         then, otherwise = self._define("then", node.body), self._define("else", node.orelse)
         test = self._expressions.rewrite_test(node.test)
         return [then, otherwise, _flow("if_", test, load(then.name), load(otherwise.name), state)]
 
-    def _loop(self, node: ast.For | ast.While) -> Block:
+    def _loop(self, node: ast.For | ast.While) -> Statements:
         header = node.target if isinstance(node, ast.For) else node.test
         state = self._state([header, *node.body], self._liveness.each_iteration[node])
         options = _loop_options(node.body)
@@ -213,7 +213,7 @@ class _Statements:
         return node
 
     def _define(
-        self, role: str, block: Block, *arguments: str, shares: Iterable[str] = ()
+        self, role: str, block: Statements, *arguments: str, shares: Iterable[str] = ()
     ) -> ast.FunctionDef:
         written = names.writes(block).union(shares)
         shared = [
@@ -236,7 +236,7 @@ def _message(node: ast.Assert) -> list[ast.expr]:
     return [deferred(node.msg)]
 
 
-def _loop_options(body: Block) -> list[ast.expr]:
+def _loop_options(body: Statements) -> list[ast.expr]:
     """If a body starts with `set_loop_options(...)`, a lambda that makes the call earlier."""
     first = body[0]
     if not (isinstance(first, ast.Expr) and isinstance(first.value, ast.Call)):

@@ -1,0 +1,140 @@
+# SPDX-License-Identifier: Apache-2.0
+"""`TensorArray`: a list of tensors that a loop can fill."""
+
+from __future__ import annotations
+
+import copy
+import functools
+from collections.abc import Sequence
+from typing import Any
+
+from tensorlet.core import shapes
+from tensorlet.core.convert import as_indices, as_tensor, get_static_value
+from tensorlet.core.dispatch import dispatch
+from tensorlet.core.dtypes import as_dtype
+from tensorlet.core.shapes import Dims, TensorShape
+from tensorlet.core.spec import Spec
+from tensorlet.core.tensor import Tensor
+from tensorlet.graph.kernels import lists
+from tensorlet.ops.basic import convert_to_tensor, ensure_shape, reshape, shape
+from tensorlet.ops.creation import range_
+
+
+class TensorArray:
+    """An immutable list of tensors of one dtype: `write` returns a new array.
+
+    An element that was never written reads as zeros. `clear_after_read` has no effect, as in
+    TensorFlow's graphs. With `infer_shape`, all elements have the shape of the first.
+    """
+
+    def __init__(
+        self,
+        dtype: Any,
+        size: Any = None,
+        dynamic_size: bool | None = None,
+        clear_after_read: bool | None = None,
+        *,
+        infer_shape: bool = True,
+        element_shape: Any = None,
+        name: str | None = None,
+    ) -> None:
+        if size is None:
+            raise ValueError("A TensorArray needs a size; with dynamic_size=True it may be 0")
+        self.dtype = as_dtype(dtype)
+        self.dynamic_size = bool(dynamic_size)
+        size = as_tensor(size)
+        self.flow = dispatch(lists.RESERVE, (size,), name=name)
+        self._infer_shape = infer_shape
+        self._element = TensorShape(element_shape)._dims
+        self._length = None if dynamic_size else get_static_value(size)
+        self._written = False
+
+    @property
+    def element_shape(self) -> TensorShape:
+        return TensorShape(self._element)
+
+    def size(self, name: str | None = None) -> Tensor:
+        if self._length is not None:
+            return convert_to_tensor(int(self._length), name=name)
+        return dispatch(lists.LENGTH, (self.flow,), name=name)
+
+    def read(self, index: Any, name: str | None = None) -> Tensor:
+        return lists.get_item(self.flow, index, Spec(self.dtype, self._element))
+
+    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+        item = convert_to_tensor(value, self.dtype)
+        element = self._admit(item._dims)
+        if element is not None and item._dims != element:
+            item = ensure_shape(item, element)
+        return self._after(lists.set_item(self.flow, index, item, self.dynamic_size), element)
+
+    def gather(self, indices: Any, name: str | None = None) -> Tensor:
+        """The chosen elements, stacked."""
+        return lists.gather(self.flow, indices, Spec(self.dtype, self._element))
+
+    def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+        """Writes each row of `value` at its index."""
+        rows = convert_to_tensor(value, self.dtype)
+        shapes.check_min_rank(rows._dims, 1, "value")
+        flow = lists.scatter(self.flow, as_indices(indices), rows, self.dynamic_size)
+        return self._after(flow, self._admit(lists.row_of(rows).shape))
+
+    def stack(self, name: str | None = None) -> Tensor:
+        return self.gather(range_(self.size()))
+
+    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+        rows = convert_to_tensor(value, self.dtype)
+        shapes.check_min_rank(rows._dims, 1, "value")
+        return self.scatter(range_(shape(rows)[0]), rows)
+
+    def concat(self, name: str | None = None) -> Tensor:
+        """The elements joined along their first dimension, in which they may differ."""
+        shapes.check_min_rank(self._element, 1, "each element")
+        if self.element_shape.is_fully_defined():
+            return reshape(self.stack(), (-1, *self.element_shape[1:]))
+        dims = None if self._element is None else (None, *self._element[1:])
+        return lists.concat(self.flow, Spec(self.dtype, dims))
+
+    def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
+        """An array of `value`, cut along its first dimension into pieces of these lengths."""
+        rows = convert_to_tensor(value, self.dtype)
+        element = self._admit(None if rows._dims is None else (None, *rows._dims[1:]))
+        result = self._after(lists.split(rows, lengths), element)
+        result._length = None
+        return result
+
+    def identity(self) -> TensorArray:
+        return self
+
+    def close(self, name: str | None = None) -> None:
+        """Does nothing: the elements are freed with the last reference to them."""
+
+    def _admit(self, dims: Dims) -> Dims:
+        """The shape of every element, once one of shape `dims` is among them."""
+        if not shapes.compatible(self._element, dims):
+            raise ValueError(
+                f"Inconsistent shapes: this TensorArray holds {self.element_shape}, but was given "
+                f"{TensorShape(dims)}; infer_shape=False lets elements differ"
+            )
+        return shapes.merge(self._element, dims) if self._infer_shape else self._element
+
+    def _after(self, flow: Tensor, element: Dims) -> TensorArray:
+        result = copy.copy(self)
+        result.flow, result._element, result._written = flow, element, True
+        return result
+
+    @staticmethod
+    def _either(arrays: Sequence[TensorArray], flow: Tensor) -> TensorArray:
+        """An array that may be any of several. One that holds nothing says nothing of shapes."""
+        holding = [array for array in arrays if array._written] or arrays
+        element = functools.reduce(
+            TensorShape.most_specific_compatible_shape, [array.element_shape for array in holding]
+        )
+        result = holding[0]._after(flow, element._dims)
+        result._written = holding[0]._written
+        if any(array._length != result._length for array in arrays):
+            result._length = None
+        return result
+
+    def __repr__(self) -> str:
+        return f"<tf.TensorArray dtype={self.dtype.name} element_shape={self.element_shape}>"

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: Apache-2.0
+"""The kernels of the ops that only graphs need: calls, branches, loops and lists."""
