@@ -5,8 +5,9 @@ from __future__ import annotations
 
 import ast
 import re
-import warnings
 from dataclasses import dataclass, field
+
+from wheelgate.scanning import imports
 
 # A call that imports the module which its first argument names.
 _IMPORTERS = {"import_module", "__import__", "importorskip", "resolve_name", "import_string"}
@@ -25,6 +26,8 @@ _REACH_ANYTHING = _IMPORTERS | set(
 _PATCHERS = {"patch", "setattr", "delattr"}
 _READERS = {"open", "read_text", "read_bytes"}
 
+# Stands for the project's own folder, which may be a package that a relative import climbs to.
+_ROOT = "<root>"
 _DOTTED = re.compile(r"(\w+(?:\.\w+)*)(\.?)(?::[\w.]+)?")
 _IMPORT_IN_TEXT = re.compile(r"(?:\bfrom\s+([\w.]+)\s+)?\bimport\s+\(?([\w., ]+)")
 _PYTHON_FILE = re.compile(r"(\w+)\.py\b")
@@ -45,13 +48,14 @@ class References:
 
 def scan(source: bytes, package: list[str]) -> References:
     """`package` is the file's folder, against which relative imports are resolved."""
+    tree = imports.parse(source)
+    if tree is None:
+        # It may be sound on the project's Python, if that is newer than ours.
+        return References(opaque=True)
     scanner = _Scanner(package)
     try:
-        with warnings.catch_warnings():
-            warnings.simplefilter("ignore")
-            scanner.visit(ast.parse(source))
-    except (SyntaxError, ValueError, RecursionError):
-        # It may be sound on the project's Python, if that is newer than ours.
+        scanner.visit(tree)
+    except RecursionError:
         return References(opaque=True)
     found = scanner.found
     # A stored pickle names modules; one that is made on the spot names none that are new.
@@ -63,23 +67,20 @@ def scan(source: bytes, package: list[str]) -> References:
 class _Scanner(ast.NodeVisitor):
     def __init__(self, package: list[str]) -> None:
         self.found = References()
-        self._package = package
+        self._package = ".".join([_ROOT, *package])
 
-    def visit_Import(self, node: ast.Import) -> None:
+    def visit_Import(self, node: ast.Import | ast.ImportFrom) -> None:
+        for each in imports.in_statement(node, self._package):
+            module = each.module.removeprefix(_ROOT).lstrip(".")
+            self.found.names.update(name.removeprefix(f"{_ROOT}.") for name in each.targets)
+            self._note(each.top_level)
+            if "*" in each.names:
+                self.found.whole.add(module)
         for alias in node.names:
-            self.found.names.add(alias.name)
-            self._note(alias.name.partition(".")[0])
-
-    def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
-        above = self._package[: max(len(self._package) - node.level + 1, 0)] if node.level else []
-        module = [*above, *filter(None, [node.module])]
-        self._note((node.module or "").partition(".")[0])
-        for alias in node.names:
-            self.found.names.add(".".join([*module, alias.name]))
-            if alias.name == "*":
-                self.found.whole.add(".".join(module))
-            elif alias.asname:
+            if alias.asname:
                 self._note(alias.name)
+
+    visit_ImportFrom = visit_Import
 
     def visit_Call(self, node: ast.Call) -> None:
         name = getattr(node.func, "attr", None) or getattr(node.func, "id", None)

@@ -16,10 +16,11 @@ from wheelgate.building.backend import Backend, scratch_folder
 from wheelgate.building.settings import TIMEOUT
 from wheelgate.config.settings import Settings
 from wheelgate.dist.identity import sha256
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
 from wheelgate.host.interpreters import Interpreter
 from wheelgate_ci.testing.environment_cache import is_recent, kept_environment
-from wheelgate_ci.testing.wheels import NoWheel, Wheel, best_for
+from wheelgate_ci.testing.wheels import NoWheel, best_for, open_wheel
 
 _SHELL_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
 
@@ -74,14 +75,14 @@ class BuiltWheels:
         with FileLock(f"{shelf}.lock"):
             for wheel in kept.glob("*.whl"):
                 if is_recent(wheel):
-                    return Wheel.open(Path(shutil.copy(wheel, folder)))
+                    return open_wheel(Path(shutil.copy(wheel, folder)))
         with self._backend(interpreter) as backend:
             wheel = backend.wheel(self._sdist, folder)
         with FileLock(f"{shelf}.lock"):
             shutil.rmtree(shelf, ignore_errors=True)
             kept.mkdir(parents=True)
             Path(shutil.copy(wheel, shelf / "unfinished")).rename(kept / wheel.name)
-        return Wheel.open(wheel)
+        return open_wheel(wheel)
 
     @contextmanager
     def _backend(self, interpreter: Interpreter) -> Iterator[Backend]:

@@ -9,13 +9,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import dependency_groups
-from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from wheelgate.config.settings import Settings
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import UsageError, suggestion
 from wheelgate_ci.testing.settings import EXTRAS, GROUPS, REQUIREMENTS, TEST_NAMES, uses_pytest
-from wheelgate_ci.testing.wheels import Wheel
 
 _FILE_PATTERNS = (
     "requirements-{}.txt",
@@ -62,13 +61,13 @@ def for_tests(settings: Settings, wheel: Wheel) -> Dependencies:
 def _extras(settings: Settings, wheel: Wheel) -> list[str]:
     chosen = settings[EXTRAS]
     if chosen is None:
-        return [name for name in wheel.extras if name in TEST_NAMES]
+        return [name for name in wheel.metadata.extras if name in TEST_NAMES]
     for name in chosen:
         # An installer only warns of this, and the tests that need the extra would skip.
-        if canonicalize_name(name) not in wheel.extras:
+        if canonicalize_name(name) not in wheel.metadata.extras:
             raise UsageError(
                 f"{EXTRAS.key} names {name}, which is not an extra of {wheel.path.name}",
-                hint=suggestion(name, wheel.extras),
+                hint=suggestion(name, wheel.metadata.extras),
             )
     return list(chosen)
 
@@ -95,7 +94,7 @@ def _discover(settings: Settings, wheel: Wheel) -> tuple[list[str], list[str]]:
     groups = [_groups(settings, (name,)) for name in settings.project.table("dependency-groups")]
     if with_pytest := list(filter(_mention_pytest, groups)):
         return [], min(with_pytest, key=len)
-    extras = {name: _required_by_extra(wheel, name) for name in wheel.extras}
+    extras = {name: _required_by_extra(wheel, name) for name in wheel.metadata.extras}
     if names := [name for name in extras if _mention_pytest(extras[name])]:
         return [min(names, key=lambda name: len(extras[name]))], []
     files = [list(_read(file, root)) for file in _files(root, ("dev",))]
@@ -112,10 +111,7 @@ def _mention_pytest(lines: list[str]) -> bool:
 
 
 def _required_by_extra(wheel: Wheel, extra: str) -> list[str]:
-    try:
-        requirements = [Requirement(line) for line in wheel.requirements]
-    except InvalidRequirement:
-        return []
+    requirements = wheel.metadata.requirements
     return [r.name for r in requirements if r.marker and r.marker.evaluate({"extra": extra})]
 
 

@@ -11,6 +11,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelgate.config.settings import Settings
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
 from wheelgate.host import interpreters
 from wheelgate.host.emulation import Emulator
@@ -20,7 +21,7 @@ from wheelgate_ci.testing import dependencies, standalone
 from wheelgate_ci.testing.building import built
 from wheelgate_ci.testing.environment_cache import kept_environment
 from wheelgate_ci.testing.settings import TIMEOUT
-from wheelgate_ci.testing.wheels import Wheel
+from wheelgate_ci.testing.wheels import imported_names, shipped_names
 
 _INSTALL_SECONDS = 1800
 
@@ -60,7 +61,7 @@ def installed(
     """Exactly `wheel` and what the tests need, for the caller alone. A failure is a Refusal."""
     name = f"{interpreter.version}-{interpreter.arch}"
     needed = dependencies.for_tests(settings, wheel)
-    purpose = (needed, wheel.name, wheel.requirements)
+    purpose = (needed, wheel.filename.name, sorted(wheel.metadata.demands))
     with kept_environment(settings.project, name, interpreter, purpose) as kept:
         environment = WheelEnvironment(kept.root, kept.project)
         _install(environment, wheel, needed, name, max(settings[TIMEOUT], _INSTALL_SECONDS))
@@ -79,10 +80,10 @@ def _install(
     timeout: float,
 ) -> None:
     extras = f"[{','.join(needed.extras)}]" if needed.extras else ""
-    lines = [f"{wheel.name}{extras} @ {wheel.path.as_uri()}", *needed.lines]
+    lines = [f"{wheel.filename.name}{extras} @ {wheel.path.as_uri()}", *needed.lines]
     requirements = environment.root / "requirements.txt"
     requirements.write_text("\n".join(lines) + "\n", "utf-8")
-    options = ["--exact", "--reinstall-package", wheel.name, "-r", str(requirements)]
+    options = ["--exact", "--reinstall-package", wheel.filename.name, "-r", str(requirements)]
     done = environment.install(*options, step=f"{name}: install", timeout=timeout)
     if not done.ok:
         raise Refusal(
@@ -94,7 +95,7 @@ def _install(
 def _forget_bytecode(environment: WheelEnvironment, wheel: Wheel) -> None:
     """Python would keep an earlier wheel's, for a file of the same size and the same second."""
     mirror = environment.bytecode.joinpath(*environment.site_packages.parts[1:])
-    for name in wheel.shipped:
+    for name in shipped_names(wheel):
         shutil.rmtree(mirror / name, ignore_errors=True)
         for file in mirror.glob(f"{name}.*.pyc"):
             file.unlink()
@@ -102,6 +103,11 @@ def _forget_bytecode(environment: WheelEnvironment, wheel: Wheel) -> None:
 
 def _guard(environment: WheelEnvironment, wheel: Wheel, checkout: Path) -> None:
     standalone.copy(standalone.GUARD, environment.site_packages)
-    arguments = (str(checkout), set(wheel.shipped), set(wheel.imported), str(environment.witness))
+    arguments = (
+        str(checkout),
+        set(shipped_names(wheel)),
+        imported_names(wheel),
+        str(environment.witness),
+    )
     line = f"import {standalone.GUARD}; {standalone.GUARD}.install(*{arguments!a})\n"
     (environment.site_packages / f"{standalone.GUARD}.pth").write_text(line, "ascii")

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelgate.config.settings import Settings
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
 from wheelgate.host.interpreters import Interpreter
 from wheelgate_ci.testing.environment import WheelEnvironment, installed
@@ -17,7 +18,7 @@ from wheelgate_ci.testing.results import Results, Testimony
 from wheelgate_ci.testing.session import Session
 from wheelgate_ci.testing.settings import COMMAND, EMULATED_SKIP, JUNIT_DIR, Cell
 from wheelgate_ci.testing.sharding import Shard
-from wheelgate_ci.testing.wheels import NoWheel, Wheel, Wheels
+from wheelgate_ci.testing.wheels import NoWheel, Wheels, shipped_names
 
 
 @dataclass(frozen=True)
@@ -89,5 +90,5 @@ def _session(
         shard=request.shard,
         skip=markers if run.emulated else (),
         junit=run.junit,
-        shipped=wheel.shipped,
+        shipped=shipped_names(wheel),
     )

@@ -1,90 +1,59 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What a cell needs to know of a wheel, and which wheel of `--dist` fits it."""
+"""Opens the wheels under test, and chooses the one of `--dist` that fits a cell."""
 
 from __future__ import annotations
 
-import re
-import zipfile
-import zlib
 from collections.abc import Sequence
-from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
-from packaging.metadata import parse_email
-from packaging.tags import Tag
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.utils import canonicalize_name
 
 from wheelgate.building.settings import NIGHTLY_NAME
 from wheelgate.config.settings import Settings
+from wheelgate.dist.archive import Damaged
 from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.host.interpreters import Interpreter
-
-_IMPORT = re.compile(rb"^[ \t]*(?:import[ \t]+(\w+)|from[ \t]+(\w+)[\w.]*[ \t]+import\b)", re.M)
-_MODULE = re.compile(
-    r"(?:[^/]+\.data/(?:pure|plat)lib/)?(\w+)(?:/.+|\.py|(?:\.[^/]+)?\.(?:so|pyd))"
-)
-_METADATA = re.compile(r"[^/]+\.dist-info/METADATA")
+from wheelgate.scanning import imports
 
 
 class NoWheel(Refusal):
     """No wheel fits an interpreter, and none can be built for it here."""
 
 
-@dataclass(frozen=True)
-class Wheel:
-    path: Path
-    name: str
-    version: str
-    tags: frozenset[Tag]
-    extras: tuple[str, ...]
-    requirements: tuple[str, ...]
-    #: The top-level names that it holds, and its own name, which it may have failed to hold.
-    shipped: frozenset[str]
-    #: The top-level names that its code imports.
-    imported: frozenset[str]
-
-    @classmethod
-    def open(cls, path: Path) -> Wheel:
-        try:
-            name, version, _, tags = parse_wheel_filename(path.name)
-            with zipfile.ZipFile(path) as archive:
-                members = archive.namelist()
-                metadata, _ = parse_email(archive.read(_metadata_member(members)))
-                sources = (archive.read(member) for member in members if member.endswith(".py"))
-                imports = {b"".join(found) for each in sources for found in _IMPORT.findall(each)}
-        except (ValueError, EOFError, zipfile.BadZipFile, zlib.error) as error:
-            hint = "`wheelgate verify` says what is wrong with a wheel"
-            raise Refusal(f"cannot read {path.name}: {error}", hint=hint) from None
-        modules = {found[1] for found in map(_MODULE.fullmatch, members) if found}
-        return cls(
-            path,
-            name,
-            str(version),
-            tags,
-            extras=tuple(map(canonicalize_name, metadata.get("provides_extra", ()))),
-            requirements=tuple(metadata.get("requires_dist", ())),
-            shipped=frozenset({*modules, name.replace("-", "_")}),
-            imported=frozenset(each.decode() for each in imports),
-        )
-
-    @property
-    def is_pure(self) -> bool:
-        return all(tag.platform == "any" for tag in self.tags)
+def open_wheel(path: Path) -> Wheel:
+    """Open a wheel for testing. One that cannot be read, or that holds no files, is refused."""
+    wheel = Wheel(path)
+    try:
+        _ = wheel.filename
+        if all(name.startswith(wheel.info("")) for name in wheel.files):
+            raise ValueError("it holds nothing to test")
+        if not wheel.metadata.content:
+            raise ValueError("it has no METADATA")
+    except (ValueError, Damaged) as error:
+        hint = "`wheelgate verify` says what is wrong with a wheel"
+        raise Refusal(f"cannot read {path.name}: {error}", hint=hint) from None
+    return wheel
 
 
-def _metadata_member(members: Sequence[str]) -> str:
-    if all(member.partition("/")[0].endswith(".dist-info") for member in members):
-        raise ValueError("it holds nothing to test")
-    for member in filter(_METADATA.fullmatch, members):
-        return member
-    raise ValueError("it has no METADATA")
+def shipped_names(wheel: Wheel) -> frozenset[str]:
+    """The top-level names in a wheel, and its own name, in case the build left its code out."""
+    return frozenset({*wheel.layout.top_levels, wheel.filename.name.replace("-", "_")})
+
+
+def imported_names(wheel: Wheel) -> set[str]:
+    """The top-level names that a wheel's code imports."""
+    sources = (wheel.read(name) for name in wheel.files if name.endswith(".py"))
+    found = (each for source in sources for each in imports.search(source.decode("latin-1"), ""))
+    return {each.top_level for each in found}
 
 
 def best_for(interpreter: Interpreter, wheels: Sequence[Wheel]) -> Wheel | None:
     """The wheel that pip would choose."""
-    return next((each for tag in interpreter.tags() for each in wheels if tag in each.tags), None)
+    fitting = (each for tag in interpreter.tags() for each in wheels if tag in each.filename.tags)
+    return next(fitting, None)
 
 
 class Wheels(Protocol):
@@ -98,8 +67,8 @@ class GivenWheels:
         paths = Artifacts.find([dist]).wheels
         if not paths:
             raise UsageError(f"there is no wheel in {dist}", hint="run `wheelgate build` first")
-        self._wheels = [Wheel.open(path) for path in self._of_this_project(settings, paths)]
-        releases = sorted({f"{wheel.name} {wheel.version}" for wheel in self._wheels})
+        self._wheels = [open_wheel(path) for path in self._of_this_project(settings, paths)]
+        releases = sorted({f"{w.filename.name} {w.filename.version}" for w in self._wheels})
         if len(releases) > 1:
             raise UsageError(
                 f"{dist} holds more than one release: {', '.join(releases)}",

@@ -4,8 +4,10 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cached_property
+
+from wheelgate.scanning.imports import lineage
 
 #: Folders of a checkout that are no part of what users import.
 CHECKOUT_FOLDERS = {
@@ -31,13 +33,6 @@ def installed_path(member: str) -> str:
 def is_accessory(path: str) -> bool:
     """Whether a file is a test, an example or the like, judged below its top-level folder."""
     return bool(_ACCESSORY.search(path))
-
-
-def lineage(module: str) -> Iterator[str]:
-    """`a.b.c`, `a.b`, `a`."""
-    while module:
-        yield module
-        module = module.rpartition(".")[0]
 
 
 class Layout:
@@ -71,6 +66,11 @@ class Layout:
         for folder in folders:
             names.update(lineage(folder.partition(".")[0].replace("/", ".")))
         return names
+
+    @property
+    def top_levels(self) -> set[str]:
+        """The names that `import` finds directly in site-packages."""
+        return {name for name in self.importable if name.isidentifier()}
 
     @cached_property
     def roots(self) -> list[str]:

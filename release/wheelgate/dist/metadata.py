@@ -63,6 +63,11 @@ class Metadata:
         return valid
 
     @property
+    def extras(self) -> list[str]:
+        """The normalised names of the extras that it declares."""
+        return [canonicalize_name(name) for name in self.raw.get("provides_extra", [])]
+
+    @property
     def dependencies(self) -> list[Requirement]:
         """What a plain install brings, on some platform."""
         return [each for each in self.requirements if not extras_of(each)]

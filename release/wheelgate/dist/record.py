@@ -17,7 +17,7 @@ STRONG_HASHES = {
 }
 
 
-class Entry(NamedTuple):
+class RecordRow(NamedTuple):
     algorithm: str
     digest: str
     size: str
@@ -25,7 +25,7 @@ class Entry(NamedTuple):
 
 @dataclass
 class Record:
-    entries: dict[str, Entry] = field(default_factory=dict)
+    entries: dict[str, RecordRow] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
     @classmethod
@@ -48,7 +48,7 @@ class Record:
         # Installers and PyPI both take the backslashes that old builds on Windows wrote.
         path = row[0].replace("\\", "/")
         algorithm, _, digest = row[1].partition("=")
-        entry = Entry(algorithm, digest, row[2].strip())
+        entry = RecordRow(algorithm, digest, row[2].strip())
         if self.entries.setdefault(path, entry) != entry:
             self.faults.append(f"RECORD has two different lines for {path}")
 

@@ -62,6 +62,7 @@ class Wheel:
 
     @property
     def is_pure(self) -> bool:
+        """Whether installers take it on every platform. One tag for `any` is enough for that."""
         return any(tag.platform == "any" for tag in self.filename.tags)
 
     @property

@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Finds imports and credentials in the content of a file, without running it."""
+"""Reads source text without running it: imports, the standard library's names, credentials."""

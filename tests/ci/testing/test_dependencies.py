@@ -5,9 +5,9 @@ from support.repos import write
 from support.wheels import make_wheel
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import UsageError
 from wheelgate_ci.testing import dependencies
-from wheelgate_ci.testing.wheels import Wheel
 
 GROUPS = "[dependency-groups]\n"
 SETTINGS = "[tool.wheelgate.tests]\n"
@@ -18,7 +18,7 @@ def needed(root, pyproject="", files=None, extras=None):
     write(root, {"pyproject.toml": pyproject, **(files or {})})
     headers = [f"Provides-Extra: {name}" for name in extras or {}]
     headers += [f'Requires-Dist: {r}; extra == "{name}"' for name, r in (extras or {}).items()]
-    wheel = Wheel.open(make_wheel(root / "dist", headers=headers))
+    wheel = Wheel(make_wheel(root / "dist", headers=headers))
     found = dependencies.for_tests(Settings(Project.at(root)), wheel)
     assert found.lines[-1] == "pytest"
     return [*(f"[{extra}]" for extra in found.extras), *found.lines[:-1]]

@@ -4,9 +4,9 @@ import pytest
 from support.binaries import elf
 from support.gate import assert_covers, each_of, error, init, judge, sound, warning
 from support.wheels import make_wheel
-from wheelgate.gate.code.outline import Outline
-from wheelgate.gate.code.statements import search
 from wheelgate.gate.rules import imports, language
+from wheelgate.scanning.imports import search
+from wheelgate.scanning.outline import Outline
 
 MATCH = "match 1:\n    case 1:\n        pass\n"
 ON_3_10 = "import sys\nif sys.version_info >= (3, 10):\n    from demo import new\n"

@@ -12,9 +12,11 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from wheelgate.gate.code.outline import FUNCTIONS, Outline
+from ruff import find_ruff_bin
+
 from wheelgate.gate.code.program import Program, Reach
 from wheelgate.host import process
+from wheelgate.scanning.outline import FUNCTIONS, Outline
 
 # The versions that every ruff which we admit can target.
 _TARGETS = range(7, 15)
@@ -78,8 +80,6 @@ class Lint:
 
 
 def _ruff(folder: Path, minor: int) -> Iterator[tuple[str, int, str, str]]:
-    from ruff.__main__ import find_ruff_bin  # type: ignore[import-untyped, attr-defined, unused-ignore]
-
     target = min(max(minor, _TARGETS[0]), _TARGETS[-1])
     options = ["--isolated", "--no-cache", "--no-respect-gitignore", "--ignore-noqa", "--exit-zero"]
     options += ["--select", _NEEDS_POSTPONING, "--target-version", f"py3{target}"]

@@ -9,11 +9,10 @@ from enum import IntEnum
 from functools import cached_property, lru_cache
 from importlib.util import decode_source
 
-from wheelgate.dist.layout import is_accessory, lineage
+from wheelgate.dist.layout import is_accessory
 from wheelgate.dist.wheel import Wheel
-from wheelgate.gate.code import statements
-from wheelgate.gate.code.outline import Outline
-from wheelgate.gate.code.statements import Import, When
+from wheelgate.scanning.imports import Import, When, lineage, search
+from wheelgate.scanning.outline import Outline
 
 _FOR_ONE_SYSTEM = re.compile(
     r"(^|[._])(win(32|dows)?|nt|darwin|mac(os)?x?|osx|cocoa|linux|posix|android|ios|emscripten"
@@ -79,7 +78,7 @@ class Program:
 
     def likely_imports(self, module: str) -> list[Import]:
         if module not in self._searched:
-            found = statements.search(self.source(module), self._package_of(module))
+            found = search(self.source(module), self._package_of(module))
             self._searched[module] = list(found)
         return self._searched[module]
 

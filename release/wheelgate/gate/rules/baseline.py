@@ -7,10 +7,11 @@ import re
 from collections.abc import Iterator
 
 from wheelgate.config.values import format_size
-from wheelgate.dist.layout import is_accessory, lineage
+from wheelgate.dist.layout import is_accessory
 from wheelgate.gate.rules.sets import BASELINE, Change, error_if, listing, warning_if
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem
+from wheelgate.scanning.imports import lineage
 
 rule = BASELINE.rule
 

@@ -9,10 +9,10 @@ from collections.abc import Iterator
 
 from wheelgate.dist.layout import BUILD_FOLDERS
 from wheelgate.dist.wheel import Wheel
-from wheelgate.gate.code import stdlib
 from wheelgate.gate.rules.sets import WHEEL, error_if, listing, warning_if
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem
+from wheelgate.scanning import stdlib
 from wheelgate.scanning.credentials import is_sample, secret_in
 
 rule = WHEEL.rule

@@ -13,12 +13,12 @@ from packaging.version import Version
 from wheelgate.dist.layout import is_accessory
 from wheelgate.dist.metadata import parse_version
 from wheelgate.dist.wheel import SCRIPT_GROUPS
-from wheelgate.gate.code import stdlib
 from wheelgate.gate.code.program import Program, Reach
-from wheelgate.gate.code.statements import Import, When
 from wheelgate.gate.code.suppliers import alike, is_familiar, suppliers
 from wheelgate.gate.rules.sets import CODE, Code, error_if, listing
 from wheelgate.report.rules import Problem, Skip, Verdict
+from wheelgate.scanning import stdlib
+from wheelgate.scanning.imports import Import, When
 
 rule = CODE.rule
 

@@ -9,15 +9,15 @@ from collections.abc import Iterator
 
 from packaging.requirements import Requirement
 
-from wheelgate.dist.layout import lineage
-from wheelgate.gate.code import language, stdlib
+from wheelgate.gate.code import language
 from wheelgate.gate.code.program import Reach
-from wheelgate.gate.code.statements import Import, When
 from wheelgate.gate.code.suppliers import alike, suppliers
 from wheelgate.gate.rules.imports import AT_IMPORT, confirmed
 from wheelgate.gate.rules.sets import CODE, Code, error_if
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem, Skip, Verdict
+from wheelgate.scanning import stdlib
+from wheelgate.scanning.imports import Import, When, lineage
 
 rule = CODE.rule
 

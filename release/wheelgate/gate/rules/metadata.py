@@ -97,7 +97,7 @@ def requirements(wheel: Wheel) -> Iterator[Problem]:
                 message = f"no version meets {listing(together)}"
                 yield Problem(message, path, hint="loosen one", severity=severity)
                 break
-    declared = set(map(canonicalize_name, wheel.metadata.raw.get("provides_extra", [])))
+    declared = set(wheel.metadata.extras)
     used = {extra for each in wheel.metadata.requirements for extra in extras_of(each)}
     for extra in sorted(used - declared - {""}):
         message = f"requirements use the extra {extra}, which has no Provides-Extra"

@@ -5,12 +5,11 @@ from __future__ import annotations
 
 import ast
 import operator
-import warnings
 from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 from typing import Any
 
-from wheelgate.gate.code.statements import Import, When, absolute, named_in_calls
+from wheelgate.scanning.imports import Import, When, in_statement, named_in_calls, parse
 
 FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
 _HANDLES_IMPORTS = {"ImportError", "ModuleNotFoundError", "Exception", "BaseException"}
@@ -25,6 +24,8 @@ _COMPARISONS: dict[type, Callable[[Any, Any], bool]] = {
 
 
 class Outline:
+    """Every statement of a module, however deeply nested, paired with when it runs."""
+
     def __init__(self, tree: ast.Module, package: str, oldest_minor: int | None) -> None:
         self._tree = tree
         self._package = package
@@ -34,23 +35,15 @@ class Outline:
     @classmethod
     def parse(cls, source: str, package: str, oldest_minor: int | None) -> Outline | None:
         """None if the Python that runs the gate cannot parse it."""
-        try:
-            with warnings.catch_warnings():
-                warnings.simplefilter("ignore")
-                return cls(ast.parse(source), package, oldest_minor)
-        except (SyntaxError, ValueError, RecursionError, MemoryError):
-            return None
+        tree = parse(source)
+        return cls(tree, package, oldest_minor) if tree else None
 
     @cached_property
     def imports(self) -> list[Import]:
         found = []
         for node, when in self.statements:
-            if isinstance(node, ast.Import):
-                found += [Import(alias.name, (), when, node.lineno) for alias in node.names]
-            elif isinstance(node, ast.ImportFrom):
-                module = absolute(self._package, node.level, node.module or "")
-                names = tuple(alias.name for alias in node.names)
-                found += [Import(module, names, when, node.lineno)] if module else []
+            if isinstance(node, (ast.Import, ast.ImportFrom)):
+                found += in_statement(node, self._package, when)
             elif isinstance(call := getattr(node, "value", None), ast.Call):
                 found += [Import(name, (), when, node.lineno) for name in self._called_for(call)]
         return found

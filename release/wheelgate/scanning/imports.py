@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Import statements, found in source text far faster than it can be parsed.
+"""Finds the imports of a Python file, in one of two ways that give the same kind of result.
 
-The search can be fooled by a string that looks like code. So it only chooses which files to parse,
-and no finding rests on it alone.
+`in_statement` reads a parsed statement, and is exact. `search` reads the text, which is many times
+faster than parsing it, but can be fooled by a string that looks like code. So use `search` to
+choose which files to parse, or where one import too many does no harm.
 """
 
 from __future__ import annotations
 
+import ast
 import re
+import warnings
 from collections.abc import Iterator
 from enum import Enum, auto
 from typing import NamedTuple
@@ -33,7 +36,9 @@ class When(Enum):
 
 
 class Import(NamedTuple):
-    #: Absolute.
+    """One module that a statement imports."""
+
+    #: Its absolute name, even if the statement is a relative import.
     module: str
     #: What `from module import` takes.
     names: tuple[str, ...]
@@ -41,9 +46,41 @@ class Import(NamedTuple):
     line: int = 0
 
     @property
+    def top_level(self) -> str:
+        return self.module.partition(".")[0]
+
+    @property
     def targets(self) -> list[str]:
         """Each dotted name that it reaches."""
         return [f"{self.module}.{name}" for name in self.names if name != "*"] or [self.module]
+
+
+def lineage(module: str) -> Iterator[str]:
+    """A dotted name and each package above it: `a.b.c`, `a.b` and `a`."""
+    while module:
+        yield module
+        module = module.rpartition(".")[0]
+
+
+def parse(source: str | bytes) -> ast.Module | None:
+    """The syntax tree of a file, or None if the running Python cannot parse it."""
+    try:
+        with warnings.catch_warnings():
+            warnings.simplefilter("ignore")
+            return ast.parse(source)
+    except (SyntaxError, ValueError, RecursionError, MemoryError):
+        return None
+
+
+def in_statement(
+    node: ast.Import | ast.ImportFrom, package: str, when: When = When.ON_IMPORT
+) -> list[Import]:
+    """What an import statement imports. Relative names are resolved against `package`."""
+    if isinstance(node, ast.Import):
+        return [Import(alias.name, (), when, node.lineno) for alias in node.names]
+    module = absolute(package, node.level, node.module or "")
+    names = tuple(alias.name for alias in node.names)
+    return [Import(module, names, when, node.lineno)] if module else []
 
 
 def absolute(package: str, level: int, module: str) -> str:
@@ -61,6 +98,7 @@ def named_in_calls(source: str, package: str) -> list[str]:
 
 
 def search(source: str, package: str) -> Iterator[Import]:
+    """The imports that a file's text seems to have. They carry no line numbers."""
     yield from (Import(name, (), When.ON_CALL) for name in named_in_calls(source, package))
     quotes = seen = 0
     for found in _KEYWORD.finditer(source):
@@ -86,7 +124,7 @@ def search(source: str, package: str) -> Iterator[Import]:
 
 
 def _when(source: str, start: int, indent: int) -> When | None:
-    """A guess from the line that opens the block. None if the statement never runs."""
+    """Guess when a statement runs, from the line that opens its block. None means never."""
     if not indent:
         return When.ON_IMPORT
     before = source[max(0, start - _LOOK_BACK) : start]
