@@ -7,12 +7,10 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
-from packaging.utils import canonicalize_name
-
-from wheelgate.building.settings import NIGHTLY_NAME
 from wheelgate.config.settings import Settings
 from wheelgate.dist.archive import Damaged
 from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.ownership import Owner
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.host.interpreters import Interpreter
@@ -76,14 +74,10 @@ class GivenWheels:
             )
 
     def _of_this_project(self, settings: Settings, paths: Sequence[Path]) -> Sequence[Path]:
-        name = settings.project.table("project").get("name")
-        if not isinstance(name, str):
-            return paths
-        nightly = settings[NIGHTLY_NAME].replace("{name}", name)
-        names = {canonicalize_name(name), canonicalize_name(nightly)}
-        ours = [path for path in paths if canonicalize_name(path.name.split("-")[0]) in names]
+        owner = Owner.of(settings)
+        ours = [path for path in paths if owner.owns(path.name)]
         if not ours:
-            raise UsageError(f"there is no wheel of {name} in {self._dist}")
+            raise UsageError(f"there is no wheel of {owner.name} in {self._dist}")
         return ours
 
     def for_interpreter(self, interpreter: Interpreter) -> Wheel:

@@ -17,7 +17,7 @@ from typing import Literal
 
 from build import BuildBackendException, BuildException, ProjectBuilder
 
-from wheelgate.building import output, sdists, workspace
+from wheelgate.building import sdists, workspace
 from wheelgate.config.project import Project
 from wheelgate.errors import Refusal
 from wheelgate.git.runner import Git
@@ -35,15 +35,6 @@ _HINTS = {
     "sdist": "`wheelgate log --job build --failed` has the whole output",
     "wheel": "the wheel is built from the sdist, so check that the sdist holds every file it needs",
 }
-
-
-def build_project(
-    project: Project, out: Path, python: Argument = sys.executable
-) -> tuple[Path, Path]:
-    """Build the sdist, then the wheel from it, into `out`. Returns both. A failure is a Refusal."""
-    backend = Backend(project, python)
-    sdist = backend.sdist(out, leave_out=output.not_source(project, out))
-    return sdist, backend.wheel(sdist, out)
 
 
 def given_epoch() -> int | None:

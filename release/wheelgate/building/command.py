@@ -9,8 +9,6 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from wheelgate.building import cibuildwheel, nightly, output
 from wheelgate.building.backend import Backend, scratch_folder
 from wheelgate.building.settings import BUILDER, NIGHTLY_NAME, TIMEOUT
@@ -18,6 +16,7 @@ from wheelgate.config.settings import Settings
 from wheelgate.config.values import format_size
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.identity import Identity, identify, sha256
+from wheelgate.dist.ownership import Owner
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.git.runner import Git
 from wheelgate.report.findings import Report, Table
@@ -60,17 +59,13 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
             sdist, project_name = _build_sdist(backend, settings, staging, folder, args.nightly)
         wheels = [] if args.sdist_only else _build_wheels(backend, settings, sdist, staging)
         built = _identity(sdist)
-        nightly_names = {
-            canonicalize_name(template.replace("{name}", project_name or built.name))
-            for template in (settings[NIGHTLY_NAME], "{name}-nightly")
-        }
+        owner = Owner(project_name or built.name, settings[NIGHTLY_NAME])
 
-        def is_outdated(earlier: Identity) -> bool:
+        def is_outdated(earlier: str) -> bool:
             # The sdist and other machines' wheels belong with the wheels that are added to them.
-            if args.from_sdist and earlier.release == built.release:
+            if args.from_sdist and _identity(Path(earlier)).release == built.release:
                 return False
-            is_our_nightly = earlier.name in nightly_names and nightly.is_nightly(earlier.version)
-            return is_our_nightly or earlier.name in (built.name, project_name)
+            return owner.owns(earlier)
 
         files = wheels if args.from_sdist else [sdist, *wheels]
         return _report(output.deliver(files, folder, is_outdated), built)

@@ -19,6 +19,7 @@ from packaging.version import Version
 
 from wheelgate.building import nightly_backend, sdists
 from wheelgate.building.backend import epoch_of, given_epoch, scratch_folder
+from wheelgate.dist.ownership import is_nightly
 from wheelgate.errors import Refusal
 from wheelgate.versions import literals
 from wheelgate.versions.tags import Tags, has_commits, require_history
@@ -29,10 +30,6 @@ _BACKEND_MODULE = "wheelgate_nightly"
 _DEFAULT_BACKEND = "setuptools.build_meta:__legacy__"
 _DEFAULT_REQUIRES = ["setuptools>=40.8.0"]
 _METADATA_CALL = r"\b(?:version|distribution|metadata|get_distribution)\(\s*"
-
-
-def is_nightly(version: Version) -> bool:
-    return re.fullmatch(r"2\d{3}(0[1-9]|1[0-2])[0-3]\d", str(version.dev)) is not None
 
 
 def today() -> date:

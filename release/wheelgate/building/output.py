@@ -10,7 +10,7 @@ from pathlib import Path
 
 from wheelgate.config.project import Project
 from wheelgate.dist.artifacts import Artifacts
-from wheelgate.dist.identity import Identity, identify
+from wheelgate.dist.identity import identify
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.git.runner import Git
 from wheelgate.versions.tags import has_commits
@@ -50,9 +50,7 @@ def make_folder(folder: Path) -> None:
         (folder / ".gitignore").write_text("*\n")
 
 
-def deliver(
-    files: Sequence[Path], folder: Path, is_outdated: Callable[[Identity], bool]
-) -> list[Path]:
+def deliver(files: Sequence[Path], folder: Path, is_outdated: Callable[[str], bool]) -> list[Path]:
     """Put `files` into `folder`, each whole or not at all, and then remove the outdated ones."""
     make_folder(folder)
     earlier = [path for path in folder.iterdir() if path.is_file()]
@@ -67,6 +65,6 @@ def deliver(
     for path in earlier:
         identity = identify(path.name) if path.suffix != ".zip" else None
         # Where letter case is folded, an earlier name can be a new file's.
-        if identity and is_outdated(identity) and not any(map(path.samefile, delivered)):
+        if identity and is_outdated(path.name) and not any(map(path.samefile, delivered)):
             path.unlink()
     return delivered

@@ -3,18 +3,11 @@
 
 from __future__ import annotations
 
-import re
-
 from wheelgate.config import values
 from wheelgate.config.settings import Setting
+from wheelgate.dist.ownership import NIGHTLY_NAME
 
-
-def _nightly_name(value: object) -> str:
-    name = values.text(value)
-    if not re.fullmatch(r"[A-Za-z0-9]([A-Za-z0-9._-]*[A-Za-z0-9])?", name.replace("{name}", "x")):
-        raise ValueError(f"expected a distribution name such as {{name}}-nightly, not {value!r}")
-    return name
-
+__all__ = ["BUILDER", "NIGHTLY_NAME", "RUNNERS", "TIMEOUT"]
 
 BUILDER = Setting(
     "build.builder",
@@ -27,12 +20,6 @@ RUNNERS = Setting(
     values.list_of(values.text),
     ("ubuntu-24.04", "ubuntu-24.04-arm", "macos-latest", "windows-latest"),
     "the runners on which workflows run cibuildwheel",
-)
-NIGHTLY_NAME = Setting(
-    "build.nightly-name",
-    _nightly_name,
-    "{name}",
-    "the distribution name of nightlies, such as {name}-nightly; by default the project's own",
 )
 TIMEOUT = Setting(
     "build.timeout", values.seconds, 6 * 3600.0, "seconds after which a build step is stopped"

@@ -7,12 +7,10 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
-from packaging.utils import canonicalize_name
-
-from wheelgate.building.settings import NIGHTLY_NAME
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Setting, Settings
 from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.ownership import Owner
 from wheelgate.gate.settings import IGNORE, IMPORTS, SIZE_LIMIT, SMOKE, TIMEOUT, WHEELS, Expected
 from wheelgate.report.rules import Ignore
 
@@ -35,7 +33,9 @@ class Policy:
     def of(cls, artifacts: Artifacts, settings: Settings) -> Policy:
         """A project's file speaks of its own wheels; flags and variables, of any."""
         project = settings.project
-        foreign = bool(project.table("tool.wheelgate.wheel")) and not _are_own(artifacts, settings)
+        owner = Owner.of(settings)
+        are_own = not artifacts.files or any(owner.owns(file.name) for file in artifacts.files)
+        foreign = bool(project.table("tool.wheelgate.wheel")) and not are_own
 
         def value(setting: Setting[T]) -> T:
             if foreign and settings.origin(setting) == "pyproject.toml":
@@ -43,9 +43,7 @@ class Policy:
             return settings[setting]
 
         smoke = value(SMOKE)
-        note = (
-            f"These are not files of {_name(project)}, so its [tool.wheelgate.wheel] is not used."
-        )
+        note = f"These are not files of {owner.name}, so its [tool.wheelgate.wheel] is not used."
         return cls(
             project,
             value(WHEELS),
@@ -56,15 +54,3 @@ class Policy:
             value(TIMEOUT),
             (note,) if foreign else (),
         )
-
-
-def _name(project: Project) -> str:
-    return str(project.table("project").get("name") or project.table("tool.poetry").get("name", ""))
-
-
-def _are_own(artifacts: Artifacts, settings: Settings) -> bool:
-    """Where a project's name is known only by running setup.py, every file may be its own."""
-    name = _name(settings.project)
-    own = [name, f"{name}-nightly", settings[NIGHTLY_NAME].replace("{name}", name)]
-    names = {canonicalize_name(file.name.partition("-")[0]) for file in artifacts.files}
-    return not name or not names or not names.isdisjoint(map(canonicalize_name, own))

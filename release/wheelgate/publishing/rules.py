@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
-from wheelgate.building.nightly import is_nightly
+from wheelgate.dist.ownership import is_nightly
 from wheelgate.publishing.plan import Comparison, Release
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem, RuleSet, Skip, Verdict

@@ -10,6 +10,7 @@ from wheelgate.building import output
 from wheelgate.building.backend import scratch_folder
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.identity import Identity, identify
+from wheelgate.dist.ownership import Owner
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.host import console
 from wheelgate.net.index import Index, Listed
@@ -29,7 +30,7 @@ def fetch(index: Index, artifacts: Artifacts, folder: Path) -> Report:
     previous = previous_wheels(index.files(current.name), current)
     with scratch_folder() as staging:
         wheels = [_download(index, listed, staging) for listed in previous.values()]
-        delivered = output.deliver(wheels, folder, lambda earlier: earlier.name == current.name)
+        delivered = output.deliver(wheels, folder, Owner(current.name).owns)
     version = next((str(identity.version) for identity in previous), None)
     report = Report(fields={"version": version, "files": list(map(str, delivered))})
     if version:

@@ -226,7 +226,7 @@ def test_an_ignore_that_matches_nothing_is_reported(dist, rule, complaint):
 
 @pytest.mark.parametrize(("project", "status"), [("demo-nightly", 1), ("Demo", 1), ("other", 0)])
 def test_a_projects_settings_are_for_its_own_wheels(dist, project, status):
-    make_wheel(dist, WEIGHTS, name="demo_nightly")
+    make_wheel(dist, WEIGHTS, name="demo_nightly", version="1.0.dev20260131")
     configure(dist, 'size-limit = "1K"', name=project)
     assert check(dist, "--strict").status == status
     assert check(dist, "--size-limit", "2K").status == 1
