@@ -81,6 +81,6 @@ def bare_host(folder, monkeypatch):
     monkeypatch.setenv("PATH", str(programs))
     monkeypatch.setenv("PYENV_ROOT", str(folder / "pyenv"))
     monkeypatch.setenv("UV_PYTHON_INSTALL_DIR", str(folder / "uv"))
-    for name in ("MAMBA_EXE", "QEMU_LD_PREFIX", "VIRTUAL_ENV"):
+    for name in ("MAMBA_EXE", "QEMU_LD_PREFIX", "RUNNER_TOOL_CACHE", "VIRTUAL_ENV"):
         monkeypatch.delenv(name, raising=False)
     return programs

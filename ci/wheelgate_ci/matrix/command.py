@@ -12,10 +12,10 @@ from typing import TypeVar
 from wheelgate.config.settings import Settings
 from wheelgate.config.targets import ARCHS, PYTHONS
 from wheelgate.errors import Refusal
-from wheelgate.host import console, interpreters
+from wheelgate.host import console, fetching, interpreters
 from wheelgate.host.interpreters import Interpreter
 from wheelgate.report.findings import ERROR, Finding, Report, Table
-from wheelgate_ci.testing import fetching, report, sharding
+from wheelgate_ci.testing import report, sharding
 from wheelgate_ci.testing.building import built
 from wheelgate_ci.testing.outcome import CellRun
 from wheelgate_ci.testing.runner import Request, run_cell
@@ -80,7 +80,7 @@ def _side_by_side(
 
 def _interpreter(settings: Settings, cell: Cell) -> Interpreter | Refusal:
     try:
-        return fetching.obtain(cell, fetch=settings[FETCH])
+        return fetching.obtain(cell.python, cell.arch, fetch=settings[FETCH])
     except Refusal as refusal:
         return refusal
 

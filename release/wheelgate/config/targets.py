@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import re
+from typing import NamedTuple
 
 from wheelgate.config import values
 from wheelgate.config.project import Project
@@ -14,9 +15,44 @@ from wheelgate.errors import UsageError
 USUAL_PYTHONS = ("3.9", "3.10", "3.11", "3.12")
 _LATER_PYTHONS = tuple(f"3.{minor}" for minor in range(13, 30))
 _ARCHS = {"x86_64": ("x86_64", "x86-64", "amd64", "x64"), "arm64": ("arm64", "aarch64")}
+_PYTHON_NAME = re.compile(r"(?P<pypy>pypy-?)?(?P<version>3\.\d+)(?P<t>t)?")
 _CLASSIFIER = re.compile(r"Programming Language :: Python :: (3\.\d+)\b")
 _SETUPTOOLS_REQUIRES = re.compile(r"""python_requires\s*=\s*["']?([<>=!~][^"'\n]*)""")
 _POETRY_REQUIRES = re.compile(r"(?:\^|>=) ?(3\.\d+)[\d.]*(, ?<[\d.]+)?")
+
+
+class PythonName(NamedTuple):
+    """A kind of Python, as settings and flags name it: `3.12`, `3.14t` or `pypy3.11`."""
+
+    #: `cpython` or `pypy`.
+    implementation: str
+    #: The version of the language, such as `3.12`.
+    version: str
+    free_threaded: bool = False
+
+    @classmethod
+    def parse(cls, value: object) -> PythonName:
+        if isinstance(value, float):
+            raise ValueError(f'write versions in quotes, as "3.10": a number reads as {value}')
+        found = _PYTHON_NAME.fullmatch(value.strip().lower()) if isinstance(value, str) else None
+        if not found or (found["pypy"] and found["t"]):
+            raise ValueError(
+                f"expected a Python version such as 3.12, 3.14t or pypy3.11, not {value!r}"
+            )
+        return cls("pypy" if found["pypy"] else "cpython", found["version"], bool(found["t"]))
+
+    def __str__(self) -> str:
+        prefix = "" if self.implementation == "cpython" else self.implementation
+        return prefix + self.version + ("t" if self.free_threaded else "")
+
+    @property
+    def minor(self) -> int:
+        return int(self.version.partition(".")[2])
+
+
+def python_name(value: object) -> str:
+    """The usual spelling of a Python's name: `pypy3.11` for `PyPy-3.11`."""
+    return str(PythonName.parse(value))
 
 
 def python_version(value: object) -> str:

@@ -6,6 +6,8 @@ from __future__ import annotations
 import os
 import sys
 import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -33,6 +35,15 @@ def uv_variables(project: Project | None = None) -> dict[str, str | None]:
         if os.environ.get(name):
             variables[name] = os.path.abspath(os.environ[name])
     return variables
+
+
+@contextmanager
+def outside_any_project() -> Iterator[Path]:
+    """A working folder in which uv reads the user's settings, but no project's `[tool.uv]`."""
+    with tempfile.TemporaryDirectory(prefix="wheelgate-") as folder:
+        # uv takes a project's settings from the nearest file above its working folder.
+        Path(folder, "uv.toml").touch()
+        yield Path(folder)
 
 
 @dataclass(frozen=True)
@@ -79,7 +90,5 @@ class Environment:
     ) -> Completed:
         argv = [find_uv_bin(), "--color", "never", *arguments]
         env = uv_variables(self.project)
-        with tempfile.TemporaryDirectory(prefix="wheelgate-") as folder:
-            # uv takes a project's settings from the nearest file above its working folder.
-            Path(folder, "uv.toml").touch()
-            return process.run(argv, cwd=Path(folder), env=env, step=step, timeout=timeout)
+        with outside_any_project() as folder:
+            return process.run(argv, cwd=folder, env=env, step=step, timeout=timeout)

@@ -8,30 +8,35 @@ import os
 import platform
 import shutil
 import sys
+import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging import tags
+from uv import find_uv_bin
 
-from wheelgate.config.targets import architecture
+from wheelgate.config.targets import PythonName, architecture
 from wheelgate.errors import Refusal
 from wheelgate.host import process
+from wheelgate.host.environments import outside_any_project
 
 _PROBE_SECONDS = 60
 _PROBE = """
-import json, os, platform, sys
+import json, os, platform, sys, sysconfig
 try:
     libc = os.confstr("CS_GNU_LIBC_VERSION") or ""
 except (AttributeError, ValueError, OSError):
     libc = ""
+no_gil = sysconfig.get_config_var("Py_GIL_DISABLED")
 print(json.dumps({
     "executable": sys.executable,
     "release": platform.python_version(),
     "implementation": sys.implementation.name,
-    "abiflags": getattr(sys, "abiflags", ""),
+    "abiflags": getattr(sys, "abiflags", "t" if no_gil else ""),
     "machine": platform.machine(),
     "glibc": libc.partition(" ")[2],
+    "soabi": sysconfig.get_config_var("SOABI") or "",
 }))
 """
 _MANYLINUX_ALIASES = {17: "manylinux2014", 12: "manylinux2010", 5: "manylinux1"}
@@ -49,14 +54,21 @@ class Interpreter:
     #: In the system's own spelling: aarch64.
     machine: str
     glibc: str
+    #: What the names of its extension modules say: pypy311-pp73.
+    soabi: str = ""
 
     def __str__(self) -> str:
-        return f"Python {self.version} on {self.machine}"
+        return f"Python {self.name} on {self.machine}"
 
     @property
     def version(self) -> str:
         """3.12"""
         return ".".join(self.release.split(".")[:2])
+
+    @property
+    def name(self) -> str:
+        """What settings and flags call it: 3.12, 3.14t or pypy3.11."""
+        return str(PythonName(self.implementation, self.version, "t" in self.abiflags))
 
     @property
     def arch(self) -> str:
@@ -66,19 +78,23 @@ class Interpreter:
     def is_foreign(self) -> bool:
         return self.arch != host_arch()
 
-    def is_cpython(self, version: str, arch: str) -> bool:
-        """Whether this is an ordinary CPython, with the GIL, of that version and architecture."""
-        ordinary = self.implementation == "cpython" and "t" not in self.abiflags
-        return ordinary and (self.version, self.arch) == (version, arch)
+    def matches(self, name: str, arch: str) -> bool:
+        return (self.name, self.arch) == (name, arch)
 
     def tags(self) -> list[tags.Tag]:
         """The tags of the wheels that it can install, best first."""
         numbers = [int(number) for number in self.version.split(".")]
-        name = "cp" + self.version.replace(".", "")
+        digits = self.version.replace(".", "")
         platforms = list(self._foreign_platforms() if self.is_foreign else tags.platform_tags())
+        if self.implementation == "pypy":
+            abi = "_".join(self.soabi.split("-")[:2])
+            return [
+                *tags.generic_tags(f"pp{digits}", [abi], platforms),
+                *tags.compatible_tags(numbers, "pp3", platforms),
+            ]
         return [
-            *tags.cpython_tags(numbers, [name + self.abiflags], platforms),
-            *tags.compatible_tags(numbers, name, platforms),
+            *tags.cpython_tags(numbers, [f"cp{digits}{self.abiflags}"], platforms),
+            *tags.compatible_tags(numbers, f"cp{digits}", platforms),
         ]
 
     def _foreign_platforms(self) -> Iterator[str]:
@@ -118,13 +134,15 @@ def probe(executable: Path) -> Interpreter | None:
 
 def current() -> Interpreter:
     """The Python that runs wheelgate."""
+    no_gil = sysconfig.get_config_var("Py_GIL_DISABLED")
     return Interpreter(
         executable=Path(sys.executable),
         release=platform.python_version(),
         implementation=sys.implementation.name,
-        abiflags=getattr(sys, "abiflags", ""),
+        abiflags=getattr(sys, "abiflags", "t" if no_gil else ""),
         machine=platform.machine(),
         glibc=platform.libc_ver()[1],
+        soabi=sysconfig.get_config_var("SOABI") or "",
     )
 
 
@@ -140,28 +158,49 @@ def active_python() -> Path:
     raise Refusal(f"there is no python {place}", hint="activate the project's environment")
 
 
-def find(version: str, arch: str | None = None) -> Interpreter | None:
-    """A proven CPython `version`, such as 3.12, for `arch` or else the host's. Fetches nothing."""
+def find(name: str, arch: str | None = None) -> Interpreter | None:
+    """The installed Python of that name (3.12, 3.14t, pypy3.11), for `arch` or else the host's.
+
+    Each candidate is run, to prove what it is. Nothing is downloaded.
+    """
     arch = arch or host_arch()
     running = current()
-    if running.is_cpython(version, arch):
+    if running.matches(name, arch):
         return running
-    for candidate in _candidates(version):
+    for candidate in _candidates(PythonName.parse(name)):
         found = probe(candidate)
-        if found and found.is_cpython(version, arch):
+        if found and found.matches(name, arch):
             return found
     return None
 
 
-def _candidates(version: str) -> Iterator[Path]:
+def programs_below(folder: Path, homes: str, python: PythonName) -> list[Path]:
+    """What may be `python` in the installations that the glob `homes` matches, newest first."""
+    names = ["python.exe"] if sys.platform == "win32" else [f"bin/{_program_name(python)}"]
+    if sys.platform == "win32" and python.free_threaded:
+        names.insert(0, f"{_program_name(python)}.exe")
+    found = [program for name in names for program in folder.glob(f"{homes}/{name}")]
+    # The longer path has the higher patch number: 3.9.10 and 3.9.9.
+    return sorted(found, key=lambda path: (len(str(path)), path), reverse=True)
+
+
+def _program_name(python: PythonName) -> str:
+    return str(python) if python.implementation == "pypy" else f"python{python}"
+
+
+def _candidates(python: PythonName) -> Iterator[Path]:
     pyenv = Path(os.environ.get("PYENV_ROOT") or os.path.expanduser("~/.pyenv"))
     # pyenv's shims are slow, and most of them only say that their version is not selected.
     folders = [each for each in os.get_exec_path() if each and Path(each) != pyenv / "shims"]
-    yield from _programs(f"python{version}", folders)
-    installed = pyenv.glob(f"versions/*/bin/python{version}")
-    yield from sorted(installed, key=lambda path: (len(str(path)), path), reverse=True)
-    yield from _managed_by_uv(version)
-    for name in ("python3", "python"):
+    is_pypy = python.implementation == "pypy"
+    yield from _programs(_program_name(python), folders)
+    # A hosted GitHub runner has one Python on PATH, and the others here.
+    if tool_cache := os.environ.get("RUNNER_TOOL_CACHE"):
+        homes = f"{'PyPy' if is_pypy else 'Python'}/{python.version}.*/*"
+        yield from programs_below(Path(tool_cache), homes, python)
+    yield from programs_below(pyenv, "versions/*", python)
+    yield from _managed_by_uv(python)
+    for name in ("pypy3", "pypy") if is_pypy else ("python3", "python"):
         yield from _programs(name, folders)
 
 
@@ -170,10 +209,9 @@ def _programs(name: str, folders: list[str]) -> Iterator[Path]:
     return (Path(program).absolute() for program in found if program)
 
 
-def _managed_by_uv(version: str) -> Iterator[Path]:
-    from uv import find_uv_bin
-
-    done = process.run([find_uv_bin(), "python", "dir", "--color", "never"], trusted=True)
-    if done.ok:
-        for home in sorted(Path(done.text.strip()).glob(f"cpython-{version}.*"), reverse=True):
-            yield home / ("python.exe" if sys.platform == "win32" else f"bin/python{version}")
+def _managed_by_uv(python: PythonName) -> list[Path]:
+    with outside_any_project() as folder:
+        argv = [find_uv_bin(), "python", "dir", "--color", "never"]
+        done = process.run(argv, cwd=folder, trusted=True)
+    homes = f"{python.implementation}-{python.version}.*"
+    return programs_below(Path(done.text.strip()), homes, python) if done.ok else []

@@ -7,7 +7,7 @@ from support.cells import ARCH, OTHER_ARCH
 from support.cli import wheelgate
 from support.repos import write
 from wheelgate.config.project import user_cache
-from wheelgate_ci.testing import fetching
+from wheelgate.host import fetching
 
 pytestmark = pytest.mark.integration
 

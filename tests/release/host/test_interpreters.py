@@ -36,6 +36,50 @@ def test_finds_a_python_that_uv_manages(programs, tmp_path):
     assert interpreters.find("3.77").executable == python
 
 
+@pytest.mark.parametrize(
+    ("name", "place", "facts"),
+    [
+        ("3.77", "tools/Python/3.77.1/x64/bin/python3.77", {}),
+        ("3.77t", "tools/Python/3.77.1/x64-freethreaded/bin/python3.77t", {"abiflags": "t"}),
+        ("pypy3.77", "tools/PyPy/3.77.1/x64/bin/pypy3.77", {"implementation": "pypy"}),
+        ("pypy3.77", "programs/pypy3", {"implementation": "pypy"}),
+        ("3.77t", "uv/cpython-3.77.1+freethreaded-linux/bin/python3.77t", {"abiflags": "t"}),
+    ],
+)
+def test_finds_each_kind_of_python(programs, tmp_path, monkeypatch, name, place, facts):
+    monkeypatch.setenv("RUNNER_TOOL_CACHE", str(tmp_path / "tools"))
+    python = fake_python(tmp_path / place, "3.77.1", **facts)
+    assert interpreters.find(name).executable == python
+
+
+def test_a_projects_uv_settings_do_not_hide_uvs_pythons(programs, tmp_path, monkeypatch):
+    python = fake_python(tmp_path / "uv/cpython-3.77.1-linux/bin/python3.77", "3.77.1")
+    (tmp_path / "pyproject.toml").write_text('[tool.uv]\nrequired-version = "==0.1.0"')
+    monkeypatch.delenv("UV_NO_CONFIG")
+    monkeypatch.chdir(tmp_path)
+    assert interpreters.find("3.77").executable == python
+
+
+@pytest.mark.parametrize(
+    ("name", "facts", "fits", "does_not"),
+    [
+        ("3.77t", {"abiflags": "t"}, "cp377-cp377t", "cp39-abi3"),
+        (
+            "pypy3.77",
+            {"implementation": "pypy", "soabi": "pypy377-pp73"},
+            "pp377-pypy377_pp73",
+            "cp377-cp377",
+        ),
+    ],
+)
+def test_each_kind_of_python_has_tags_of_its_own(programs, name, facts, fits, does_not):
+    for program in ("python3", "pypy3"):
+        fake_python(programs / program, "3.77.1", **facts)
+    kinds = {f"{tag.interpreter}-{tag.abi}" for tag in interpreters.find(name).tags()}
+    assert {fits, "py3-none"} <= kinds
+    assert does_not not in kinds
+
+
 def test_prefers_the_latest_patch_release(programs, tmp_path):
     for release in ("3.77.9", "3.77.10"):
         fake_python(tmp_path / f"pyenv/versions/{release}/bin/python3.77", release)

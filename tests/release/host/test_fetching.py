@@ -5,11 +5,10 @@ import subprocess
 
 import pytest
 
-from support.cells import ARCH, OTHER_ARCH, bare_host, fake_python, script
+from support.cells import OTHER_ARCH, bare_host, fake_python, script
 from wheelgate.errors import Refusal
+from wheelgate.host import fetching
 from wheelgate.host.emulation import MACHINES, Emulator
-from wheelgate_ci.testing import fetching
-from wheelgate_ci.testing.settings import Cell
 
 COPY = shutil.which("cp")
 
@@ -28,16 +27,16 @@ def micromamba_that_brings(programs, release):
 
 def test_a_missing_python_is_fetched_once(programs, tmp_path):
     micromamba = micromamba_that_brings(programs, "3.77.0")
-    fetched = fetching.obtain(Cell("3.77", ARCH), fetch=True)
+    fetched = fetching.obtain("3.77", fetch=True)
     assert fetched.executable.is_relative_to(tmp_path / "cache")
     micromamba.unlink()
-    assert fetching.obtain(Cell("3.77", ARCH), fetch=False) == fetched
+    assert fetching.obtain("3.77", fetch=False) == fetched
 
 
 def test_a_download_of_the_wrong_python_is_not_kept(programs, tmp_path):
     micromamba_that_brings(programs, "3.76.0")
     with pytest.raises(Refusal, match=r"does not run as Python 3\.77"):
-        fetching.obtain(Cell("3.77", ARCH), fetch=True)
+        fetching.obtain("3.77", fetch=True)
     assert not list((tmp_path / "cache/interpreters").iterdir())
 
 
