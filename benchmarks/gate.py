@@ -15,7 +15,7 @@ import tempfile
 import time
 from pathlib import Path
 
-from wheelgate.config.project import user_cache
+from wheelgate.host.cache import user_cache
 from wheelgate.host.environments import Environment
 
 ROOT = Path(__file__).resolve().parent.parent

@@ -8,7 +8,7 @@ import yaml
 
 from support.cli import wheelgate
 from support.repos import commit, git
-from wheelgate.config.project import user_cache
+from wheelgate.host.cache import user_cache
 
 FOLDER = "third_party/demo"
 BLOCK = "# BEGIN-INTERNAL\nHOST = 'db.corp.example'\n# END-INTERNAL\n"

@@ -6,8 +6,8 @@ from __future__ import annotations
 import hashlib
 from collections.abc import Sequence
 
-from wheelgate.config.project import user_cache
 from wheelgate.git.runner import Git
+from wheelgate.host.cache import user_cache
 from wheelgate.host.process import Completed
 from wheelgate_ci.forge.model import PullRequest
 from wheelgate_ci.review.history import History

@@ -15,10 +15,11 @@ from wheelgate.errors import Refusal, UsageError, suggestion
 from wheelgate.host import console, joblog, process
 from wheelgate.report.findings import NotChecked, Report, Table
 from wheelgate.report.rules import Problem, Rule
+from wheelgate.versions.settings import API_SINCE
 from wheelgate_ci.sanity.checks import RULES
 from wheelgate_ci.sanity.registry import FIXES
 from wheelgate_ci.sanity.repository import NotApplicable, Repository
-from wheelgate_ci.sanity.settings import API_SINCE, COMMANDS, SKIP, TIMEOUT
+from wheelgate_ci.sanity.settings import COMMANDS, SKIP, TIMEOUT
 
 _MOST_AT_ONCE = max(4, os.cpu_count() or 1)
 

@@ -13,7 +13,7 @@ from wheelgate_ci.sanity.repository import NotApplicable, Repository
 Evidence = TypeVar("Evidence")
 Fix = Callable[[Repository], object]
 
-RULES = RuleSet[Repository]("sanity")
+RULES = RuleSet[Repository]("sanity", hook="checkout")
 FIXES: dict[str, Fix] = {}
 
 

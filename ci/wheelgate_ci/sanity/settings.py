@@ -49,9 +49,6 @@ LAYERS = Setting(
 FILE_SIZE_LIMIT = Setting(
     "sanity.file-size-limit", values.size, values.size("1M"), "the largest file in the repository"
 )
-API_SINCE = Setting[Optional[str]](
-    "sanity.api-since", values.text, None, "the git ref whose public API must keep working"
-)
 COMMANDS = Setting[dict[str, tuple[str, ...]]](
     "sanity.commands",
     values.table_of(values.command),

@@ -11,6 +11,7 @@ from typing import Any
 
 from wheelgate.errors import Refusal
 from wheelgate.host import process
+from wheelgate.host.cache import project_cache
 from wheelgate.host.process import Argument, Completed
 from wheelgate_ci.sanity.repository import Repository
 from wheelgate_ci.sanity.settings import TIMEOUT
@@ -45,7 +46,7 @@ def run(
 
 
 def cache(repository: Repository, tool: str) -> Path:
-    folder = repository.settings.project.cache / tool
+    folder = project_cache(repository.settings.project) / tool
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

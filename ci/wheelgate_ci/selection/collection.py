@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
+from wheelgate.host.cache import project_cache
 from wheelgate.host.interpreters import active_python
 from wheelgate_ci.testing.results import NOTHING_COLLECTED, Results
 from wheelgate_ci.testing.session import Session
@@ -25,7 +26,7 @@ def collect(settings: Settings, shard: Shard | None) -> Results:
     python = active_python()
     program, *arguments = settings[COMMAND]
     argv = [str(python) if program == "python" else program, *arguments, *_OPTIONS]
-    cache = settings.project.cache / "collection"
+    cache = project_cache(settings.project) / "collection"
     path = os.pathsep.join([str(python.parent), *os.get_exec_path()])
     variables = {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
     done, results = Session(settings, argv, variables, cache, shard).run("collect")

@@ -14,9 +14,9 @@ import uuid
 from contextlib import suppress
 from pathlib import Path
 
-from wheelgate.config.project import user_cache
 from wheelgate.errors import Refusal
 from wheelgate.git.runner import Git
+from wheelgate.host.cache import user_cache
 from wheelgate.host.process import Completed
 from wheelgate_ci.sync.store import Store, plain_git_environment
 

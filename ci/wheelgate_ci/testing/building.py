@@ -18,6 +18,7 @@ from wheelgate.config.settings import Settings
 from wheelgate.dist.identity import sha256
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
+from wheelgate.host.cache import project_cache
 from wheelgate.host.interpreters import Interpreter
 from wheelgate_ci.testing.environment_cache import is_recent, kept_environment
 from wheelgate_ci.testing.wheels import NoWheel, best_for, open_wheel
@@ -67,7 +68,7 @@ class BuiltWheels:
         """Built from the sdist, unless that was done lately with the same bytes and variables."""
         variables = sorted(pair for pair in os.environ.items() if pair[0] not in _SHELL_VARIABLES)
         key = hashlib.sha256(ascii((sha256(self._sdist), interpreter, variables)).encode())
-        shelf = self._settings.project.cache / "wheels" / interpreter.version
+        shelf = project_cache(self._settings.project) / "wheels" / interpreter.version
         kept = shelf / key.hexdigest()[:32]
         folder = self._folder / interpreter.version
         folder.mkdir()

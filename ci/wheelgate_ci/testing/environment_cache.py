@@ -13,6 +13,7 @@ from pathlib import Path
 from filelock import FileLock, Timeout
 
 from wheelgate.config.project import Project
+from wheelgate.host.cache import project_cache
 from wheelgate.host.environments import Environment
 from wheelgate.host.interpreters import Interpreter
 
@@ -29,7 +30,7 @@ def kept_environment(
     project: Project, name: str, interpreter: Interpreter, purpose: object
 ) -> Iterator[Environment]:
     """The caller's alone. Made anew if `purpose` has changed or its last use was cut short."""
-    with _unused_folder(project.cache / "environments", name) as folder:
+    with _unused_folder(project_cache(project) / "environments", name) as folder:
         environment = Environment(folder, project)
         idle, busy = folder / "idle.txt", folder / "busy.txt"
         stamp = ascii((interpreter, purpose))

@@ -11,6 +11,7 @@ from pathlib import Path
 from wheelgate.config.settings import Settings
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
+from wheelgate.host.cache import project_cache
 from wheelgate.host.interpreters import Interpreter
 from wheelgate_ci.testing.environment import WheelEnvironment, installed
 from wheelgate_ci.testing.outcome import CellRun
@@ -32,7 +33,7 @@ class Request:
 
     def junit(self, cell: Cell) -> Path:
         project, chosen = self.settings.project, self.settings[JUNIT_DIR]
-        folder = project.root / chosen if chosen else project.cache / "junit"
+        folder = project.root / chosen if chosen else project_cache(project) / "junit"
         part = f"-{self.shard.number}of{self.shard.of}" if self.shard else ""
         return folder / f"{cell}{part}.xml"
 

@@ -7,7 +7,7 @@ from wheelgate.config.settings import Settings
 from wheelgate.config.targets import ARCHS
 from wheelgate.releasing.settings import BRANCHES
 from wheelgate.versions.origin import version_comes_from_git
-from wheelgate_ci.sanity.settings import API_SINCE
+from wheelgate.versions.settings import API_SINCE
 from wheelgate_ci.workflows.settings import RUNNERS
 from wheelgate_ci.workflows.steps import Data, Jobs, expression, literal, workflow
 

@@ -14,6 +14,7 @@ from wheelgate.config.project import Project, find_root
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, WheelgateError
 from wheelgate.host import console, joblog, process, redaction
+from wheelgate.host.cache import log_folder
 from wheelgate.report import reporter, text
 from wheelgate.report.findings import ERROR, Finding, Report
 
@@ -50,7 +51,7 @@ def execute(name: str, command: Command, args: argparse.Namespace) -> int:
 def _run(name: str, command: Command, args: argparse.Namespace) -> Report | None:
     project = Project.find() if command.reads_project else Project(find_root())
     if command.job:
-        joblog.begin(name, project.log_folder)
+        joblog.begin(name, log_folder(project))
     module = importlib.import_module(command.module)
     report: Report | None = module.run(args, Settings(project, args))
     return report

@@ -14,6 +14,7 @@ from wheelgate.config import plugins, values
 from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
 from wheelgate.host import console, joblog
+from wheelgate.host.cache import log_folder
 from wheelgate.report.reporter import SCHEMA
 
 _RESULTS = {True: ("PASS", "green"), False: ("FAIL", "red"), None: ("UNFINISHED", "yellow")}
@@ -32,7 +33,7 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
     jobs = [name for name, command in plugins.load("commands").items() if command.job]
     if args.job and args.job not in jobs:
         raise UsageError(f"no job is named {args.job}", hint=f"the jobs are {', '.join(jobs)}")
-    runs = (run for run in joblog.runs(settings.project.log_folder) if args.job in (None, run.job))
+    runs = (run for run in joblog.runs(log_folder(settings.project)) if args.job in (None, run.job))
     if args.failed:
         runs = (_failed_steps(run) for run in runs if not run.ok)
     chosen = list(islice(runs, args.last))[::-1]

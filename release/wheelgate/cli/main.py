@@ -7,8 +7,9 @@ import argparse
 import importlib
 import io
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from importlib.metadata import version
+from typing import Any
 
 from wheelgate.cli.commands import Command
 from wheelgate.config import plugins
@@ -30,8 +31,28 @@ def main(argv: Sequence[str] | None = None) -> int:
     return execute(args.command, commands[args.command], args)
 
 
+class _Parser(argparse.ArgumentParser):
+    """Remembers its subcommands, which argparse does not give back."""
+
+    subcommands: Mapping[str, _Parser] = {}
+
+    def add_subparsers(self, **options: Any) -> Any:
+        action = super().add_subparsers(**options)
+        self.subcommands = action.choices
+        return action
+
+    def add_format(self) -> None:
+        """Give `--format` to this command, or to each of its subcommands."""
+        for subcommand in self.subcommands.values():
+            subcommand.add_format()
+        if not self.subcommands:
+            self.add_argument(
+                "--format", choices=["text", "json"], default="text", help="how to write the report"
+            )
+
+
 def _parser(commands: dict[str, Command], called: str | None) -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
+    parser = _Parser(
         prog="wheelgate",
         description="From pull request to published wheel.",
         epilog="Exit status: 0 passed, 1 failed or refused, 2 wrong usage or settings.",
@@ -43,17 +64,5 @@ def _parser(commands: dict[str, Command], called: str | None) -> argparse.Argume
         if name == called:
             importlib.import_module(command.module).configure(subparser)
             if command.job:
-                _add_format(subparser)
+                subparser.add_format()
     return parser
-
-
-def _add_format(parser: argparse.ArgumentParser) -> None:
-    """Give `--format` to a command, or to each of its subcommands."""
-    nested = [each for each in parser._actions if isinstance(each, argparse._SubParsersAction)]
-    for action in nested:
-        for subparser in action.choices.values():
-            _add_format(subparser)
-    if not nested:
-        parser.add_argument(
-            "--format", choices=["text", "json"], default="text", help="how to write the report"
-        )

@@ -25,12 +25,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
 def catalogue() -> list[dict[str, Any]]:
     of_models = [
         _entry(rule.name, rules.title, rule.severity, rule.doc, rule.needs)
-        for rules in plugins.declared("rules", RuleSet)
+        for rules in plugins.declared("catalogue", RuleSet)
         for rule in rules
     ]
     of_steps = [
         _entry(name, steps.title, severity, doc)
-        for steps in plugins.declared("rules", StepRules)
+        for steps in plugins.declared("catalogue", StepRules)
         for severity, docs in ((ERROR, steps.errors), (WARNING, steps.warnings))
         for name, doc in docs.items()
     ]

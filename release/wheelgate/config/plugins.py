@@ -5,8 +5,10 @@ from __future__ import annotations
 
 import sys
 from functools import cache
-from importlib.metadata import entry_points
+from importlib.metadata import EntryPoint, entry_points
 from typing import Any, TypeVar
+
+from wheelgate.errors import UsageError
 
 T = TypeVar("T")
 
@@ -18,7 +20,17 @@ def load(group: str) -> dict[str, Any]:
         found = entry_points(group=f"wheelgate.{group}")
     else:
         found = entry_points().get(f"wheelgate.{group}", ())
-    return {entry.name: entry.load() for entry in found}
+    return {entry.name: _loaded(entry) for entry in found}
+
+
+def _loaded(entry: EntryPoint) -> Any:
+    try:
+        return entry.load()
+    except Exception as error:
+        raise UsageError(
+            f"cannot load {entry.value}, an entry point of {entry.group}: {error!r}",
+            hint="upgrade or uninstall the package that has it",
+        ) from error
 
 
 def declared(group: str, kind: type[T]) -> list[T]:

@@ -1,17 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The project that a command works on: its root, its pyproject.toml, and its place in the cache."""
+"""The project that a command works on: its folder and its pyproject.toml."""
 
 from __future__ import annotations
 
-import hashlib
-import os
 import sys
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
-
-from platformdirs import user_cache_path
 
 from wheelgate.errors import UsageError
 
@@ -30,12 +26,6 @@ def parse_toml(content: bytes, source: str) -> dict[str, Any]:
         raise UsageError(f"{source} is not UTF-8: {error}", hint="save it as UTF-8") from None
     except tomllib.TOMLDecodeError as error:
         raise UsageError(f"{source} is not valid TOML: {error}") from None
-
-
-def user_cache() -> Path:
-    """Where interpreters, environments and logs are kept, outside every project."""
-    chosen = os.environ.get("WHEELGATE_CACHE_DIR")
-    return Path(chosen).absolute() if chosen else user_cache_path("wheelgate")
 
 
 @dataclass(frozen=True)
@@ -72,16 +62,6 @@ class Project:
             if not isinstance(table, dict):
                 raise UsageError(f"{dotted} in pyproject.toml must be a table")
         return table
-
-    @property
-    def cache(self) -> Path:
-        """This project's own folder in the user cache. It may not exist yet."""
-        digest = hashlib.sha256(os.fsencode(self.root)).hexdigest()[:12]
-        return user_cache() / "projects" / f"{self.root.name}-{digest}"
-
-    @property
-    def log_folder(self) -> Path:
-        return self.cache / "log"
 
 
 def _holds_project(folder: Path) -> bool:

@@ -12,10 +12,10 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from wheelgate.config.project import user_cache
 from wheelgate.config.targets import PythonName
 from wheelgate.errors import Refusal
 from wheelgate.host import console, interpreters, process
+from wheelgate.host.cache import user_cache
 from wheelgate.host.emulation import MACHINES, Emulator
 from wheelgate.host.environments import outside_any_project
 from wheelgate.host.interpreters import Interpreter

@@ -11,9 +11,10 @@ import traceback
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from typing import Generic, TypeVar, Union
+from typing import Any, Generic, TypeVar, Union
 
-from wheelgate.errors import WheelgateError
+from wheelgate.config import plugins
+from wheelgate.errors import UsageError, WheelgateError
 from wheelgate.host import joblog
 from wheelgate.report.findings import ERROR, Finding, NotChecked, Report, Severity
 
@@ -96,11 +97,34 @@ class Rule(Generic[Model]):
         )
 
 
-class RuleSet(Generic[Model]):
-    """The rules that judge one kind of model, in the order of their definition."""
+@dataclass(frozen=True)
+class PluginRule(Generic[Model]):
+    """Another package's rule, as `wheelgate.api` makes it, for the set that has this hook."""
 
-    def __init__(self, title: str) -> None:
+    hook: str
+    rule: Rule[Model]
+
+
+def _plugin_rules(hook: str) -> Iterator[tuple[str, Rule[Any]]]:
+    """Each installed plug-in's rules for `hook`, with the name of the plug-in."""
+    for plugin, module in plugins.load("rules").items():
+        found = [each for each in vars(module).values() if isinstance(each, PluginRule)]
+        if not found:
+            # Whatever it meant to check would never run.
+            message = f"the plug-in {plugin} defines no rule with wheelgate.api"
+            raise UsageError(message, hint="see docs/plugins.md, or uninstall the plug-in")
+        yield from ((plugin, each.rule) for each in found if each.hook == hook)
+
+
+class RuleSet(Generic[Model]):
+    """The rules that judge one kind of model, in the order of their definition.
+
+    A set that names a `hook` also holds the rules that installed plug-ins have for that hook.
+    """
+
+    def __init__(self, title: str, hook: str | None = None) -> None:
         self.title = title
+        self._hook = hook
         self._rules: dict[str, Rule[Model]] = {}
 
     def __iter__(self) -> Iterator[Rule[Model]]:
@@ -115,6 +139,11 @@ class RuleSet(Generic[Model]):
 
         for name in self._rules:
             place(name)
+        for plugin, rule in _plugin_rules(self._hook) if self._hook else ():
+            if rule.name in ordered:
+                message = f"the plug-in {plugin} has a rule named {rule.name}, which is taken"
+                raise UsageError(message, hint="rename the rule, or uninstall the plug-in")
+            ordered[rule.name] = rule
         return iter(ordered.values())
 
     def rule(

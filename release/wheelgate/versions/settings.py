@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
-"""How a version is spelled as a tag."""
+"""The settings that name points in a project's history."""
 
 from __future__ import annotations
 
 import re
+from typing import Optional
 
 from wheelgate.config import values
 from wheelgate.config.settings import Setting
@@ -22,3 +23,6 @@ def _tag_pattern(value: object) -> str:
 
 
 TAG = Setting("release.tag", _tag_pattern, USUAL_TAG, "the name of a release's tag")
+API_SINCE = Setting[Optional[str]](
+    "sanity.api-since", values.text, None, "the git ref whose public API must keep working"
+)

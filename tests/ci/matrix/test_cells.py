@@ -14,6 +14,7 @@ from support.cli import wheelgate
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
 from wheelgate.host import interpreters
+from wheelgate.host.cache import project_cache
 from wheelgate.host.emulation import Emulator
 from wheelgate_ci.testing.environment import project_environment
 
@@ -163,7 +164,7 @@ def test_environments_in_use_are_not_shared_and_an_unchanged_wheel_is_not_rebuil
     demo.write({"demo/__init__.py": ""})
     settings = Settings(Project.at(demo.root))
     with project_environment(settings) as first:
-        (kept,) = settings.project.cache.glob("wheels/*/*/*.whl")
+        (kept,) = project_cache(settings.project).glob("wheels/*/*/*.whl")
         built_at = kept.stat().st_mtime_ns
         with project_environment(settings) as second:
             assert first.root != second.root

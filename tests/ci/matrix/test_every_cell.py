@@ -6,8 +6,8 @@ import pytest
 from support.cells import ARCH, OTHER_ARCH
 from support.cli import wheelgate
 from support.repos import write
-from wheelgate.config.project import user_cache
 from wheelgate.host import fetching
+from wheelgate.host.cache import user_cache
 
 pytestmark = pytest.mark.integration
 

@@ -9,7 +9,7 @@ import pytest
 
 from support.repos import commit, git
 from support.sync import FOLDER, script
-from wheelgate.config.project import user_cache
+from wheelgate.host.cache import user_cache
 from wheelgate_ci.sync.remote import Remote
 
 pytestmark = pytest.mark.slow

@@ -5,6 +5,7 @@ from support.cli import wheelgate
 from support.repos import write
 from wheelgate.config.project import Project
 from wheelgate.host import joblog, process
+from wheelgate.host.cache import log_folder
 
 FORMAT_1 = b"""\
 {"kind": "run", "format": 1, "job": "build", "started": "2026-01-02T03:04:05+00:00"}
@@ -15,7 +16,7 @@ FORMAT_1 = b"""\
 
 @pytest.fixture
 def folder(tmp_path):
-    return Project.find(tmp_path).log_folder
+    return log_folder(Project.find(tmp_path))
 
 
 def log_run(folder, job, *scripts):

@@ -12,6 +12,7 @@ from support.indexes import PASSWORD, FaultyIndex, hang_up, reply, serving
 from support.repos import commit, git, write
 from support.wheels import make_sdist, make_wheel, metadata
 from wheelgate.config.project import Project
+from wheelgate.host.cache import log_folder
 
 pytestmark = pytest.mark.slow
 WHEEL, SDIST = "demo-1.0-py3-none-any.whl", "demo-1.0.tar.gz"
@@ -272,7 +273,7 @@ def test_an_echoed_secret_reaches_neither_output_nor_log(
 
     index.upload_faults = [partial(echo, 500), partial(echo, 403)]
     output = publish().output
-    log = "".join(path.read_text() for path in Project(tmp_path).log_folder.iterdir())
+    log = "".join(path.read_text() for path in log_folder(Project(tmp_path)).iterdir())
     assert index.passwords == {password}
     for text in (output, log):
         assert "bad password *** in ***" in text

@@ -15,10 +15,11 @@ from wheelgate.errors import Refusal, UsageError
 from wheelgate.git.runner import Git
 from wheelgate.host.process import Argument
 from wheelgate.report.rules import Problem
+from wheelgate.versions.settings import API_SINCE
 from wheelgate_ci.sanity import tools
 from wheelgate_ci.sanity.registry import check
 from wheelgate_ci.sanity.repository import NotApplicable, Repository
-from wheelgate_ci.sanity.settings import API_SINCE, SOURCES
+from wheelgate_ci.sanity.settings import SOURCES
 from wheelgate_ci.sanity.sources import Source, locate
 
 _PROBE = "wheelgate_ci.sanity.probes.api_breaks"

@@ -73,7 +73,7 @@ class Outcome:
 
 
 RELEASE = RuleSet[Release]("verify: the set of files")
-WHEEL = RuleSet[Wheel]("verify: a wheel")
+WHEEL = RuleSet[Wheel]("verify: a wheel", hook="wheel")
 CODE = RuleSet[Code]("verify: code and binaries")
 INSTALL = RuleSet[Trials]("verify: installing")
 SDIST = RuleSet[Source]("verify: the sdist")
