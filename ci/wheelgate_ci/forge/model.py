@@ -40,6 +40,10 @@ class PullRequest:
     def ref(self) -> str:
         return f"refs/pull/{self.number}/head"
 
+    @property
+    def base_ref(self) -> str:
+        return f"refs/heads/{self.base}"
+
     def has_label(self, name: str) -> bool:
         return name.lower() in self.labels
 

@@ -7,7 +7,7 @@ import re
 from collections.abc import Iterable
 from dataclasses import dataclass
 
-from wheelgate_ci.review.history import Commit
+from wheelgate.git.objects import Commit
 
 _SIGN_OFF = re.compile(r"^signed-off-by:[^<\n]*<([^<>\n]+)>", re.IGNORECASE | re.MULTILINE)
 _PRIVATE_ADDRESS = re.compile(r"(?:\d+\+)?([^@+]+)@users\.noreply\.github\.com", re.IGNORECASE)
@@ -37,13 +37,13 @@ class Signers:
 
     def wrote(self, commit: Commit) -> bool:
         # Anyone can write a signer's login where git expects an address.
-        by_address = "@" in commit.address and self.has(commit.address)
+        by_address = "@" in commit.author.address and self.has(commit.author.address)
         return by_address or self.has(login_of(commit) or "")
 
 
 def login_of(commit: Commit) -> str | None:
     """The author's login, if the commit has the private address that GitHub gives each account."""
-    found = _PRIVATE_ADDRESS.fullmatch(commit.address)
+    found = _PRIVATE_ADDRESS.fullmatch(commit.author.address)
     return found[1].lower() if found else None
 
 
@@ -52,7 +52,7 @@ def people(commits: Iterable[Commit]) -> list[Commit]:
     seen: set[str] = set()
     first = []
     for commit in commits:
-        identity = {commit.name.lower(), f"<{commit.address.lower()}>"}
+        identity = {commit.author.name.lower(), f"<{commit.author.address.lower()}>"}
         if not identity & seen:
             first.append(commit)
         seen |= identity
@@ -60,4 +60,4 @@ def people(commits: Iterable[Commit]) -> list[Commit]:
 
 
 def is_signed_off(commit: Commit) -> bool:
-    return commit.address.lower() in map(str.lower, _SIGN_OFF.findall(commit.message))
+    return commit.author.address.lower() in map(str.lower, _SIGN_OFF.findall(commit.text))

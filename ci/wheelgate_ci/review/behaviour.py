@@ -10,11 +10,11 @@ import sys
 import warnings
 from collections.abc import Iterator, Mapping, Sequence
 
-from wheelgate_ci.review.history import Change, History
+from wheelgate.git.objects import FileChange, TreeEntry
+from wheelgate.git.store import ObjectStore
 
-# These two bound the memory that a pull request can take. A larger file counts as changed.
+# This bounds the memory that a pull request can take. A larger file counts as changed.
 _LARGEST_COMPARED = 1 << 20
-_CHANGES_AT_ONCE = 100
 
 _PROSE = re.compile(
     r"\.(md|markdown|rst|adoc)$|(^|/)(readme|changes|changelog|news|contributing)(\.txt)?$",
@@ -27,14 +27,14 @@ def is_prose(path: str) -> bool:
     return bool(_PROSE.search(path))
 
 
-def cosmetic_changes(history: History, changes: Sequence[Change]) -> Iterator[Change]:
-    """Those of `changes` that leave what their file does as it was."""
-    textual = [change for change in changes if not change.is_binary]
-    for start in range(0, len(textual), _CHANGES_AT_ONCE):
-        batch = textual[start : start + _CHANGES_AT_ONCE]
-        ids = [version.blob for change in batch for version in change.versions]
-        blobs = history.blobs(ids, _LARGEST_COMPARED)
-        yield from (change for change in batch if _is_cosmetic(change, blobs))
+def cosmetic_changes(store: ObjectStore, changes: Sequence[FileChange]) -> Iterator[FileChange]:
+    """Of these changes to text files, those that leave what the file does as it was."""
+    sizes = store.sizes([entry.id for change in changes for entry in _entries(change)])
+    comparable = [change for change in changes if _is_comparable(change, sizes)]
+    contents = store.contents([entry for each in comparable for entry in (each.old, each.new)])
+    for change in comparable:
+        if does_the_same(change.path, next(contents), next(contents)):
+            yield change
 
 
 def does_the_same(path: str, old: bytes, new: bytes) -> bool:
@@ -49,12 +49,15 @@ def does_the_same(path: str, old: bytes, new: bytes) -> bool:
     return _filled_lines(old) == _filled_lines(new)
 
 
-def _is_cosmetic(change: Change, blobs: Mapping[str, bytes]) -> bool:
-    modes = {version.mode for version in change.versions}
-    if len(modes) > 1 or any(version.blob not in blobs for version in change.versions):
-        return False
-    old, new = (blobs[version.blob] if version else b"" for version in (change.old, change.new))
-    return does_the_same(change.path, old, new)
+def _entries(change: FileChange) -> list[TreeEntry]:
+    return [entry for entry in (change.old, change.new) if entry]
+
+
+def _is_comparable(change: FileChange, sizes: Mapping[str, int]) -> bool:
+    """Whether both sides are small files of the same mode. A submodule has no size."""
+    entries = _entries(change)
+    are_small = all(entry.id in sizes and sizes[entry.id] <= _LARGEST_COMPARED for entry in entries)
+    return are_small and len({entry.mode for entry in entries}) == 1
 
 
 def _syntax(source: bytes) -> str:

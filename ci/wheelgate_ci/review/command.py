@@ -10,10 +10,10 @@ from pathlib import Path
 from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
 from wheelgate.git.runner import Git
+from wheelgate.git.store import ObjectStore
 from wheelgate.report.findings import Report
 from wheelgate_ci.forge import connection
 from wheelgate_ci.review import rules
-from wheelgate_ci.review.history import History
 from wheelgate_ci.review.policy import Policy, decode
 from wheelgate_ci.review.submission import Cover, Submission
 
@@ -57,8 +57,8 @@ def _check(args: argparse.Namespace) -> Report:
     cover = Cover(author, args.title, None if args.body_file is None else _body(args.body_file))
     checkout = Git(Path.cwd())
     base, head = checkout.commit(args.base), checkout.commit(args.head)
-    history = History.of(checkout)
-    submission = Submission.read(history, base, head, cover, Policy.read(history, base))
+    store = ObjectStore.of(checkout)
+    submission = Submission.read(store, base, head, cover, Policy.read(store, base))
 
     report = rules.judge(submission)
     report.fields.update(labels=submission.labels, reviewers=submission.owners)

@@ -13,10 +13,10 @@ from pathspec import GitIgnoreSpec
 from wheelgate.config.project import Project, parse_toml
 from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
+from wheelgate.git.store import ObjectStore
 from wheelgate_ci.review import codeowners, description
 from wheelgate_ci.review.agreement import Signers
 from wheelgate_ci.review.codeowners import CodeOwners
-from wheelgate_ci.review.history import History
 from wheelgate_ci.review.settings import CLA, COMPONENTS, DCO, SOURCES, TESTS
 
 _PYPROJECT = "pyproject.toml"
@@ -34,14 +34,14 @@ class Policy:
     tests: GitIgnoreSpec
 
     @classmethod
-    def read(cls, history: History, base: str) -> Policy:
-        templates = list(filter(description.TEMPLATE_PATH.fullmatch, history.paths(base)))
-        files = history.files(base, [_PYPROJECT, *codeowners.LOCATIONS, *templates])
+    def read(cls, store: ObjectStore, base: str) -> Policy:
+        templates = list(filter(description.TEMPLATE_PATH.fullmatch, store.entries(base)))
+        files = store.files(base, [_PYPROJECT, *codeowners.LOCATIONS, *templates])
         settings = _settings(files.get(_PYPROJECT, b""))
         owners = [path for path in codeowners.LOCATIONS if path in files]
         return cls(
             settings,
-            _signers(history, base, settings[CLA]),
+            _signers(store, base, settings[CLA]),
             CodeOwners.parse(_text(files, owners[0])) if owners else CodeOwners(),
             [_text(files, path) for path in templates if path in files],
             {name: _spec(COMPONENTS.key, each) for name, each in settings[COMPONENTS].items()},
@@ -75,12 +75,12 @@ def _settings(pyproject: bytes) -> Settings:
         raise UsageError(f"in the base: {error.message}", hint=error.hint) from None
 
 
-def _signers(history: History, base: str, cla: str | None) -> Signers | None:
+def _signers(store: ObjectStore, base: str, cla: str | None) -> Signers | None:
     if cla in (None, DCO):
         return None
     # Normalised as if from the root, no path leads out of the repository.
     path = posixpath.normpath("/" + str(cla).replace("\\", "/")).lstrip("/")
-    files = history.files(base, [path])
+    files = store.files(base, [path])
     return Signers.parse(_text(files, path)) if files else None
 
 

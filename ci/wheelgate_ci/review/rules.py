@@ -5,12 +5,12 @@ from __future__ import annotations
 
 from collections.abc import Iterator
 
+from wheelgate.git.objects import Commit
 from wheelgate.report.findings import WARNING, NotChecked, Report
 from wheelgate.report.rules import Problem, RuleSet, Skip, Verdict
 from wheelgate_ci.review import agreement, behaviour
 from wheelgate_ci.review.agreement import Signers
 from wheelgate_ci.review.description import own_words, words
-from wheelgate_ci.review.history import Commit
 from wheelgate_ci.review.settings import CLA, DCO, DESCRIPTION_WORDS
 from wheelgate_ci.review.submission import Submission
 
@@ -70,7 +70,7 @@ def _signatures(submission: Submission, signers: Signers, file: str) -> Iterator
     unknown = [commit for commit in submission.commits if not signers.wrote(commit)]
     if not signers.has(author):
         if unknown or not submission.commits:
-            addresses = sorted({commit.address for commit in unknown})
+            addresses = sorted({commit.author.address for commit in unknown})
             yield Problem(f"{file} does not list {' or '.join([author, *addresses])}", hint=hint)
         return
     # git cannot tell which address is the login's, so the signature stands for one person.
@@ -84,7 +84,7 @@ def _signatures(submission: Submission, signers: Signers, file: str) -> Iterator
 
 
 def _identity(commit: Commit) -> str:
-    return f"{commit.name} <{commit.address}>"
+    return f"{commit.author.name} <{commit.author.address}>"
 
 
 @rule("description")
@@ -147,8 +147,8 @@ def cosmetic(submission: Submission) -> Iterator[Verdict]:
         yield Problem("the pull request changes no file", hint="commit the change first")
         return
     change, *others = submission.changes
-    is_edit = change.old and change.new and change.old.path == change.new.path
-    is_one_liner = is_edit and not others and max(change.added, change.deleted) == 1
+    is_edit = change.old and change.new and not change.renamed_from
+    is_one_liner = is_edit and not others and max(submission.lines.get(change.path, [0])) == 1
     if is_one_liner and (change in submission.cosmetic or behaviour.is_prose(change.path)):
         yield Problem(
             "the one line that changes alters no behaviour",

@@ -3,12 +3,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
+from wheelgate.errors import Refusal, UsageError
+from wheelgate.git.diffs import LineCount
+from wheelgate.git.objects import Commit, FileChange
+from wheelgate.git.store import ObjectStore
 from wheelgate_ci.review import behaviour, codeowners
-from wheelgate_ci.review.history import Change, Commit, History
 from wheelgate_ci.review.policy import Policy
 
 #: Each label, with the fewest added and deleted lines that earn it.
@@ -28,32 +31,40 @@ class Cover:
 class Submission:
     cover: Cover
     policy: Policy
+    #: What the head adds to the base, oldest first, without merges.
     commits: Sequence[Commit]
-    changes: Sequence[Change]
+    changes: Sequence[FileChange]
+    #: The lines added and deleted in each changed text file.
+    lines: Mapping[str, LineCount]
     #: Of the changes that a rule asks about, those that alter no behaviour.
-    cosmetic: frozenset[Change]
+    cosmetic: frozenset[FileChange]
 
     @classmethod
     def read(
-        cls, history: History, base: str, head: str, cover: Cover, policy: Policy
+        cls, store: ObjectStore, base: str, head: str, cover: Cover, policy: Policy
     ) -> Submission:
-        changes = history.changes(history.fork_point(base, head), head)
+        old, new = store.trees([_fork_point(store, base, head), head])
+        changes, lines = store.diff(old, new, renames=True), store.line_counts(old, new)
         asked_about = [
             change
             for change in changes
-            if len(changes) == 1 or policy.is_source(change.path) or policy.is_test(change.path)
+            if change.path in lines
+            and (len(changes) == 1 or policy.is_source(change.path) or policy.is_test(change.path))
         ]
-        cosmetic = frozenset(behaviour.cosmetic_changes(history, asked_about))
-        return cls(cover, policy, history.commits(base, head), changes, cosmetic)
+        cosmetic = frozenset(behaviour.cosmetic_changes(store, asked_about))
+        commits = store.log("--no-merges", "--reverse", head, f"^{base}")
+        return cls(cover, policy, commits, changes, lines, cosmetic)
 
     @cached_property
     def paths(self) -> list[str]:
         """A file that moves concerns both the place it leaves and the place it goes to."""
-        return sorted({version.path for change in self.changes for version in change.versions})
+        return sorted(
+            {path for each in self.changes for path in (each.path, each.renamed_from) if path}
+        )
 
     @cached_property
     def labels(self) -> list[str]:
-        lines = sum(change.added + change.deleted for change in self.changes)
+        lines = sum(count.added + count.deleted for count in self.lines.values())
         size = [label for label, fewest in SIZES.items() if lines >= fewest][-1]
         touched = [
             component_label(name)
@@ -66,9 +77,20 @@ class Submission:
     def owners(self) -> list[str]:
         """The owners of the changed files, but for the author."""
         owners = (owner for path in self.paths for owner in self.policy.owners.of(path))
-        addresses = filter(codeowners.is_address, (commit.address for commit in self.commits))
+        addresses = filter(
+            codeowners.is_address, (commit.author.address for commit in self.commits)
+        )
         return codeowners.distinct(owners, but=[self.cover.author, *addresses])
 
 
 def component_label(name: str) -> str:
     return f"comp:{name}"
+
+
+def _fork_point(store: ObjectStore, base: str, head: str) -> str:
+    if found := store.merge_base(base, head):
+        return found
+    message = "the pull request shares no commit with its base"
+    if store.git.is_shallow:
+        raise UsageError(f"{message} in this shallow clone", hint="run `git fetch --unshallow`")
+    raise Refusal(message, hint="start the branch from the base")

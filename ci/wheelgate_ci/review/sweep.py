@@ -14,7 +14,7 @@ from wheelgate_ci.forge.api import Unavailable
 from wheelgate_ci.forge.client import Forge
 from wheelgate_ci.forge.model import READY_LABEL, TRIAGE_STATUS, PullRequest
 from wheelgate_ci.review.editor import Editor
-from wheelgate_ci.review.mirror import Mirror
+from wheelgate_ci.review.fetching import PullFetcher
 from wheelgate_ci.review.policy import Policy
 from wheelgate_ci.review.reviewers import Roster
 from wheelgate_ci.review.stages import Stage
@@ -39,7 +39,7 @@ def sweep(forge: Forge, number: int | None, *, dry_run: bool) -> Report:
     pulls = open_pulls if named is None else [named] if named.is_open else []
     report, outcomes = Report(), []
     if pulls:
-        run = _Sweep(forge, open_pulls, Mirror(pulls[0].clone_url, forge.git_header), dry_run)
+        run = _Sweep(forge, open_pulls, PullFetcher(pulls[0].clone_url, forge.git_header), dry_run)
         outcomes = [run.triage(pull, report) for pull in run.fetch(pulls)]
         rows = [
             (f"#{each.number}", each.stage, "; ".join(each.actions) or "nothing")
@@ -59,23 +59,23 @@ class _HeadMoved(Refusal):
 
 class _Sweep:
     def __init__(
-        self, forge: Forge, open_pulls: Sequence[PullRequest], mirror: Mirror, dry_run: bool
+        self, forge: Forge, open_pulls: Sequence[PullRequest], fetcher: PullFetcher, dry_run: bool
     ) -> None:
-        self._forge, self._open_pulls, self._mirror = forge, open_pulls, mirror
+        self._forge, self._open_pulls, self._fetcher = forge, open_pulls, fetcher
         self._editor = partial(Editor, forge, dry_run=dry_run, new_labels=set())
         self._roster = Roster(forge, open_pulls)
-        self._policy = cache(partial(Policy.read, self._mirror.history))
+        self._policy = cache(partial(Policy.read, self._fetcher.mirror))
         self._is_cut_off = False
 
     def fetch(self, pulls: Sequence[PullRequest]) -> list[PullRequest]:
         """`pulls`, with their commits in the mirror. Any that moved meanwhile is read again."""
         current = {pull.number: pull for pull in pulls}
-        self._mirror.fetch(pulls)
+        self._fetcher.fetch(pulls)
         for seconds in _SETTLING_SECONDS:
-            if moved := list(filter(self._mirror.disagrees, current.values())):
+            if moved := list(filter(self._fetcher.has_other_head, current.values())):
                 sleep(seconds)
                 again = [self._forge.pull_request(pull.number) for pull in moved]
-                self._mirror.fetch(again)
+                self._fetcher.fetch(again)
                 current.update((pull.number, pull) for pull in again)
         return list(current.values())
 
@@ -112,11 +112,11 @@ class _Sweep:
 
     def _judge(self, editor: Editor) -> Triage:
         pull = editor.pull
-        base, head = self._mirror.base(pull), pull.head
-        if self._mirror.disagrees(pull):
+        base, head = self._fetcher.base(pull), pull.head
+        if self._fetcher.has_other_head(pull):
             raise _HeadMoved
         cover = Cover(pull.author, pull.title, pull.body)
-        submission = Submission.read(self._mirror.history, base, head, cover, self._policy(base))
+        submission = Submission.read(self._fetcher.mirror, base, head, cover, self._policy(base))
         triage = Triage(editor, self._roster, submission)
         turns_ready = triage.standing.stage is Stage.READY and not pull.has_label(READY_LABEL)
         # After a wait for the rate limit, what we know of the head may be an hour old.

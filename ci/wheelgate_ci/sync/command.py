@@ -15,8 +15,8 @@ from wheelgate_ci.forge import connection
 from wheelgate_ci.sync import status
 from wheelgate_ci.sync.config import Config, full_ref, load
 from wheelgate_ci.sync.export import exporter
+from wheelgate_ci.sync.history.pair import Pair
 from wheelgate_ci.sync.importing import importer, pulls
-from wheelgate_ci.sync.pair import Pair
 
 
 def configure(parser: argparse.ArgumentParser) -> None:

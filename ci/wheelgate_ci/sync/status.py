@@ -7,12 +7,13 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from wheelgate.errors import Refusal
+from wheelgate.git.objects import short, subject
 from wheelgate.report.findings import WARNING, Finding, NotChecked, Report, Table
 from wheelgate_ci.forge.model import READY_LABEL
-from wheelgate_ci.sync import trailers, waiting
+from wheelgate_ci.sync.content import trailers
 from wheelgate_ci.sync.export import exporter
-from wheelgate_ci.sync.objects import short, subject
-from wheelgate_ci.sync.pair import Pair
+from wheelgate_ci.sync.history import waiting
+from wheelgate_ci.sync.history.pair import Pair
 
 if TYPE_CHECKING:
     from wheelgate_ci.forge.client import Forge
@@ -60,7 +61,7 @@ def _ready_pulls(pair: Pair, forge: Forge) -> list[Waiting]:
     return [
         _entry(pull.ref, pull.head, pull.title)
         for pull in forge.open_pull_requests()
-        if f"refs/heads/{pull.base}" == pair.config.public.ref
+        if pull.base_ref == pair.config.public.ref
         and (pull.ref, pull.head) not in imported
         and forge.is_ready(pull)
     ]
@@ -69,7 +70,7 @@ def _ready_pulls(pair: Pair, forge: Forge) -> list[Waiting]:
 def _unasked(pair: Pair) -> list[NotChecked]:
     """Git alone sees the heads of pull requests, but not which are open or ready."""
     imported = _imported(pair)
-    merged = set(pair.public.words("rev-list", pair.public_tip) if pair.public_tip else [])
+    merged = set(pair.public.git.words("rev-list", pair.public_tip) if pair.public_tip else [])
     heads = pair.public.refs("refs/pull/*/head").items()
     refs = [ref for ref, head in heads if head not in merged and (ref, head) not in imported]
     if not refs:

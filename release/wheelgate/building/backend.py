@@ -20,12 +20,12 @@ from build import BuildBackendException, BuildException, ProjectBuilder
 from wheelgate.building import sdists, workspace
 from wheelgate.config.project import Project
 from wheelgate.errors import Refusal
+from wheelgate.git.environment import without_repository
 from wheelgate.git.runner import Git
 from wheelgate.host import console, process
 from wheelgate.host.environments import Environment
 from wheelgate.host.process import Argument
 from wheelgate.versions.origin import version_comes_from_git
-from wheelgate.versions.tags import has_commits, require_history
 
 Kind = Literal["sdist", "wheel"]
 
@@ -64,9 +64,9 @@ class Backend:
     def sdist(self, out: Path, leave_out: Iterable[Path] = ()) -> Path:
         """Build the project's sdist, from a copy without the folders in `leave_out`."""
         git = Git(self.project.require().root)
-        versioned = has_commits(git)
+        versioned = git.has_commits
         if versioned and version_comes_from_git(self.project):
-            require_history(git, "the project's version comes from git, so it would be wrong")
+            git.require_history("the project's version comes from git, so it would be wrong")
         epoch = given_epoch()
         if epoch is None and versioned:
             epoch = int(git.text("rev-list", "-1", "--timestamp", "HEAD").split()[0])
@@ -142,7 +142,7 @@ def _reproducible(scratch: Path, epoch: int) -> dict[str, str | None]:
         "PYTHONDONTWRITEBYTECODE": "1",
         **({} if sys.platform == "win32" else {"CPPFLAGS": preprocessor}),
         # A git hook that calls wheelgate sets these, and they would lead back to the real tree.
-        **dict.fromkeys(["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE"]),
+        **without_repository(),
     }
 
 

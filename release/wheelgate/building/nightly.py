@@ -22,7 +22,7 @@ from wheelgate.building.backend import epoch_of, given_epoch, scratch_folder
 from wheelgate.dist.ownership import is_nightly
 from wheelgate.errors import Refusal
 from wheelgate.versions import literals
-from wheelgate.versions.tags import Tags, has_commits, require_history
+from wheelgate.versions.tags import Tags
 
 _BACKEND_FOLDER = ".nightly"
 _BACKEND_MODULE = "wheelgate_nightly"
@@ -41,11 +41,9 @@ def today() -> date:
 
 
 def released_versions(tags: Tags) -> list[Version]:
-    if not has_commits(tags.git):
+    if not tags.git.has_commits:
         return []
-    require_history(
-        tags.git, "a nightly must sort above the last release, whose tag may be missing"
-    )
+    tags.git.require_history("a nightly must sort above the last release, whose tag may be missing")
     return [tag.version for tag in tags.all()]
 
 

@@ -13,7 +13,6 @@ from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.identity import identify
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.git.runner import Git
-from wheelgate.versions.tags import has_commits
 
 
 def default_folder(project: Project) -> Path:
@@ -46,7 +45,7 @@ def make_folder(folder: Path) -> None:
     folder.mkdir(parents=True, exist_ok=True)
     git = Git(folder.resolve())
     unused = not any(folder.iterdir())
-    if unused and has_commits(git) and not git.run("check-ignore", "-q", "any.whl").ok:
+    if unused and git.has_commits and not git.run("check-ignore", "-q", "any.whl").ok:
         (folder / ".gitignore").write_text("*\n")
 
 

@@ -11,7 +11,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from wheelgate.git.runner import Git
-from wheelgate.versions.tags import has_commits
 
 _PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "MANIFEST.in")
 _LEFT_BY_TOOLS = re.compile(r"__pycache__|\.nox|\.tox|\.eggs|.*\.egg-info")
@@ -21,7 +20,7 @@ _MARKS_OF_TOOLS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 def copy_project(root: Path, scratch: Path, leave_out: Iterable[Path] = ()) -> Path:
     """Copy the project below `scratch`, where git sees it as it sees the original."""
     git = Git(root)
-    if has_commits(git):
+    if git.has_commits:
         top = (root / git.text("rev-parse", "--show-cdup")).resolve()
         tracked = {root / name for name in git.paths("ls-files", "-z")}
         unused = set(_unused_ignored_folders(git))

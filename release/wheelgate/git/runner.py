@@ -1,19 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Questions to a git repository."""
+"""Runs git in a folder, and answers general questions about the checkout there."""
 
 from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 
 from wheelgate.errors import Refusal, UsageError
+from wheelgate.git.environment import without_repository
 from wheelgate.host import process
 from wheelgate.host.process import Argument, Completed
 
-# A hook that calls wheelgate sets these for its own repository; they would override `root`.
-_LOCATION_VARIABLES = dict.fromkeys(["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX"])
+FETCH_HISTORY = "run `git fetch --unshallow --tags`; in a workflow, check out with fetch-depth: 0"
 
 
 @dataclass(frozen=True)
@@ -21,6 +21,8 @@ class Git:
     """git, run in `root`. The paths that it lists are relative to that folder."""
 
     root: Path
+    #: Variables for every run, laid over our own environment. None removes one.
+    env: Mapping[str, str | None] = field(default_factory=dict, compare=False)
 
     def run(
         self,
@@ -29,8 +31,8 @@ class Git:
         env: Mapping[str, str | None] | None = None,
         step: str | None = None,
     ) -> Completed:
-        """The result, whether git succeeded or not."""
-        environment = {**_LOCATION_VARIABLES, **(env or {})}
+        """Run git and return the result, whether it succeeded or not."""
+        environment = {**without_repository(), **self.env, **(env or {})}
         done = process.run(
             ["git", *args], cwd=self.root, stdin=stdin, env=environment, step=step, trusted=True
         )
@@ -39,11 +41,14 @@ class Git:
         return done
 
     def read(self, *args: Argument, stdin: bytes = b"") -> bytes:
-        """Standard output. A failure is a Refusal."""
+        """Run git and return its standard output. A failure raises Refusal."""
         return self.run(*args, stdin=stdin).require(f"git {args[0]}").stdout
 
     def text(self, *args: Argument) -> str:
         return self.read(*args).decode(errors="replace").strip()
+
+    def words(self, *args: Argument) -> list[str]:
+        return self.text(*args).split()
 
     def paths(self, *args: Argument) -> list[str]:
         """The names that a command lists when given `-z`."""
@@ -54,8 +59,28 @@ class Git:
         return self.run("rev-parse", "--git-dir").ok
 
     @property
+    def has_commits(self) -> bool:
+        """Whether the folder is in a repository with a commit. This needs no git outside one."""
+        if not any((folder / ".git").exists() for folder in (self.root, *self.root.parents)):
+            return False
+        head = self.run("rev-parse", "--verify", "-q", "HEAD")
+        # Status 1 is an unborn branch. A repository that git cannot read must not pass for none.
+        return head.returncode != 1 and head.require("git rev-parse").ok
+
+    @property
+    def prefix(self) -> str:
+        """The folder's path in its repository, with a final slash. It is empty at the top."""
+        return os.fsdecode(self.read("rev-parse", "--show-prefix").removesuffix(b"\n"))
+
+    @property
     def is_shallow(self) -> bool:
         return self.text("rev-parse", "--is-shallow-repository") == "true"
+
+    def require_history(self, why: str) -> None:
+        """Refuse a shallow clone. `why` completes the sentence "this clone is shallow, and"."""
+        if self.is_shallow:
+            message = f"this clone is shallow, and {why}"
+            raise Refusal(message, hint=FETCH_HISTORY, rule="shallow-clone")
 
     def commit(self, ref: str) -> str:
         """The commit that a user's ref names."""
@@ -67,12 +92,12 @@ class Git:
         raise UsageError(f"{ref} names no commit here", hint="check the name, or fetch it")
 
     def files(self) -> list[str]:
-        """What is in the working tree and is tracked, or would be by `git add`."""
+        """The files in the working tree that are tracked, or that `git add` would track."""
         listed = self.paths("ls-files", "-z", "--cached", "--others", "--exclude-standard")
         return sorted(name for name in set(listed) if os.path.lexists(self.root / name))
 
     def changed_since(self, base: str) -> list[str]:
-        """What differs from where HEAD left `base`: committed or not, new, or deleted."""
+        """The files changed, added or deleted since HEAD forked from `base`, committed or not."""
         fork = self.run("merge-base", self.commit(base), "HEAD")
         if not fork.ok:
             raise UsageError(f"{base} and HEAD share no commit", hint="fetch the whole history")

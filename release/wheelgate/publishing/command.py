@@ -23,7 +23,7 @@ from wheelgate.publishing.settings import INDEX_URL, REPOSITORY, REPOSITORY_URL
 from wheelgate.publishing.upload import await_files, compare, upload
 from wheelgate.report.findings import ERROR, WARNING, Finding, NotChecked, Report, Table
 from wheelgate.versions.settings import TAG
-from wheelgate.versions.tags import Tag, Tags, has_commits
+from wheelgate.versions.tags import Tag, Tags
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -63,7 +63,7 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
 
 def _head_tags(settings: Settings) -> list[Tag] | None:
     git = Git(settings.project.root)
-    in_repository = settings.project.exists and has_commits(git)
+    in_repository = settings.project.exists and git.has_commits
     return Tags(git, settings[TAG]).on_head() if in_repository else None
 
 

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 
 from wheelgate.errors import Refusal
 from wheelgate.git.runner import Git
-from wheelgate.versions.tags import Tag, require_history
+from wheelgate.versions.tags import Tag
 
 
 def current(git: Git) -> str:
@@ -36,7 +36,7 @@ def holding(git: Git, tag: Tag, patterns: tuple[str, ...]) -> str:
     for name in names:
         if _matches(name, patterns):
             return name
-    require_history(git, f"the branches that hold {tag.name} cannot be seen")
+    git.require_history(f"the branches that hold {tag.name} cannot be seen")
     raise Refusal(
         f"{tag.name} lies on no release branch ({', '.join(patterns)})",
         hint="merge and push the commit first, or delete the tag; see also release.branches",

@@ -20,7 +20,7 @@ from wheelgate.releasing.settings import BOTS, BRANCHES, TAG, VERSION_FILES
 from wheelgate.report.findings import NotChecked, Report
 from wheelgate.versions import declared
 from wheelgate.versions.origin import version_comes_from_git
-from wheelgate.versions.tags import Tags, has_commits
+from wheelgate.versions.tags import Tags
 
 Step = Callable[[argparse.Namespace, Settings], Optional[Report]]
 
@@ -131,7 +131,7 @@ def _checksums(args: argparse.Namespace, settings: Settings) -> Report | None:
 
 def _tags(settings: Settings) -> Tags:
     git = Git(settings.project.root)
-    if not has_commits(git):
+    if not git.has_commits:
         raise UsageError(f"{git.root} is not in a git repository that has a commit")
     return Tags(git, settings[TAG])
 

@@ -5,15 +5,15 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
 from wheelgate.errors import Refusal
-from wheelgate.git.runner import Git
-from wheelgate.versions.tags import FETCH_HISTORY
+from wheelgate.git.objects import Commit, decode_text
+from wheelgate.git.runner import FETCH_HISTORY, Git
+from wheelgate.git.store import ObjectStore
 
-_FIELDS = ["%h", "%P", "%aN", "%aE", "%s", "%b"]
 _CO_AUTHOR = re.compile(r"(?im)^[ \t]*co-authored-by:[ \t]*([^<>\n]*?)[ \t]*(?:<([^<>\n]*)>)?\s*$")
 _BOT_NAME = re.compile(
     r"(?i).*\[bot\]|(.*[-_ ])?bot|(dependa|renovate|merge|release)bot.*"
@@ -28,22 +28,16 @@ class Person(NamedTuple):
     email: str
 
 
-@dataclass(frozen=True)
-class Commit:
-    short_id: str
-    parents: int
-    author: Person
-    subject: str
-    body: str
-
-    @property
-    def is_plain_merge(self) -> bool:
-        """A merge that only joins commits, which speak for themselves."""
-        return self.parents > 1 and self.subject.startswith("Merge ")
+def is_plain_merge(commit: Commit) -> bool:
+    """Whether it is a merge that only joins commits, which speak for themselves."""
+    return commit.is_merge and commit.subject.startswith("Merge ")
 
 
 def commits_since(git: Git, start: str | None) -> list[Commit]:
-    """What HEAD has and `start` lacks, oldest first. In a larger repository, the project's only."""
+    """The commits that HEAD has and `start` lacks, oldest first, with .mailmap applied to authors.
+
+    In a repository that holds more than the project, only those that touch its folder count.
+    """
     span = ["HEAD", *([f"^{start}"] if start else [])]
     if git.is_shallow and git.text("rev-list", "--max-parents=0", *span, "--"):
         raise Refusal(
@@ -51,21 +45,20 @@ def commits_since(git: Git, start: str | None) -> list[Commit]:
             hint=FETCH_HISTORY,
             rule="shallow-clone",
         )
-    paths = ["."] if git.text("rev-parse", "--show-prefix") else []
-    options = ["-z", "--reverse", "--topo-order", "--full-history", "--encoding=UTF-8"]
-    options += ["--no-show-signature", "--no-follow", f"--format={'%x00'.join(_FIELDS)}"]
-    log = _text(git.read("log", *options, *span, "--", *paths))
-    records = zip(*[iter(log.split("\0"))] * len(_FIELDS))
+    options = ["--reverse", "--topo-order", "--full-history"]
+    ids = git.words("rev-list", *options, *span, "--", *(["."] if git.prefix else []))
+    commits = ObjectStore.of(git).commits(ids)
+    authors = _by_mailmap(git, map(_author, commits))
     return [
-        Commit(short_id, len(parents.split()), Person(name, email), subject, body)
-        for short_id, parents, name, email, subject, body in records
+        replace(commit, author=commit.author._replace(identity=f"{name} <{email}>".encode()))
+        for commit, (name, email) in zip(commits, authors)
     ]
 
 
 def contributors(git: Git, commits: Sequence[Commit], bots: tuple[str, ...] = ()) -> list[str]:
     """The name of each author and co-author, once, in alphabetical order."""
     named = [Person(*found) for commit in commits for found in _CO_AUTHOR.findall(commit.body)]
-    people = [commit.author for commit in commits] + _by_mailmap(git, dict.fromkeys(named))
+    people = list(map(_author, commits)) + _by_mailmap(git, dict.fromkeys(named))
     humans = [person for person in dict.fromkeys(people) if not _is_bot(person, bots)]
     return sorted(_distinct_names(humans), key=str.casefold)
 
@@ -73,13 +66,12 @@ def contributors(git: Git, commits: Sequence[Commit], bots: tuple[str, ...] = ()
 def _by_mailmap(git: Git, people: Iterable[Person]) -> list[Person]:
     lines = "".join(f"{name} <{email}>\n" for name, email in people)
     mapped = git.read("check-mailmap", "--stdin", stdin=lines.encode()) if lines else b""
-    found = re.findall(r"(?m)^(.*?) ?<(.*)>$", _text(mapped))
+    found = re.findall(r"(?m)^(.*?) ?<(.*)>$", decode_text(mapped))
     return [Person(*each) for each in found]
 
 
-def _text(output: bytes) -> str:
-    # git takes the byte order mark of a .mailmap or a message for part of its first word.
-    return output.decode(errors="replace").replace("\ufeff", "")
+def _author(commit: Commit) -> Person:
+    return Person(commit.author.name, commit.author.address)
 
 
 def _is_bot(person: Person, patterns: tuple[str, ...]) -> bool:

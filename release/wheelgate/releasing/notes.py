@@ -7,14 +7,15 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 
+from wheelgate.git.objects import Commit
 from wheelgate.git.runner import Git
 from wheelgate.host.console import one_line
 from wheelgate.releasing import history
-from wheelgate.releasing.history import Commit
 
 BREAKING, FEATURES, FIXES, OTHER = "Breaking Changes", "Features", "Fixes", "Other Changes"
 THANKS = "Thanks to our Contributors"
 
+_SHORTEST_ID = 7
 _SECTION_OF = {
     **dict.fromkeys(["breaking", "removed"], BREAKING),
     **dict.fromkeys(["feat", "feature", "added", "enh"], FEATURES),
@@ -47,10 +48,11 @@ class Notes:
 
 
 def collect(git: Git, commits: Sequence[Commit], bots: tuple[str, ...] = ()) -> Notes:
-    changes = [c for c in commits if not c.is_plain_merge or _BREAKING_NOTE.search(c.body)]
+    changes = [c for c in commits if not history.is_plain_merge(c) or _BREAKING_NOTE.search(c.body)]
     sections: dict[str, list[str]] = {BREAKING: [], FEATURES: [], FIXES: [], OTHER: []}
+    id_length = len(git.run("rev-parse", "--short", "HEAD").text.strip()) or _SHORTEST_ID
     for commit in changes:
-        section, entry = _entry(commit)
+        section, entry = _entry(commit, id_length)
         sections[section].append(entry)
     used = {heading: entries for heading, entries in sections.items() if entries}
     if list(used) == [OTHER]:
@@ -58,7 +60,7 @@ def collect(git: Git, commits: Sequence[Commit], bots: tuple[str, ...] = ()) -> 
     return Notes(used, history.contributors(git, changes, bots))
 
 
-def _entry(commit: Commit) -> tuple[str, str]:
+def _entry(commit: Commit, id_length: int) -> tuple[str, str]:
     """The section that a commit belongs in, and its text there."""
     body = commit.body.replace("\r\n", "\n")
     text = as_text(commit.subject) or "(no message)"
@@ -75,7 +77,7 @@ def _entry(commit: Commit) -> tuple[str, str]:
     if notes or (prefix and prefix["bang"]) or _BREAKING_NOTE.match(commit.subject):
         section = BREAKING
     details = [f"  - {as_text(note)}" for note in notes if note.lower() not in ("", "yes", "true")]
-    return section, "\n".join([f"{text} ({commit.short_id})", *details])
+    return section, "\n".join([f"{text} ({commit.id[:id_length]})", *details])
 
 
 def as_text(untrusted: str) -> str:

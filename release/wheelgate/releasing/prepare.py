@@ -12,6 +12,7 @@ from packaging.version import Version
 
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
+from wheelgate.git.objects import Commit
 from wheelgate.git.runner import Git
 from wheelgate.host import process
 from wheelgate.releasing import branches, changelog, history, notes
@@ -20,7 +21,7 @@ from wheelgate.report.findings import Report
 from wheelgate.versions import declared, literals
 from wheelgate.versions.declared import Declared
 from wheelgate.versions.origin import version_comes_from_git
-from wheelgate.versions.tags import Tags, require_history
+from wheelgate.versions.tags import Tags
 
 _SHOWN_FILES = 10
 
@@ -36,7 +37,7 @@ def prepare(settings: Settings, tags: Tags, wanted: str, *, make_tag: bool) -> R
     branch = branches.current(git)
     if make_tag:
         branches.require_release_branch(branch, settings[BRANCHES])
-    require_history(git, "earlier releases may be missing from it")
+    git.require_history("earlier releases may be missing from it")
     written = _written_version(settings)
     _require_rise(version, written, tags)
 
@@ -135,7 +136,7 @@ def _update_changelog(settings: Settings, tags: Tags, version: Version) -> None:
         changelog.add(path, version, today, notes.collect(git, commits, settings[BOTS]))
 
 
-def is_release_commit(commit: history.Commit, version: Version) -> bool:
+def is_release_commit(commit: Commit, version: Version) -> bool:
     """Whether `prepare` made it. A squash merge adds the pull request's number."""
     return commit.subject.partition(" (#")[0] == commit_subject(version)
 

@@ -13,8 +13,6 @@ from wheelgate.errors import Refusal
 from wheelgate.git.runner import Git
 from wheelgate.versions.settings import PLACEHOLDER, USUAL_TAG
 
-FETCH_HISTORY = "run `git fetch --unshallow --tags`; in a workflow, check out with fetch-depth: 0"
-
 
 class Tag(NamedTuple):
     version: Version
@@ -40,7 +38,7 @@ class Tags:
         return self._listed()
 
     def on_head(self) -> list[Tag]:
-        return self._listed("--points-at=HEAD") if has_commits(self.git) else []
+        return self._listed("--points-at=HEAD") if self.git.has_commits else []
 
     def behind_head(self) -> list[Tag]:
         """Those in HEAD's history, HEAD's own included."""
@@ -71,18 +69,3 @@ class Tags:
             return Tag(Version(found[1]), name) if found else None
         except InvalidVersion:
             return None
-
-
-def has_commits(git: Git) -> bool:
-    """Whether the folder is in a repository with a commit. This needs no git outside one."""
-    marked = any((folder / ".git").exists() for folder in (git.root, *git.root.parents))
-    if not marked:
-        return False
-    head = git.run("rev-parse", "--verify", "-q", "HEAD")
-    # Status 1 is an unborn branch. A repository that git cannot read must not pass for none.
-    return head.returncode != 1 and head.require("git rev-parse").ok
-
-
-def require_history(git: Git, why: str) -> None:
-    if git.is_shallow:
-        raise Refusal(f"this clone is shallow, and {why}", hint=FETCH_HISTORY, rule="shallow-clone")

@@ -9,9 +9,9 @@ from pathspec import GitIgnoreSpec
 from support.pulls import BODY, TEMPLATE, TITLE
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
+from wheelgate.git.objects import EMPTY_TREE, Commit, Signature
 from wheelgate_ci.review.agreement import Signers
 from wheelgate_ci.review.codeowners import CodeOwners
-from wheelgate_ci.review.history import Commit
 from wheelgate_ci.review.policy import Policy, decode
 from wheelgate_ci.review.rules import judge
 from wheelgate_ci.review.submission import Cover, Submission
@@ -20,7 +20,8 @@ ONLY_TEMPLATE = "holds only a template, headings or checklists"
 
 
 def by(name, address=None, message="Change"):
-    return Commit("1234567890" * 4, name, address or f"{name.lower()}@example.org", message)
+    author = Signature(f"{name} <{address or f'{name.lower()}@example.org'}>".encode())
+    return Commit("1234567890" * 4, EMPTY_TREE, (), author, author, message.encode())
 
 
 def report(*commits, cla="signers.txt", signers=b"ada", author="ada", title=TITLE, body=BODY):
@@ -28,7 +29,7 @@ def report(*commits, cla="signers.txt", signers=b"ada", author="ada", title=TITL
     nothing = GitIgnoreSpec.from_lines([])
     listed = Signers.parse(decode(signers, cla))
     policy = Policy(settings, listed, CodeOwners(), [TEMPLATE], {}, nothing, nothing)
-    return judge(Submission(Cover(author, title, body), policy, commits, [], frozenset()))
+    return judge(Submission(Cover(author, title, body), policy, commits, [], {}, frozenset()))
 
 
 def errors(*commits, **options):
@@ -80,7 +81,7 @@ def test_a_private_address_names_its_account():
 
 def test_the_dco_needs_the_authors_own_sign_off_on_every_commit():
     signed = by("Ada", message="Fix\r\n\r\nsigned-off-by: Ada L <ADA@example.org>\r\n")
-    borrowed = by("Bob", message=signed.message)
+    borrowed = by("Bob", message=signed.text)
     quoted = by("Ada", message="Explain Signed-off-by: Ada <ada@example.org>")
     assert not errors(signed, cla="DCO")
     assert errors(signed, borrowed, quoted, cla="dco") == [

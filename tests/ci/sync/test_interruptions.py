@@ -9,8 +9,8 @@ import pytest
 
 from support.repos import commit, git
 from support.sync import FOLDER, script
+from wheelgate.git.mirror import Mirror
 from wheelgate.host.cache import user_cache
-from wheelgate_ci.sync.remote import Remote
 
 pytestmark = pytest.mark.slow
 
@@ -49,14 +49,14 @@ def test_the_locks_that_a_kill_leaves_in_the_cache_block_nothing(world):
 
 def race(monkeypatch, other_push):
     """Let another push land between our fetch and our push."""
-    push = Remote.push
+    push = Mirror.push
 
     def late_push(*args):
-        monkeypatch.setattr(Remote, "push", push)
+        monkeypatch.setattr(Mirror, "push", push)
         other_push()
         push(*args)
 
-    monkeypatch.setattr(Remote, "push", late_push)
+    monkeypatch.setattr(Mirror, "push", late_push)
 
 
 def test_an_export_that_loses_a_race_overwrites_nothing(world, monkeypatch):

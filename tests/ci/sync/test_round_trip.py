@@ -9,9 +9,10 @@ from hypothesis import strategies as st
 
 from support.repos import git
 from support.sync import BLOCK, SETTINGS
-from wheelgate_ci.sync import blocks, config, scrub
+from wheelgate.git.writing import WritableStore
+from wheelgate_ci.sync import config
+from wheelgate_ci.sync.content import blocks, scrub
 from wheelgate_ci.sync.importing.lift import BlockInTheWay, Lifter
-from wheelgate_ci.sync.store import Store
 
 pytestmark = pytest.mark.slow
 
@@ -75,7 +76,7 @@ def test_any_text_lifts_to_a_file_that_shows_it_or_conflicts(exported_once, inte
     settings = config.parse(SETTINGS, exported_once.root)
     rules = settings.replace
     try:
-        lifted = Lifter(Store(exported_once.public), internal, rules, rules).lift(public)
+        lifted = Lifter(WritableStore(exported_once.public), internal, rules, rules).lift(public)
     except BlockInTheWay:
         assert blocks.has_marker(internal)
     else:

@@ -6,9 +6,10 @@ from pathlib import Path
 import pytest
 
 from support.sync import SETTINGS
-from wheelgate_ci.sync import blocks, config, leaks, trailers
+from wheelgate.git.objects import SYMLINK, Commit
+from wheelgate_ci.sync import config
+from wheelgate_ci.sync.content import blocks, leaks, trailers
 from wheelgate_ci.sync.importing.lift import Lifter
-from wheelgate_ci.sync.objects import SYMLINK, Commit
 
 CONFIG = config.parse({**SETTINGS, "forbid": [r"\bcorp\.example\b", "^Zürich$"]}, Path())
 ID = "ab" * 20

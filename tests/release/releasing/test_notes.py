@@ -7,15 +7,16 @@ import pytest
 
 from support.cli import wheelgate
 from support.repos import commit, git
+from wheelgate.git.objects import EMPTY_TREE, Commit, Signature
 from wheelgate.git.runner import Git
 from wheelgate.releasing import history, notes
-from wheelgate.releasing.history import Commit, Person
 
 pytestmark = pytest.mark.slow
 
 
 def change(subject, body="", author=("Ada", "ada@example.org")):
-    return Commit("abc1234", 1, Person(*author), subject, body)
+    by = Signature("{} <{}>".format(*author).encode())
+    return Commit("abc1234" + "0" * 33, EMPTY_TREE, (), by, by, f"{subject}\n\n{body}".encode())
 
 
 def release_notes(root, *options):

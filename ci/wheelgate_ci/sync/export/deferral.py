@@ -9,13 +9,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from wheelgate_ci.sync import merge
-from wheelgate_ci.sync.objects import Change, Entry
-from wheelgate_ci.sync.store import Store
-from wheelgate_ci.sync.waiting import Step
+from wheelgate.git import merge
+from wheelgate.git.objects import FileChange, TreeEntry
+from wheelgate.git.writing import WritableStore
+from wheelgate_ci.sync.history.waiting import WaitingCommit
 
 
-def release_points(steps: Sequence[Step]) -> list[int]:
+def release_points(steps: Sequence[WaitingCommit]) -> list[int]:
     """For each step, the index of the step whose export carries its changes."""
     points = list(range(len(steps)))
     last: dict[str, int] = {}
@@ -25,17 +25,17 @@ def release_points(steps: Sequence[Step]) -> list[int]:
     return points
 
 
-class Holder:
-    def __init__(self, public: Store) -> None:
+class DeferredChanges:
+    def __init__(self, public: WritableStore) -> None:
         self._public = public
         self._releases: set[int] = set()
         #: For each held path, the step that releases it and what the public sees until then.
         self._until: dict[str, int] = {}
-        self._shown: dict[str, Entry | None] = {}
+        self._shown: dict[str, TreeEntry | None] = {}
         #: The newest entry of every path that has changed since holding began.
-        self._latest: dict[str, Entry | None] = {}
+        self._latest: dict[str, TreeEntry | None] = {}
 
-    def hold(self, changes: Sequence[Change], until: int) -> None:
+    def hold(self, changes: Sequence[FileChange], until: int) -> None:
         self._releases.add(until)
         for path, old, new, _ in changes:
             self._until[path] = max(until, self._until.get(path, until))
@@ -45,7 +45,7 @@ class Holder:
     def releases_at(self, index: int) -> bool:
         return index in self._releases
 
-    def edits(self, index: int, changes: Sequence[Change]) -> dict[str, Entry | None]:
+    def edits(self, index: int, changes: Sequence[FileChange]) -> dict[str, TreeEntry | None]:
         """What the export of step `index` does, given what that step changes."""
         edits = {change.path: change.new for change in changes}
         if not self._until:

@@ -6,13 +6,13 @@ from __future__ import annotations
 import shlex
 
 from wheelgate.errors import Refusal
+from wheelgate.git.objects import EMPTY_TREE, Commit, short
 from wheelgate.report.findings import ERROR, WARNING, Finding, Report
-from wheelgate_ci.sync import waiting
 from wheelgate_ci.sync.export.plan import Plan
-from wheelgate_ci.sync.objects import EMPTY_TREE, Commit, short
-from wheelgate_ci.sync.pair import Export, Pair
-from wheelgate_ci.sync.view import Difference
-from wheelgate_ci.sync.waiting import Step
+from wheelgate_ci.sync.history import waiting
+from wheelgate_ci.sync.history.pair import Export, Pair
+from wheelgate_ci.sync.history.view import Difference
+from wheelgate_ci.sync.history.waiting import WaitingCommit
 
 _SETTINGS_CHANGED = b"Apply the current sync settings"
 _NAMED = 10
@@ -54,7 +54,7 @@ def plan(pair: Pair, *, init: bool = False, squash: bytes | None = None) -> Plan
     return planned
 
 
-def unimported(pair: Pair, steps: list[Step]) -> list[Commit]:
+def unimported(pair: Pair, steps: list[WaitingCommit]) -> list[Commit]:
     """The direct public commits that no waiting import of the public branch covers."""
     direct = pair.direct_commits()
     branch = pair.config.public.ref
@@ -91,7 +91,7 @@ def _starting_point(pair: Pair, init: bool, squashing: bool) -> Export | None:
     return None
 
 
-def _plan_each(planned: Plan, last: Export | None, steps: list[Step]) -> None:
+def _plan_each(planned: Plan, last: Export | None, steps: list[WaitingCommit]) -> None:
     pair = planned.pair
     differences = pair.view.between([step.trees for step in steps])
     if last and (drift := pair.drift(last)).changes:
@@ -112,7 +112,9 @@ def _plan_each(planned: Plan, last: Export | None, steps: list[Step]) -> None:
     planned.add_steps(steps, differences)
 
 
-def _plan_one(planned: Plan, last: Export | None, steps: list[Step], message: bytes) -> None:
+def _plan_one(
+    planned: Plan, last: Export | None, steps: list[WaitingCommit], message: bytes
+) -> None:
     pair = planned.pair
     difference = _from_parent(planned, pair.tip_folder)
     imports = [origin for step in steps for origin in step.imports]

@@ -6,17 +6,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 
+from wheelgate.git.objects import Commit, CommitDraft, Edits, Signature, short
 from wheelgate.report.findings import ERROR, WARNING, Finding
-from wheelgate_ci.sync import blocks, leaks, scrub, trailers
-from wheelgate_ci.sync.contribution import vet_commits
-from wheelgate_ci.sync.export.deferral import Holder, release_points
-from wheelgate_ci.sync.leaks import Leak
-from wheelgate_ci.sync.objects import Commit, Draft, Edits, Signature, short
-from wheelgate_ci.sync.pair import EXPORTER, Pair
-from wheelgate_ci.sync.refusals import Rejection
-from wheelgate_ci.sync.trailers import Imported
-from wheelgate_ci.sync.view import Difference
-from wheelgate_ci.sync.waiting import Step
+from wheelgate_ci.sync.content import blocks, leaks, scrub, trailers
+from wheelgate_ci.sync.content.leaks import Leak
+from wheelgate_ci.sync.content.trailers import Imported
+from wheelgate_ci.sync.export.deferral import DeferredChanges, release_points
+from wheelgate_ci.sync.history.contribution import vet_commits
+from wheelgate_ci.sync.history.pair import EXPORTER, Pair
+from wheelgate_ci.sync.history.refusals import Rejection
+from wheelgate_ci.sync.history.view import Difference
+from wheelgate_ci.sync.history.waiting import WaitingCommit
 
 _NO_MESSAGE = b"Internal change"
 _WAY_OUT = (
@@ -31,27 +31,27 @@ class Plan:
     #: The public commit that the drafts follow.
     parent: str | None
     #: Each with the internal commit that it shows.
-    drafts: list[tuple[Commit, Draft]] = field(default_factory=list)
+    drafts: list[tuple[Commit, CommitDraft]] = field(default_factory=list)
     findings: list[Finding] = field(default_factory=list)
 
-    def add_steps(self, steps: Sequence[Step], differences: Sequence[Difference]) -> None:
+    def add_steps(self, steps: Sequence[WaitingCommit], differences: Sequence[Difference]) -> None:
         """One commit for each step that changes something public or merges a head."""
-        holder = Holder(self.pair.public)
+        deferred = DeferredChanges(self.pair.public)
         imports: dict[int, list[Imported]] = {}
         for index, release in enumerate(release_points(steps)):
             step, difference = steps[index], differences[index]
             self._refuse(step.commit, difference.leaks)
             imports.setdefault(release, []).extend(step.imports)
             if release > index:
-                holder.hold(difference.changes, until=release)
+                deferred.hold(difference.changes, until=release)
                 continue
-            releases = holder.releases_at(index)
-            edits = holder.edits(index, difference.changes)
+            releases = deferred.releases_at(index)
+            edits = deferred.edits(index, difference.changes)
             merges = self._live_heads(imports[index])
             # After a release even an empty commit counts: the last export must show its origin.
             if edits or merges or releases:
-                author = scrub.author(self.pair.config, step.voice.author)
-                self._add(step.commit, author, step.voice.message, edits, merges)
+                author = scrub.author(self.pair.config, step.described_by.author)
+                self._add(step.commit, author, step.described_by.message, edits, merges)
 
     def add_whole(
         self,
@@ -81,7 +81,7 @@ class Plan:
             self._refuse(commit, leaks.in_text(config, place, author.identity), hint)
         message = trailers.with_origin(message or _NO_MESSAGE, commit.id)
         committer = Signature(EXPORTER, commit.committer.date)
-        self.drafts.append((commit, Draft(author, committer, message, edits, merges)))
+        self.drafts.append((commit, CommitDraft(author, committer, message, edits, merges)))
 
     def _refuse(self, commit: Commit, found: Iterable[Leak], hint: str = _WAY_OUT) -> None:
         for leak in found:

@@ -6,14 +6,16 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import replace
 
-from wheelgate_ci.sync import blocks, merge, refusals, scrub
+from wheelgate.git import merge
+from wheelgate.git.objects import SUBMODULE, CommitDraft, Edits, FileChange, TreeEntry
+from wheelgate_ci.sync.content import blocks, scrub
+from wheelgate_ci.sync.history import refusals
+from wheelgate_ci.sync.history.pair import Pair
+from wheelgate_ci.sync.history.refusals import Rejection
 from wheelgate_ci.sync.importing.lift import BlockInTheWay, Lifter
-from wheelgate_ci.sync.objects import EMPTY_TREE, SUBMODULE, Change, Draft, Edits, Entry
-from wheelgate_ci.sync.pair import Pair
-from wheelgate_ci.sync.refusals import Rejection
 
 
-def apply(pair: Pair, onto: str, base: str, theirs: str, draft: Draft) -> str:
+def apply(pair: Pair, onto: str, base: str, theirs: str, draft: CommitDraft) -> str:
     """Write `draft` on the internal commit `onto`, with the change between two public trees."""
     try:
         return _apply(pair, onto, base, theirs, draft)
@@ -24,7 +26,7 @@ def apply(pair: Pair, onto: str, base: str, theirs: str, draft: Draft) -> str:
         raise
 
 
-def _apply(pair: Pair, onto: str, base: str, theirs: str, draft: Draft) -> str:
+def _apply(pair: Pair, onto: str, base: str, theirs: str, draft: CommitDraft) -> str:
     folder = pair.folder(onto)
     ours = pair.view.tree(folder)
     merged = merge.trees(pair.public, base, ours, theirs)
@@ -38,12 +40,12 @@ def _apply(pair: Pair, onto: str, base: str, theirs: str, draft: Draft) -> str:
     return commit
 
 
-def _lifted(pair: Pair, folder: str, changes: Sequence[Change]) -> Edits:
-    present = {each.path: each.new for each in pair.internal.diff(EMPTY_TREE, folder)}
+def _lifted(pair: Pair, folder: str, changes: Sequence[FileChange]) -> Edits:
+    present = pair.internal.entries(folder)
     olds = [present.get(change.renamed_from or change.path) for change in changes]
     internal = pair.internal.contents(olds)
     public = pair.public.contents([change.new for change in changes])
-    edits: dict[str, Entry | None] = {}
+    edits: dict[str, TreeEntry | None] = {}
     blocked = []
     for change, old, old_data, new_data in zip(changes, olds, internal, public):
         if change.renamed_from:
@@ -58,7 +60,9 @@ def _lifted(pair: Pair, folder: str, changes: Sequence[Change]) -> Edits:
     return edits
 
 
-def _lifted_file(pair: Pair, change: Change, internal: bytes, public: bytes) -> Entry | None:
+def _lifted_file(
+    pair: Pair, change: FileChange, internal: bytes, public: bytes
+) -> TreeEntry | None:
     new = change.new
     stays_text = new and new.mode != SUBMODULE and scrub.is_text(new.mode, public)
     has_block = blocks.has_marker(internal)
@@ -70,10 +74,10 @@ def _lifted_file(pair: Pair, change: Change, internal: bytes, public: bytes) -> 
     after = scrub.replacements(pair.config, change.path)
     if stays_text and (has_block or after):
         public = Lifter(pair.internal, internal, before, after).lift(public)
-    return Entry(new.mode, pair.internal.add_blob(public))
+    return TreeEntry(new.mode, pair.internal.add_blob(public))
 
 
-def _prove(pair: Pair, trees: tuple[str, str], edits: Edits, wanted: Sequence[Change]) -> None:
+def _prove(pair: Pair, trees: tuple[str, str], edits: Edits, wanted: Sequence[FileChange]) -> None:
     """Check that the commit harms no other file, and that its export is the merged change."""
     lost = [change.path for change in pair.internal.diff(*trees) if change.path not in edits]
     if lost:

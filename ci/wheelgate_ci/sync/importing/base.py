@@ -6,9 +6,9 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from wheelgate.errors import Refusal
-from wheelgate_ci.sync import merge
-from wheelgate_ci.sync.objects import Commit, short
-from wheelgate_ci.sync.pair import Pair
+from wheelgate.git import merge
+from wheelgate.git.objects import Commit, short
+from wheelgate_ci.sync.history.pair import Pair
 
 
 def base_tree(pair: Pair, trunk: str, head: str, earlier: Sequence[tuple[Commit, str]]) -> str:
@@ -23,7 +23,7 @@ def base_tree(pair: Pair, trunk: str, head: str, earlier: Sequence[tuple[Commit,
     if not earlier:
         return public.commit(fork).tree
     previous = earlier[-1][1]
-    if not public.obtain(previous):
+    if not public.fetch_commit(previous):
         return _replayed(pair, fork, [commit for commit, _ in earlier])
     # After a rebase the previous head is moved along too, or what it was moved past would count
     # as the contributor's work, and come back where it has been reverted since.

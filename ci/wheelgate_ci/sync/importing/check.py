@@ -9,16 +9,16 @@ import tempfile
 from collections.abc import Collection
 from pathlib import Path
 
+from wheelgate.git.environment import without_configuration, without_git_variables
 from wheelgate.git.runner import Git
 from wheelgate.host import console, process
 from wheelgate.host.redaction import redact
-from wheelgate_ci.sync.pair import Pair
-from wheelgate_ci.sync.refusals import Rejection
-from wheelgate_ci.sync.store import plain_git_environment
+from wheelgate_ci.sync.history.pair import Pair
+from wheelgate_ci.sync.history.refusals import Rejection
 
 _CREDENTIAL = re.compile(
     r"(?i)TOKEN(?!IZ)|PASSWORD|PASSPHRASE|SECRET|CREDENTIAL|_(KEY|PAT)$|^NETRC$|^SSH_(AUTH|ASK)"
-    r"|^GIT_(?!EXEC_PATH)|^ACTIONS_|^GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)$"
+    r"|^ACTIONS_|^GITHUB_(ENV|PATH|OUTPUT|STATE|STEP_SUMMARY)$"
 )
 
 
@@ -45,17 +45,18 @@ def run_check(pair: Pair, commit: str) -> None:
 
 def _withheld(allowed: Collection[str]) -> list[str]:
     """The variables that hold a credential by their name, or a known secret under any name."""
-    return [
+    suspects = [
         name
         for name, value in os.environ.items()
-        if name not in allowed and (_CREDENTIAL.search(name) or redact(value) != value)
+        if _CREDENTIAL.search(name) or redact(value) != value
     ]
+    return [name for name in (*suspects, *without_git_variables()) if name not in allowed]
 
 
 def _check_out(pair: Pair, commit: str, folder: Path) -> None:
     """A repository with no remote, so that no address with a password is in its configuration."""
-    git, plain = Git(folder), plain_git_environment()
-    git.run("init", "--template=", env=plain).require("git init")
+    git = Git(folder, without_configuration())
+    git.read("init", "--template=")
     alternates = folder / ".git/objects/info/alternates"
     alternates.write_bytes(os.fsencode(pair.internal.folder / "objects"))
-    git.run("checkout", "--quiet", "--detach", commit, env=plain).require("git checkout")
+    git.read("checkout", "--quiet", "--detach", commit)

@@ -8,14 +8,16 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from wheelgate.errors import Refusal
+from wheelgate.git import merge
+from wheelgate.git.objects import Commit, CommitDraft, Signature, short
 from wheelgate.report.findings import NotChecked, Report
-from wheelgate_ci.sync import contribution, merge, trailers, waiting
-from wheelgate_ci.sync.contribution import Contribution
+from wheelgate_ci.sync.content import trailers
+from wheelgate_ci.sync.history import contribution, waiting
+from wheelgate_ci.sync.history.contribution import Contribution
+from wheelgate_ci.sync.history.pair import EXPORTER, Pair
+from wheelgate_ci.sync.history.refusals import Rejection
 from wheelgate_ci.sync.importing import applying, base
 from wheelgate_ci.sync.importing.check import run_check
-from wheelgate_ci.sync.objects import Commit, Draft, Signature, short
-from wheelgate_ci.sync.pair import EXPORTER, Pair
-from wheelgate_ci.sync.refusals import Rejection
 
 
 @dataclass(frozen=True)
@@ -71,7 +73,7 @@ def _make(
 ) -> str:
     change = Contribution(commits)
     message = change.message(request.description)
-    draft = Draft(
+    draft = CommitDraft(
         change.author,
         _committer(pair),
         trailers.with_origin(message, request.head, request.ref),
@@ -127,7 +129,7 @@ def _onto(pair: Pair, review_ref: str | None) -> str:
         raise Refusal(f"{review_ref} conflicts with the internal tip in {files}", hint=hint)
     committer = _committer(pair)
     edits = {each.path: each.new for each in internal.diff(internal.commit(tip).tree, merged.tree)}
-    draft = Draft(committer, committer, b"Merge an earlier import\n", edits, [review])
+    draft = CommitDraft(committer, committer, b"Merge an earlier import\n", edits, [review])
     return internal.add_commits(tip, [draft])[0]
 
 

@@ -6,9 +6,10 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from wheelgate_ci.sync import blocks, merge, scrub
+from wheelgate.git import merge
+from wheelgate.git.writing import WritableStore
 from wheelgate_ci.sync.config import Replacement
-from wheelgate_ci.sync.store import Store
+from wheelgate_ci.sync.content import blocks, scrub
 
 
 class BlockInTheWay(Exception):
@@ -20,7 +21,7 @@ class Lifter:
 
     def __init__(
         self,
-        store: Store,
+        store: WritableStore,
         internal: bytes,
         before: Sequence[Replacement],
         after: Sequence[Replacement],

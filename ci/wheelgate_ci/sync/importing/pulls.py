@@ -8,15 +8,15 @@ from functools import partial
 from typing import TYPE_CHECKING
 
 from wheelgate.errors import Refusal
+from wheelgate.git.objects import short
 from wheelgate.host import console
 from wheelgate.report.findings import Report
 from wheelgate.report.github import code_block
 from wheelgate_ci.forge.model import IMPORT_STATUS, READY_LABEL, Check, PullRequest, State
 from wheelgate_ci.sync.config import Config
+from wheelgate_ci.sync.history.pair import Pair
+from wheelgate_ci.sync.history.refusals import Rejection
 from wheelgate_ci.sync.importing import importer
-from wheelgate_ci.sync.objects import short
-from wheelgate_ci.sync.pair import Pair
-from wheelgate_ci.sync.refusals import Rejection
 
 if TYPE_CHECKING:
     from wheelgate_ci.forge.client import Forge
@@ -47,7 +47,7 @@ def _ready(config: Config, forge: Forge, number: int) -> PullRequest:
     pull = forge.pull_request(number)
     if not pull.is_open:
         raise Refusal(f"pull request {number} is not open", rule="not-ready")
-    if f"refs/heads/{pull.base}" != config.public.ref:
+    if pull.base_ref != config.public.ref:
         message = f"pull request {number} is for the branch {pull.base}, not {config.public.ref}"
         raise Refusal(message, rule="not-ready")
     if not forge.is_ready(pull):

@@ -3,7 +3,7 @@ import pytest
 
 from support.repos import commit, git
 from support.sync import BLOCK, CORE, FILES, FOLDER, NOTES, PUBLIC_CORE, output, script
-from wheelgate_ci.sync import store
+from wheelgate.git import store
 
 pytestmark = pytest.mark.slow
 
@@ -37,7 +37,7 @@ def test_each_public_change_is_a_commit_with_its_author_date_and_message(world):
 
 
 def test_every_kind_of_file_keeps_its_mode_and_bytes(world, monkeypatch):
-    monkeypatch.setattr(store, "_BATCH_BYTES", 100)
+    monkeypatch.setattr(store, "BATCH_BYTES", 100)
     folder = world.mono / FOLDER
     script(folder / "kinds/run", "true")
     (folder / "kinds/link.py").symlink_to("corp.third_party.demo")
@@ -280,9 +280,11 @@ def test_a_whole_repository_can_be_exported(new_world):
 def test_a_later_export_reads_the_changed_files_alone(world, monkeypatch):
     world.develop({"notes.txt": "new\n"})
     read = []
-    contents = store.Store.contents
+    contents = store.ObjectStore.contents
     monkeypatch.setattr(
-        store.Store, "contents", lambda self, files: read.extend(files) or contents(self, files)
+        store.ObjectStore,
+        "contents",
+        lambda self, files: read.extend(files) or contents(self, files),
     )
     world.export()
     assert len(read) == 2

@@ -7,11 +7,11 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from wheelgate_ci.sync import leaks, scrub, trailers
-from wheelgate_ci.sync.leaks import Leak
-from wheelgate_ci.sync.objects import EMPTY_TREE, Change, Commit, Signature, short
-from wheelgate_ci.sync.pair import EXPORTER, Pair
-from wheelgate_ci.sync.refusals import Rejection
+from wheelgate.git.objects import EMPTY_TREE, Commit, FileChange, Signature, short
+from wheelgate_ci.sync.content import leaks, scrub, trailers
+from wheelgate_ci.sync.content.leaks import Leak
+from wheelgate_ci.sync.history.pair import EXPORTER, Pair
+from wheelgate_ci.sync.history.refusals import Rejection
 
 # A checkout of such a path writes into the repository or outside the folder, on some system.
 _UNSAFE_PATH = re.compile(r"(?i)(^|[/\\])(\.?\.?|(\.git|git~1)[. ]*)([/\\]|$)")
@@ -40,10 +40,12 @@ class Contribution:
     @property
     def _own(self) -> Sequence[Commit]:
         made = [commit for commit in self.commits if commit.committer.identity != EXPORTER]
-        return [commit for commit in made if len(commit.parents) < 2] or self.commits[-1:]
+        return [commit for commit in made if not commit.is_merge] or self.commits[-1:]
 
 
-def vet_result(pair: Pair, changes: Sequence[Change], author: Signature, message: bytes) -> None:
+def vet_result(
+    pair: Pair, changes: Sequence[FileChange], author: Signature, message: bytes
+) -> None:
     """Refuse an import that export would refuse."""
     _vet_paths(pair, changes)
     found = list(_in_files(pair, changes))
@@ -65,7 +67,7 @@ def vet_commits(pair: Pair, commits: Sequence[Commit]) -> None:
     _reject(found)
 
 
-def _own_changes(pair: Pair, commits: Sequence[Commit]) -> Iterator[list[Change]]:
+def _own_changes(pair: Pair, commits: Sequence[Commit]) -> Iterator[list[FileChange]]:
     """What each commit has that none of its parents has."""
     parents = sorted({parent for commit in commits for parent in commit.parents})
     tree_of = dict(zip(parents, pair.public.trees(parents)))
@@ -78,7 +80,7 @@ def _own_changes(pair: Pair, commits: Sequence[Commit]) -> Iterator[list[Change]
         yield [change for change in first if all(change.path in paths for paths in changed)]
 
 
-def _vet_paths(pair: Pair, changes: Sequence[Change], where: str = "") -> None:
+def _vet_paths(pair: Pair, changes: Sequence[FileChange], where: str = "") -> None:
     paths = [change.path for change in changes if change.new]
     if refused := [p for p in paths if p in pair.config.exclude or _UNSAFE_PATH.search(p)]:
         raise Rejection(
@@ -90,7 +92,7 @@ def _vet_paths(pair: Pair, changes: Sequence[Change], where: str = "") -> None:
         )
 
 
-def _in_files(pair: Pair, changes: Sequence[Change]) -> Iterator[Leak]:
+def _in_files(pair: Pair, changes: Sequence[FileChange]) -> Iterator[Leak]:
     files = [(change.path, change.new) for change in changes if change.new]
     for (path, entry), data in zip(files, pair.public.contents([entry for _, entry in files])):
         yield from leaks.in_file(pair.config, path, entry.mode, data)

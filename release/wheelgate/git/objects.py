@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Git's objects, as values."""
+"""Commits, tree entries and file changes, as plain values."""
 
 from __future__ import annotations
 
@@ -15,32 +15,37 @@ SYMLINK = "120000"
 SUBMODULE = "160000"
 
 _SIGNATURE = re.compile(rb"([^<>]*)<([^<>]*)>\s*(\d+ [+-]\d+)?")
+_BLANK_LINE = re.compile(r"\n\s*\n")
 
 
-class Entry(NamedTuple):
-    """What a tree holds at one path."""
+class TreeEntry(NamedTuple):
+    """A file, a symbolic link or a submodule, as a tree records it."""
 
     mode: str
     id: str
 
 
-#: New entries by path. None deletes.
-Edits = Mapping[str, Optional[Entry]]
+#: The new entry for each path. None deletes the path.
+Edits = Mapping[str, Optional[TreeEntry]]
 
 
-class Change(NamedTuple):
+class FileChange(NamedTuple):
+    """How one file differs between two trees. `old` is None if it is added, `new` if deleted."""
+
     path: str
-    old: Entry | None
-    new: Entry | None
+    old: TreeEntry | None
+    new: TreeEntry | None
     #: Where `old` was, if the file was renamed.
     renamed_from: str | None = None
 
 
 class Signature(NamedTuple):
+    """A commit's author or committer."""
+
     #: `Name <address>`.
     identity: bytes
     #: Seconds and time zone, as git stores them.
-    date: bytes
+    date: bytes = b"0 +0000"
 
     @classmethod
     def parse(cls, line: bytes) -> Signature:
@@ -48,12 +53,22 @@ class Signature(NamedTuple):
         name, address, date = found.groups() if found else (b"", b"", None)
         return cls(b"%s <%s>" % (name.strip(), address), date or b"0 +0000")
 
+    @property
+    def name(self) -> str:
+        return decode_text(self.identity.rpartition(b"<")[0]).strip()
+
+    @property
+    def address(self) -> str:
+        return decode_text(self.identity.rpartition(b"<")[2]).removesuffix(">")
+
     def __bytes__(self) -> bytes:
         return b"%s %s" % self
 
 
 @dataclass(frozen=True)
 class Commit:
+    """A commit. Its message and names stay bytes, so that they can be copied without loss."""
+
     id: str
     tree: str
     parents: tuple[str, ...]
@@ -63,7 +78,7 @@ class Commit:
 
     @classmethod
     def parse(cls, commit_id: str, data: bytes) -> Commit:
-        """The commit in UTF-8, without its signature or any other header."""
+        """Read a commit object, converting it to UTF-8 if it declares another encoding."""
         head = data.partition(b"\n\n")[0]
         if declared := _header(head, b"encoding"):
             with suppress(LookupError, ValueError):
@@ -79,13 +94,27 @@ class Commit:
         )
 
     @property
+    def text(self) -> str:
+        """The whole message."""
+        return decode_text(self.message)
+
+    @property
     def subject(self) -> str:
         return subject(self.message)
 
+    @property
+    def body(self) -> str:
+        """The message without its subject."""
+        return "".join(_BLANK_LINE.split(self.text.lstrip(), maxsplit=1)[1:])
+
+    @property
+    def is_merge(self) -> bool:
+        return len(self.parents) > 1
+
 
 @dataclass(frozen=True)
-class Draft:
-    """A commit to be written, as edits to its first parent."""
+class CommitDraft:
+    """A commit that is yet to be written, described as edits to its first parent."""
 
     author: Signature
     committer: Signature
@@ -100,11 +129,18 @@ def blob_id(data: bytes) -> str:
 
 
 def subject(message: bytes) -> str:
-    return message.strip().partition(b"\n")[0].decode(errors="replace")
+    """The first paragraph of a message on one line, as `git log --oneline` shows it."""
+    paragraph = _BLANK_LINE.split(decode_text(message).strip(), maxsplit=1)[0]
+    return " ".join(line.rstrip() for line in paragraph.split("\n"))
 
 
 def short(commit_id: str) -> str:
     return commit_id[:12]
+
+
+def decode_text(data: bytes) -> str:
+    # git takes the byte order mark of a message or a .mailmap for part of its first word.
+    return data.decode(errors="replace").replace("\ufeff", "")
 
 
 def decode_path(path: bytes) -> str:

@@ -6,8 +6,8 @@ from __future__ import annotations
 import re
 from typing import NamedTuple
 
+from wheelgate.git.objects import decode_path, encode_path
 from wheelgate_ci.sync.config import full_ref
-from wheelgate_ci.sync.objects import decode_path, encode_path
 
 #: Makes `git rev-list` list only commits that may have an origin.
 GREP = ("--regexp-ignore-case", "--fixed-strings", "--grep=GitOrigin-RevId")

@@ -8,9 +8,9 @@ import posixpath
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from wheelgate_ci.sync import blocks
+from wheelgate.git.objects import SYMLINK, decode_path, encode_path
 from wheelgate_ci.sync.config import Config
-from wheelgate_ci.sync.objects import SYMLINK, decode_path, encode_path
+from wheelgate_ci.sync.content import blocks
 
 
 class Leak(NamedTuple):

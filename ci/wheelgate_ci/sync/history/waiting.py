@@ -7,33 +7,33 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from itertools import dropwhile
 
-from wheelgate_ci.sync import trailers
-from wheelgate_ci.sync.objects import EMPTY_TREE, Commit
-from wheelgate_ci.sync.pair import Pair
-from wheelgate_ci.sync.trailers import Imported
+from wheelgate.git.objects import EMPTY_TREE, Commit
+from wheelgate_ci.sync.content import trailers
+from wheelgate_ci.sync.content.trailers import Imported
+from wheelgate_ci.sync.history.pair import Pair
 
 _COMMITS_AT_ONCE = 5000
 
 
 @dataclass
-class Step:
+class WaitingCommit:
     """One commit along the internal branch's first parents."""
 
     commit: Commit
     #: The project's tree before it and after it.
     trees: tuple[str, str]
     #: The commit whose author and message the export has.
-    voice: Commit
+    described_by: Commit
     #: The public heads that it brings in, oldest first.
     imports: list[Imported] = field(default_factory=list)
 
 
-def steps(pair: Pair, since: str | None) -> list[Step]:
+def steps(pair: Pair, since: str | None) -> list[WaitingCommit]:
     """What follows `since` and touches the project or records an import, oldest first."""
     found = []
     before = pair.folder(since) if since else EMPTY_TREE
     for commit, tree in _commits_and_trees(pair, since):
-        step = Step(commit, (before, tree), commit)
+        step = WaitingCommit(commit, (before, tree), commit)
         # Before the first export there was nothing public to import.
         if since:
             _find_imports(pair, step)
@@ -56,7 +56,7 @@ def imports_of(pair: Pair, tip: str, ref: str) -> list[tuple[Commit, str]]:
 def _commits_and_trees(pair: Pair, since: str | None) -> Iterator[tuple[Commit, str]]:
     store = pair.internal
     span = f"{since}..{pair.internal_tip}" if since else pair.internal_tip
-    lines = store.read("rev-list", "--first-parent", "--reverse", "--parents", span).decode()
+    lines = store.git.read("rev-list", "--first-parent", "--reverse", "--parents", span).decode()
     chain = [line.split() for line in lines.splitlines()]
     ids = [commit for commit, *_ in chain]
     if since and chain and since not in chain[0]:
@@ -67,23 +67,23 @@ def _commits_and_trees(pair: Pair, since: str | None) -> Iterator[tuple[Commit, 
         yield from zip(store.commits(batch), store.trees(batch, pair.config.path))
 
 
-def _find_imports(pair: Pair, step: Step) -> None:
+def _find_imports(pair: Pair, step: WaitingCommit) -> None:
     commit = step.commit
     if origin := trailers.imported(commit.message):
         step.imports.append(origin)
-    elif len(commit.parents) > 1 and _may_merge_import(pair, step):
+    elif commit.is_merge and _may_merge_import(pair, step):
         export = pair.last_export
         known = [commit.parents[0], *([export.origin] if export else [])]
         side = pair.internal.log("--topo-order", "--reverse", commit.id, "--not", *known)
         for each in side:
             if origin := trailers.imported(each.message):
                 step.imports.append(origin)
-                step.voice = each
+                step.described_by = each
         if len({origin.ref for origin in step.imports}) > 1:
-            step.voice = commit
+            step.described_by = commit
 
 
-def _may_merge_import(pair: Pair, step: Step) -> bool:
+def _may_merge_import(pair: Pair, step: WaitingCommit) -> bool:
     """Spares a search of each of the monorepo's other merges."""
     export = pair.last_export
     diverged = export is not None and export.public.id != pair.public_tip

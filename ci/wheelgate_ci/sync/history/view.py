@@ -7,45 +7,45 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from wheelgate_ci.sync import blocks, leaks, scrub
-from wheelgate_ci.sync.config import Config
-from wheelgate_ci.sync.leaks import Leak
-from wheelgate_ci.sync.objects import (
+from wheelgate.git.objects import (
     EMPTY_TREE,
     SUBMODULE,
-    Change,
-    Draft,
-    Entry,
+    CommitDraft,
+    FileChange,
     Signature,
+    TreeEntry,
     blob_id,
 )
-from wheelgate_ci.sync.store import Store
+from wheelgate.git.writing import WritableStore
+from wheelgate_ci.sync.config import Config
+from wheelgate_ci.sync.content import blocks, leaks, scrub
+from wheelgate_ci.sync.content.leaks import Leak
 
 
 @dataclass
 class Difference:
-    changes: list[Change] = field(default_factory=list)
+    changes: list[FileChange] = field(default_factory=list)
     #: What is wrong with the new files.
     leaks: list[Leak] = field(default_factory=list)
 
     @property
-    def edits(self) -> dict[str, Entry | None]:
+    def edits(self) -> dict[str, TreeEntry | None]:
         return {change.path: change.new for change in self.changes}
 
 
 class _Shown(NamedTuple):
-    entry: Entry | None
+    entry: TreeEntry | None
     leaks: Sequence[Leak] = ()
 
 
 class View:
     """Scrubs internal files into the public store. Nothing else carries data that way."""
 
-    def __init__(self, config: Config, internal: Store, public: Store) -> None:
+    def __init__(self, config: Config, internal: WritableStore, public: WritableStore) -> None:
         self._config = config
         self._internal = internal
         self._public = public
-        self._shown: dict[tuple[str, Entry], _Shown] = {}
+        self._shown: dict[tuple[str, TreeEntry], _Shown] = {}
 
     def between(self, pairs: Sequence[tuple[str, str]]) -> list[Difference]:
         """What changes in public between each pair of internal trees. Reads changed files only."""
@@ -61,9 +61,9 @@ class View:
         """What would make a public tree show an internal one. Reads every file."""
         (whole,) = self.between([(EMPTY_TREE, internal_tree)])
         wanted = whole.edits
-        present = {each.path: each.new for each in self._public.diff(EMPTY_TREE, public_tree)}
+        present = self._public.entries(public_tree)
         changes = {
-            path: Change(path, present.get(path), wanted.get(path))
+            path: FileChange(path, present.get(path), wanted.get(path))
             for path in sorted({*present, *wanted})
             if present.get(path) != wanted.get(path)
         }
@@ -73,33 +73,33 @@ class View:
         """The public tree that shows an internal one, to merge with. It is not judged."""
         (whole,) = self.between([(EMPTY_TREE, internal_tree)])
         nobody = Signature.parse(b"")
-        (commit,) = self._public.add_commits(None, [Draft(nobody, nobody, b"", whole.edits)])
+        (commit,) = self._public.add_commits(None, [CommitDraft(nobody, nobody, b"", whole.edits)])
         return self._public.commit(commit).tree
 
-    def _difference(self, diff: list[Change]) -> Difference:
+    def _difference(self, diff: list[FileChange]) -> Difference:
         difference = Difference()
         for path, old, new, _ in diff:
             before = self._shown[path, old] if old else _Shown(None)
             after = self._shown[path, new] if new else _Shown(None)
             if before.entry != after.entry:
-                difference.changes.append(Change(path, before.entry, after.entry))
+                difference.changes.append(FileChange(path, before.entry, after.entry))
                 difference.leaks += after.leaks
         return difference
 
-    def _scrub(self, files: list[tuple[str, Entry]]) -> None:
+    def _scrub(self, files: list[tuple[str, TreeEntry]]) -> None:
         unseen = [file for file in dict.fromkeys(files) if file not in self._shown]
         contents = self._internal.contents([entry for _, entry in unseen])
         for (path, entry), data in zip(unseen, contents):
             self._shown[path, entry] = self._show(path, entry, data)
 
-    def _show(self, path: str, entry: Entry, data: bytes) -> _Shown:
+    def _show(self, path: str, entry: TreeEntry, data: bytes) -> _Shown:
         try:
             data = scrub.file(self._config, path, entry.mode, data)
         except blocks.UnbalancedBlock as fault:
             # Stands in for the file, and differs from anything that was ever exported.
             stand_in = self._public.add_blob(b"\0" + blob_id(data).encode())
             leak = Leak("internal-block", f"{path} {fault}", path)
-            return _Shown(Entry(entry.mode, stand_in), [leak])
+            return _Shown(TreeEntry(entry.mode, stand_in), [leak])
         if entry.mode != SUBMODULE:
-            entry = Entry(entry.mode, self._public.add_blob(data))
+            entry = TreeEntry(entry.mode, self._public.add_blob(data))
         return _Shown(entry, leaks.in_file(self._config, path, entry.mode, data))

@@ -6,9 +6,9 @@ from __future__ import annotations
 import re
 from collections.abc import Sequence
 
-from wheelgate_ci.sync import blocks, trailers
+from wheelgate.git.objects import SYMLINK, Signature
 from wheelgate_ci.sync.config import Config, Replacement
-from wheelgate_ci.sync.objects import SYMLINK, Signature
+from wheelgate_ci.sync.content import blocks, trailers
 
 _LFS_POINTER = b"version https://git-lfs.github.com/spec/"
 _CREDIT = re.compile(rb"(?im)^([\w-]+-by:[ \t]*)([^<>\n]*<[^<>\n]*>)")

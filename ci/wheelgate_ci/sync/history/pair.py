@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The two repositories as they are now, and where the last export left them."""
+"""The two repositories as they are now, and where the last export left them.
+
+Each side has a mirror to itself. No internal commit or tree ever enters the public one, so no push
+from there can publish internal history.
+"""
 
 from __future__ import annotations
 
@@ -11,11 +15,12 @@ from importlib.metadata import version
 from pathlib import Path
 
 from wheelgate.errors import Refusal
-from wheelgate_ci.sync import trailers
+from wheelgate.git.mirror import Mirror
+from wheelgate.git.objects import EMPTY_TREE, Commit
+from wheelgate.host.cache import user_cache
 from wheelgate_ci.sync.config import Config
-from wheelgate_ci.sync.objects import EMPTY_TREE, Commit
-from wheelgate_ci.sync.remote import Remote
-from wheelgate_ci.sync.view import Difference, View
+from wheelgate_ci.sync.content import trailers
+from wheelgate_ci.sync.history.view import Difference, View
 
 #: The committer of every export. A cherry-pick or an amend keeps an export's trailer, but not this.
 EXPORTER = b"wheelgate <sync@wheelgate.invalid>"
@@ -31,8 +36,8 @@ class Export:
 class Pair:
     def __init__(self, config: Config) -> None:
         self.config = config
-        self.internal = Remote("internal", config.internal.url)
-        self.public = Remote("public", config.public.url)
+        self.internal = _mirror("internal", config.internal.url)
+        self.public = _mirror("public", config.public.url)
         self._folders: dict[str, str] = {}
         self.view = View(config, self.internal, self.public)
         # Public first: whatever export is there, its origin is then in the internal branch.
@@ -115,12 +120,19 @@ class Pair:
         """No real export does. To start from one would publish what `--squash` has left out."""
         if not older:
             return False
-        later = self.internal.run("rev-list", f"{export.origin}..{self.internal_tip}").text.split()
+        later = self.internal.git.run(
+            "rev-list", f"{export.origin}..{self.internal_tip}"
+        ).text.split()
         return not {each.origin for each in older}.isdisjoint(later)
 
     def _can_take_over(self, export: Export) -> bool:
         """Whether we would have exported the same files as another tool did."""
         return self.internal.has(export.origin) and not self.drift(export).changes
+
+
+def _mirror(name: str, url: str) -> Mirror:
+    hint = f"check {name}.url, and that git can reach it with your credentials"
+    return Mirror(user_cache() / "sync", name, url, hint=hint)
 
 
 def _as_export(commit: Commit) -> Export | None:
