@@ -173,6 +173,6 @@ def index(tmp_path, monkeypatch):
     monkeypatch.setenv("TWINE_PASSWORD", PASSWORD)
     server = FaultyIndex()
     server.pauses = []
-    monkeypatch.setattr("wheelgate.net.transport.sleep", server.pauses.append)
+    monkeypatch.setattr("wheelgate.net.retry.sleep", server.pauses.append)
     with serving(server) as server.url:
         yield server

@@ -5,18 +5,18 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Iterator, Mapping
-from time import sleep, time
+from time import time
 from typing import Any
 
 import requests
 
 from wheelgate.errors import Refusal
-from wheelgate.host import console
+from wheelgate.net import http
+from wheelgate.net.retry import RequestFailed, RetryPolicy, Transient
 
 _TIMEOUT_SECONDS = 60
-_ATTEMPTS = 5
 # GitHub's limits are hourly, and it asks for a minute's pause when it names no time.
-_LONGEST_WAIT_SECONDS = 3660
+_RETRIES = RetryPolicy(longest_pause=3660)
 _USUAL_WAIT_SECONDS = 60
 _HINTS = {
     403: "give the token write access to pull requests and statuses, and read access to "
@@ -46,7 +46,7 @@ class Api:
         self.url = url
         self._token = token
         self._page_size = page_size
-        self._session = requests.Session()
+        self._session = http.with_timeout(requests.Session(), _TIMEOUT_SECONDS)
         self._session.headers.update({"Accept": "application/json", "User-Agent": "wheelgate"})
         # A plain header would lose to an entry in ~/.netrc.
         self._session.auth = self._authorize
@@ -75,19 +75,18 @@ class Api:
     def _request(
         self, method: str, path: str, query: Mapping[str, Any] | None = None, body: Any = None
     ) -> requests.Response:
-        for attempt in range(1, _ATTEMPTS + 1):
-            reply = self._send(method, path, query, body)
-            pause = _rate_limit_pause(reply)
-            if pause is not None and (attempt == _ATTEMPTS or pause > _LONGEST_WAIT_SECONDS):
-                message = f"{self.url} limits our requests, for {pause:.0f} s more"
-                raise Unavailable(message, hint="run this again later")
-            # A write that met a server error may have been made, so only reads are repeated.
-            if pause is None and reply.status_code >= 500 and method == "GET":
-                pause = 2.0 ** (attempt - 1)
-            if pause is None or attempt == _ATTEMPTS:
-                break
-            console.say(f"{self.url} answered {reply.status_code}; waiting {pause:.0f} s")
-            sleep(pause)
+        try:
+            reply = _RETRIES.run(
+                f"{method} {self.url}{path}",
+                lambda: self._send(method, path, query, body),
+                rule="forge",
+                idempotent=method == "GET",
+            )
+        except RequestFailed as failure:
+            # A server error concerns one request. A rate limit or a dead connection concerns all.
+            if failure.last is None or failure.last.response is None:
+                raise Unavailable(failure.message, hint=failure.hint) from None
+            reply = failure.last.response
         if reply.status_code == 401:
             raise Unavailable(f"{self.url} does not accept the token", hint="renew GITHUB_TOKEN")
         if reply.status_code >= 300:
@@ -98,12 +97,14 @@ class Api:
     def _send(
         self, method: str, path: str, query: Mapping[str, Any] | None, body: Any
     ) -> requests.Response:
-        try:
-            reply = self._session.request(
-                method, self.url + path, params=query, json=body, timeout=_TIMEOUT_SECONDS
-            )
-        except requests.RequestException as error:
-            raise Unavailable(f"cannot reach {self.url}: {error}") from None
+        """Make one attempt. Raises Transient if another is worth making."""
+        reply = self._session.request(method, self.url + path, params=query, json=body)
+        pause = _rate_limit_pause(reply)
+        if pause is not None:
+            raise Transient("the server limits our requests", pause)
+        # A write that met a server error may have been made, so only reads are repeated.
+        if reply.status_code >= 500 and method == "GET":
+            raise Transient(f"it answered {reply.status_code}", response=reply)
         # A 301 turns a write into a read, which would look like success.
         if reply.request.method != method:
             message = f"{self.url}{path} has moved to {reply.url}"

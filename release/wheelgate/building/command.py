@@ -14,7 +14,7 @@ from wheelgate.building.backend import Backend, scratch_folder
 from wheelgate.building.settings import BUILDER, NIGHTLY_NAME, TIMEOUT
 from wheelgate.config.settings import Settings
 from wheelgate.config.values import format_size
-from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.artifacts import Artifacts, default_folder
 from wheelgate.dist.identity import Identity, identify, sha256
 from wheelgate.dist.ownership import Owner
 from wheelgate.errors import Refusal, UsageError
@@ -49,7 +49,7 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
         )
     if not args.nightly and settings.origin(NIGHTLY_NAME).startswith("--"):
         raise UsageError("--nightly-name has no effect without --nightly")
-    folder = (args.out or output.default_folder(settings.project)).absolute()
+    folder = (args.out or default_folder(settings.project)).absolute()
     output.check_folder(folder)
     backend = Backend(settings.project, timeout=settings[TIMEOUT])
     with scratch_folder() as staging, _usual_umask():

@@ -9,22 +9,10 @@ from collections.abc import Callable, Sequence
 from pathlib import Path
 
 from wheelgate.config.project import Project
-from wheelgate.dist.artifacts import Artifacts
+from wheelgate.dist.artifacts import default_folder
 from wheelgate.dist.identity import identify
-from wheelgate.errors import Refusal, UsageError
+from wheelgate.errors import UsageError
 from wheelgate.git.runner import Git
-
-
-def default_folder(project: Project) -> Path:
-    return project.root / "dist"
-
-
-def find_built(places: Sequence[str], project: Project) -> Artifacts:
-    """The files that DIST arguments name, or else the project's own. There is at least one."""
-    artifacts = Artifacts.find(places or [default_folder(project)])
-    if not artifacts.files:
-        raise Refusal(f"no wheel or sdist in {artifacts.origin}", hint="run `wheelgate build`")
-    return artifacts
 
 
 def check_folder(folder: Path) -> None:

@@ -3,16 +3,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-from wheelgate.errors import UsageError
+from wheelgate.config.project import Project
+from wheelgate.errors import Refusal, UsageError
 
 
 @dataclass(frozen=True)
 class Artifacts:
-    """Absolute paths, in order of name."""
+    """The wheels and sdists that a command was given, as absolute paths in order of name."""
 
     wheels: tuple[Path, ...]
     sdists: tuple[Path, ...]
@@ -31,6 +32,18 @@ class Artifacts:
     @property
     def files(self) -> tuple[Path, ...]:
         return self.wheels + self.sdists
+
+
+def default_folder(project: Project) -> Path:
+    return project.root / "dist"
+
+
+def find_built(places: Sequence[str], project: Project) -> Artifacts:
+    """The files that DIST arguments name, or else those in dist/. Finding none is a Refusal."""
+    artifacts = Artifacts.find(places or [default_folder(project)])
+    if not artifacts.files:
+        raise Refusal(f"no wheel or sdist in {artifacts.origin}", hint="run `wheelgate build`")
+    return artifacts
 
 
 def _is_wheel(path: Path) -> bool:

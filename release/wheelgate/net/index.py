@@ -6,6 +6,7 @@ from __future__ import annotations
 import hashlib
 import json
 import os
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from html.parser import HTMLParser
@@ -13,20 +14,29 @@ from pathlib import Path
 from urllib.parse import unquote, urldefrag, urljoin, urlsplit
 
 import requests
+from packaging.utils import canonicalize_name
 
 from wheelgate.dist.identity import Identity, identify
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.net.transport import Patience, describe, raise_if_transient
+from wheelgate.net.http import describe
+from wheelgate.net.retry import RetryPolicy, raise_if_transient
 
 _PAGE_HEADERS = {
     "Accept": "application/vnd.pypi.simple.v1+json, text/html;q=0.5",
     "Cache-Control": "max-age=0",
 }
 _MOST_REDIRECTS = 10
+_LOGIN_PAGE = re.compile(r"(?i)<(form|input|script)\b|http-equiv=.?refresh")
+_CREDENTIALS_HINT = (
+    "check --index-url; a private index is read with WHEELGATE_INDEX_USERNAME and "
+    "WHEELGATE_INDEX_PASSWORD, or with the upload's credentials"
+)
 
 
 @dataclass(frozen=True)
-class Listed:
+class ListedFile:
+    """A file as the index describes it."""
+
     filename: str
     url: str
     #: Empty where the index gives none.
@@ -38,13 +48,13 @@ class Listed:
 class Index:
     url: str
     session: requests.Session
-    patience: Patience
+    retries: RetryPolicy
     #: Sent to the index's own server alone.
     credentials: tuple[str, str] | None = None
     #: Whether `url` was derived from an upload address, and so may not exist.
     is_guess: bool = False
 
-    def files(self, project: str) -> dict[Identity, Listed]:
+    def files(self, project: str) -> dict[Identity, ListedFile]:
         """The wheels and sdists of a project; none if the index does not know it."""
         url = f"{self.url.rstrip('/')}/{project}/"
         page = self._page(url)
@@ -63,13 +73,16 @@ class Index:
                 f"{url} is not a page of a simple index: {error!r}", rule="index"
             ) from None
         identified = ((identify(each.filename), each) for each in listed)
-        return {identity: each for identity, each in identified if identity}
+        files = {identity: each for identity, each in identified if identity}
+        if not files and _LOGIN_PAGE.search(page.text):
+            raise _login_wanted(f"{url} answers with a form or a script")
+        return files
 
-    def sha256(self, file: Listed) -> str:
+    def sha256(self, file: ListedFile) -> str:
         """The hash that the index gives, else that of the bytes it serves."""
         return file.sha256 or self.download(file, Path(os.devnull))
 
-    def download(self, file: Listed, target: Path) -> str:
+    def download(self, file: ListedFile, target: Path) -> str:
         """Write the file to `target`, and return its sha256."""
 
         def attempt() -> str:
@@ -81,7 +94,7 @@ class Index:
                     written.write(chunk)
             return digest.hexdigest()
 
-        return self.patience.retry(f"downloading {file.filename}", attempt, rule="index")
+        return self.retries.run(f"downloading {file.filename}", attempt, rule="index")
 
     def _page(self, url: str) -> requests.Response | None:
         def attempt() -> requests.Response | None:
@@ -91,12 +104,14 @@ class Index:
                 if not response.is_redirect:
                     return None if response.status_code == 404 else self._require_ok(response)
                 location = urljoin(location, response.headers["Location"])
+                if _page_name(location) != _page_name(url):
+                    raise _login_wanted(f"{url} redirects to {location.partition('?')[0]}")
                 # A private index sends unknown projects on to PyPI, whose files are not its own.
                 if urlsplit(location).netloc != urlsplit(url).netloc:
                     return None
             raise Refusal(f"{url} redirects in a circle", rule="index")
 
-        return self.patience.retry(f"reading {url}", attempt, rule="index")
+        return self.retries.run(f"reading {url}", attempt, rule="index")
 
     def _get(self, url: str, *, stream: bool) -> requests.Response:
         """Fetch a page, or with `stream` a file, which may be on another server."""
@@ -116,27 +131,39 @@ class Index:
         if response.status_code != 200:
             raise Refusal(
                 f"cannot read {response.url}: {describe(response)}",
-                hint="check --index-url, and that your credentials may read it",
+                hint=_CREDENTIALS_HINT,
                 rule="index",
             )
         return response
 
 
-def _from_json(page: requests.Response) -> Iterator[Listed]:
+def _page_name(url: str) -> str:
+    """The last part of the path, which a redirect within or between indexes keeps."""
+    path = urlsplit(url).path.removesuffix("index.html").rstrip("/")
+    # devpi spells its root page `+simple`.
+    return canonicalize_name(unquote(path.rpartition("/")[2]).lstrip("+"))
+
+
+def _login_wanted(evidence: str) -> Refusal:
+    message = f"{evidence}, which is no page of a simple index; it probably wants a login"
+    return Refusal(message, hint=_CREDENTIALS_HINT, rule="index")
+
+
+def _from_json(page: requests.Response) -> Iterator[ListedFile]:
     for entry in json.loads(page.content)["files"]:
         sha256 = entry.get("hashes", {}).get("sha256", "").lower()
         url = urljoin(page.url, entry["url"])
-        yield Listed(str(entry["filename"]), url, sha256, bool(entry.get("yanked")))
+        yield ListedFile(str(entry["filename"]), url, sha256, bool(entry.get("yanked")))
 
 
-def _from_html(page: requests.Response) -> Iterator[Listed]:
+def _from_html(page: requests.Response) -> Iterator[ListedFile]:
     anchors = _Anchors()
     anchors.feed(page.content.decode(errors="replace"))
     for anchor in anchors.found:
         url, fragment = urldefrag(urljoin(page.url, anchor.get("href") or ""))
         algorithm, _, digest = fragment.partition("&")[0].lower().partition("=")
         filename = unquote(urlsplit(url).path.rpartition("/")[2])
-        yield Listed(
+        yield ListedFile(
             filename, url, digest if algorithm == "sha256" else "", "data-yanked" in anchor
         )
 

@@ -78,11 +78,11 @@ def index_confirmed(comparison: Comparison) -> Iterator[Verdict]:
         theirs = comparison.hashes.get(file.name)
         if theirs is None:
             yield Problem(
-                f"{file.name} was uploaded, but the index does not list it",
+                f"the index does not list {file.name}",
                 hint="run the same command again in a while; if that fails too, check --index-url",
             )
         elif theirs != file.sha256:
             yield Problem(
-                f"{file.name} was uploaded with sha256 {file.sha256}, but the index has {theirs}",
+                f"{file.name} has sha256 {file.sha256}, but the index has {theirs}",
                 hint="yank this version, find out who else uploaded it, and release a new one",
             )

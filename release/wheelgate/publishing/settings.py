@@ -8,6 +8,10 @@ from urllib.parse import urlsplit
 from wheelgate.config import values
 from wheelgate.config.settings import Setting
 
+#: Credentials that only read a private index, for jobs that must not be able to upload.
+INDEX_USERNAME_VARIABLE = "WHEELGATE_INDEX_USERNAME"
+INDEX_PASSWORD_VARIABLE = "WHEELGATE_INDEX_PASSWORD"
+
 
 def http_url(value: object) -> str:
     url = values.text(value).strip()

@@ -10,11 +10,11 @@ import requests
 
 from wheelgate.errors import Refusal
 from wheelgate.host import console, joblog
-from wheelgate.net import transport
+from wheelgate.net import http, retry
 from wheelgate.net.index import Index
 from wheelgate.publishing.destination import Destination
 from wheelgate.publishing.plan import Comparison, File
-from wheelgate.publishing.twine_api import PackageFile
+from wheelgate.publishing.twine_client import Package
 
 _LONGEST_POLL = 5.0
 _ALREADY_THERE = re.compile(r"(?i)already\s+(exist|been)")
@@ -29,26 +29,31 @@ _HINTS = {
 
 
 def compare(index: Index, files: Sequence[File]) -> Comparison:
+    """Find the hash that the index has for each of our files."""
     projects = dict.fromkeys(file.identity.name for file in files)
     listed = {key: each for name in projects for key, each in index.files(name).items()}
     hashes = {f.name: index.sha256(listed[f.identity]) for f in files if f.identity in listed}
     ours = {file.identity for file in files}
     releases = {identity.release for identity in ours}
-    others = [v.filename for k, v in listed.items() if k.release in releases and k not in ours]
+    others = [
+        each.filename
+        for identity, each in listed.items()
+        if identity.release in releases and identity not in ours
+    ]
     return Comparison(files, hashes, others)
 
 
-def await_files(index: Index, files: Sequence[File]) -> Comparison:
-    """Compare, once the index lists every file or has had its time to."""
+def await_files(index: Index, files: Sequence[File], lag: float) -> Comparison:
+    """Compare with the index as soon as it lists every file, or else after `lag` seconds."""
     waited, pause = 0.0, 0.25
-    while (comparison := compare(index, files)).missing and waited < index.patience.lag:
-        pause = min(2 * pause, _LONGEST_POLL, index.patience.lag - waited)
-        transport.sleep(pause)
+    while (comparison := compare(index, files)).missing and waited < lag:
+        pause = min(2 * pause, _LONGEST_POLL, lag - waited)
+        retry.sleep(pause)
         waited += pause
     return comparison
 
 
-def upload(destination: Destination, file: File, package: PackageFile) -> None:
+def upload(destination: Destination, file: File, package: Package) -> None:
     """Return once the index has taken the file, in this attempt or an earlier one."""
     sent = False
 
@@ -59,26 +64,26 @@ def upload(destination: Destination, file: File, package: PackageFile) -> None:
             console.say(f"{file.name} had arrived")
             return
         is_repeat, sent = sent, True
-        response = destination.send(package)
-        transport.raise_if_transient(response)
+        response = destination.twine.send(package)
+        retry.raise_if_transient(response)
         accepted = 200 <= response.status_code < 300
-        joblog.record(f"upload {file.name}", ok=accepted, output=transport.describe(response))
-        if not accepted and not _refused_as_present(destination.index, file, response, is_repeat):
+        joblog.record(f"upload {file.name}", ok=accepted, output=http.describe(response))
+        if not accepted and not _refused_as_present(destination, file, response, is_repeat):
             raise _refusal(file, response)
 
-    destination.patience.retry(f"uploading {file.name}", attempt, rule="upload")
+    destination.retries.run(f"uploading {file.name}", attempt, rule="upload")
 
 
 def _refused_as_present(
-    index: Index, file: File, response: requests.Response, is_repeat: bool
+    destination: Destination, file: File, response: requests.Response, is_repeat: bool
 ) -> bool:
     """Whether the index refused the file only because it has these very bytes."""
     conflict = response.status_code == 409
-    if not conflict and not _ALREADY_THERE.search(transport.describe(response)):
+    if not conflict and not _ALREADY_THERE.search(http.describe(response)):
         return False
     # PyPI accepts the same bytes again, so its 400 is final. Other servers refuse any second copy.
-    look = await_files if conflict or is_repeat else compare
-    return _holds(look(index, [file]), file)
+    lag = destination.lag if conflict or is_repeat else 0
+    return _holds(await_files(destination.index, [file], lag), file)
 
 
 def _holds(comparison: Comparison, file: File) -> bool:
@@ -96,5 +101,5 @@ def _refusal(file: File, response: requests.Response) -> Refusal:
     hint = _HINTS.get(response.status_code, "")
     if response.is_redirect:
         hint = f"it redirects to {response.headers['Location']}; if you trust that, upload there"
-    message = f"the index refused {file.name}: {transport.describe(response)}"
+    message = f"the index refused {file.name}: {http.describe(response)}"
     return Refusal(message, hint=hint, rule="upload")

@@ -13,7 +13,7 @@ from wheelgate.dist.identity import Identity, identify
 from wheelgate.dist.ownership import Owner
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.host import console
-from wheelgate.net.index import Index, Listed
+from wheelgate.net.index import Index, ListedFile
 from wheelgate.report.findings import NotChecked, Report
 
 
@@ -43,7 +43,9 @@ def fetch(index: Index, artifacts: Artifacts, folder: Path) -> Report:
     return report
 
 
-def previous_wheels(files: Mapping[Identity, Listed], current: Identity) -> dict[Identity, Listed]:
+def previous_wheels(
+    files: Mapping[Identity, ListedFile], current: Identity
+) -> dict[Identity, ListedFile]:
     """The wheels that users upgrade from: the last final release's, else the last pre-release's."""
     earlier = {
         identity: listed
@@ -56,7 +58,7 @@ def previous_wheels(files: Mapping[Identity, Listed], current: Identity) -> dict
     return {identity: listed for identity, listed in earlier.items() if identity.version == last}
 
 
-def _download(index: Index, listed: Listed, folder: Path) -> Path:
+def _download(index: Index, listed: ListedFile, folder: Path) -> Path:
     target = folder / Path(listed.filename).name
     with console.progress(f"downloading {target.name}"):
         digest = index.download(listed, target)

@@ -8,13 +8,13 @@ from collections.abc import Callable
 from pathlib import Path
 from typing import Optional
 
-from wheelgate.building.output import find_built
 from wheelgate.config.settings import Settings
+from wheelgate.dist.artifacts import find_built
 from wheelgate.dist.identity import sha256
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.git.runner import Git
 from wheelgate.host import console
-from wheelgate.publishing.settings import INDEX_URL, REPOSITORY
+from wheelgate.publishing.settings import INDEX_URL, REPOSITORY, REPOSITORY_URL
 from wheelgate.releasing import baseline, branches, history, notes, prepare
 from wheelgate.releasing.settings import BOTS, BRANCHES, TAG, VERSION_FILES
 from wheelgate.report.findings import NotChecked, Report
@@ -48,6 +48,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     baseline_step.add_argument("--out", type=Path, required=True, metavar="DIR", help="the folder")
     INDEX_URL.add_flag(baseline_step, "--index-url", metavar="URL", help="the simple index to ask")
     REPOSITORY.add_flag(baseline_step, "--repository", metavar="NAME", help="a section of .pypirc")
+    REPOSITORY_URL.add_flag(
+        baseline_step, "--repository-url", metavar="URL", help="the upload address beside the index"
+    )
     checksums_step = step("checksums", _checksums)
     for each in (baseline_step, checksums_step):
         each.add_argument("dist", nargs="*", metavar="DIST", help="by default the project's dist/")

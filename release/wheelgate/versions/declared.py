@@ -11,13 +11,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from wheelgate.building.nightly_backend import name_pattern
 from wheelgate.config.project import Project
+from wheelgate.dist.ownership import declared_name
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.git.runner import Git
 from wheelgate.versions import literals
+from wheelgate.versions.origin import version_comes_from_git
 
 _TABLES = ("project", "tool.poetry")
 _NUMBER = rb"(?P<version>\d[\w.!+-]*)"
@@ -36,6 +38,9 @@ class Declared:
 
 
 def find(project: Project, further: tuple[str, ...] = ()) -> Declared | None:
+    """The version in the project's files; None if it comes from git, or cannot be found."""
+    if version_comes_from_git(project):
+        return None
     for table in _TABLES:
         text = project.table(table).get("version")
         if isinstance(text, str):
@@ -104,7 +109,10 @@ def _setup_cfg_source(root: Path) -> dict[str, Any]:
 
 
 def _modules(root: Path) -> list[Path]:
-    return list(literals.own_modules(root, Git(root).paths("ls-files", "-z")))
+    git = Git(root)
+    return list(
+        literals.own_modules(root, git.paths("ls-files", "-z") if git.is_repository else [])
+    )
 
 
 def change(project: Project, declared: Declared, new: Version, further: tuple[str, ...]) -> None:
@@ -141,7 +149,7 @@ def _set_in_table(pyproject: bytes, dotted: str, new: Version) -> bytes:
 
 def _change_locks(project: Project, old: Version, new: Version) -> None:
     """These record the project's own version, and `--locked` fails once that is stale."""
-    name = name_pattern(str(project.table("project").get("name", ""))).encode()
+    name = b"(?i:%s)" % canonicalize_name(declared_name(project)).encode().replace(b"-", b"[-_.]+")
     own_entry = re.compile(rb'(?m)^name = "' + name + rb'"\r?\nversion = "' + _NUMBER)
     for lock in filter(Path.is_file, [project.root / "uv.lock", project.root / "Cargo.lock"]):
         lock.write_bytes(literals.replace(lock.read_bytes(), own_entry, old, new))

@@ -32,7 +32,7 @@ def hub(monkeypatch):
 @pytest.fixture
 def pauses(monkeypatch):
     taken = []
-    monkeypatch.setattr(api, "sleep", taken.append)
+    monkeypatch.setattr("wheelgate.net.retry.sleep", taken.append)
     monkeypatch.setattr(api, "time", lambda: 1000)
     return taken
 

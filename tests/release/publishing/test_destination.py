@@ -1,12 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
 """Which repository is chosen, and trusted publishing. PyPI's addresses are never dialled."""
 
+import ast
 import base64
 import json
 import ssl
 from argparse import Namespace
+from importlib.metadata import requires, version
+from pathlib import Path
 
 import pytest
+from packaging.requirements import Requirement
 from twine import utils
 
 from support.cli import wheelgate
@@ -15,9 +19,25 @@ from support.repos import write
 from support.wheels import make_wheel
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
+from wheelgate.publishing import twine_client
 from wheelgate.publishing.destination import Destination, simple_index_of
 
 pytestmark = pytest.mark.slow
+
+
+def test_twines_modules_are_used_in_one_file_and_only_in_versions_that_were_tried():
+    def imports_twine(file):
+        nodes = list(ast.walk(ast.parse(file.read_bytes())))
+        names = [node.module or "" for node in nodes if isinstance(node, ast.ImportFrom)]
+        names += [each.name for n in nodes if isinstance(n, ast.Import) for each in n.names]
+        return any(name.partition(".")[0] == "twine" for name in names)
+
+    client = Path(twine_client.__file__)
+    suspects = [file for file in client.parents[1].rglob("*.py") if b"twine" in file.read_bytes()]
+    assert list(filter(imports_twine, suspects)) == [client]
+    (twine,) = [each for each in map(Requirement, requires("wheelgate")) if each.name == "twine"]
+    assert version("twine") in twine.specifier
+    assert "99" not in twine.specifier
 
 
 def test_pypis_indexes_are_derived_from_twines_addresses():

@@ -123,6 +123,28 @@ def test_a_dry_run_compares_but_uploads_nothing(publish, index, dist):
     assert index.attempts == []
 
 
+def test_a_dry_run_in_a_workflow_needs_no_credentials(publish, index, monkeypatch):
+    monkeypatch.delenv("TWINE_PASSWORD")
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    result = publish("--dry-run")
+    assert (result.status, states(result)) == (0, ["would upload", "would upload"])
+    assert "credentials" not in result.rules
+    assert "credentials" in [each["rule"] for each in result.json["not_checked"]]
+
+
+def test_confirm_waits_for_each_hash_and_uploads_nothing(publish, index, dist, monkeypatch):
+    monkeypatch.delenv("TWINE_PASSWORD")
+    index.hold(dist / WHEEL)
+    half_done = publish("--confirm")
+    assert (half_done.status, states(half_done)) == (1, ["confirmed", "unconfirmed"])
+    index.files[SDIST] = b"other"
+    assert publish("--confirm").rules == {"index-confirmed"}
+    index.hold(dist / SDIST)
+    index.uploaded, index.lag = [SDIST], 3
+    done = publish("--confirm")
+    assert (done.status, states(done), index.attempts) == (0, ["confirmed", "confirmed"], [])
+
+
 @pytest.mark.parametrize("fault", [reply(429), reply(500), reply(503), hang_up()])
 def test_a_passing_failure_is_retried_after_asking_the_index(publish, index, dist, fault):
     index.upload_faults = [fault]

@@ -7,7 +7,7 @@ from hashlib import sha256
 import pytest
 
 from support.cli import wheelgate
-from support.indexes import reply
+from support.indexes import PASSWORD, reply
 from support.wheels import make_sdist, make_wheel
 
 pytestmark = pytest.mark.slow
@@ -42,6 +42,31 @@ def test_a_first_release_is_reported_and_not_failed(fetch, tmp_path):
 def test_an_index_that_is_down_does_not_pass_for_a_first_release(fetch, index):
     index.page_faults = [reply(503)] * 5
     assert fetch().status == 1
+
+
+@pytest.mark.parametrize(
+    "fault",
+    [
+        reply(302, Location="/login?next=/simple/demo/"),
+        reply(302, Location="http://127.0.0.1:1/sso/"),
+        reply(200, "<form><input type=password></form>"),
+        reply(401),
+    ],
+)
+def test_a_login_page_does_not_pass_for_a_first_release(fetch, index, fault):
+    index.page_faults, index.routes["/login"] = [fault], reply(200, "Please sign in")
+    result = fetch()
+    assert (result.status, result.rules) == (1, {"index"})
+    assert "WHEELGATE_INDEX_PASSWORD" in result.stderr
+
+
+def test_a_private_index_is_read_without_the_right_to_upload(fetch, index, monkeypatch):
+    index.private, index.files["demo-1.0-py3-none-any.whl"] = True, b"old"
+    for name in ("TWINE_REPOSITORY_URL", "TWINE_USERNAME", "TWINE_PASSWORD"):
+        monkeypatch.delenv(name)
+    assert fetch().status == 1
+    monkeypatch.setenv("WHEELGATE_INDEX_PASSWORD", PASSWORD)
+    assert fetch().json["version"] == "1.0"
 
 
 def test_a_download_must_have_the_listed_hash(fetch, index, tmp_path):
