@@ -3,17 +3,17 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable
+from typing import Callable, Protocol
 
 import numpy as np
 
 from tensorlet.core.convert import as_pair, as_tensor
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import NumericLike, TensorLike
 from tensorlet.graph.tracing.effects import Assert
 from tensorlet.graph.tracing.symbolic import Operation
 from tensorlet.ops import logic
 from tensorlet.ops.basic import identity
-from tensorlet.ops.elementwise import Binary
 from tensorlet.ops.reductions import reduce_all
 
 # fmt: off
@@ -24,13 +24,32 @@ __all__ = [
 ]
 # fmt: on
 
-Check = Callable[..., "Operation | None"]
+
+class Comparison(Protocol):
+    def __call__(
+        self,
+        x: TensorLike,
+        y: TensorLike,
+        message: str | None = None,
+        summarize: int | None = None,
+        name: str | None = None,
+    ) -> Operation | None: ...
 
 
-def _comparison(compare: Binary, symbol: str) -> Check:
+class SignCheck(Protocol):
+    def __call__(
+        self,
+        x: NumericLike,
+        message: str | None = None,
+        summarize: int | None = None,
+        name: str | None = None,
+    ) -> Operation | None: ...
+
+
+def _comparison(compare: Callable[[Tensor, Tensor], Tensor], symbol: str) -> Comparison:
     def check(
-        x: Any,
-        y: Any,
+        x: TensorLike,
+        y: TensorLike,
         message: str | None = None,
         summarize: int | None = None,
         name: str | None = None,
@@ -44,7 +63,7 @@ def _comparison(compare: Binary, symbol: str) -> Check:
     return check
 
 
-def _against_zero(check: Check) -> Check:
+def _against_zero(check: Comparison) -> SignCheck:
     return lambda x, message=None, summarize=None, name=None: check(x, 0, message, summarize, name)
 
 
@@ -61,17 +80,17 @@ assert_non_positive = _against_zero(assert_less_equal)
 
 
 def assert_near(
-    x: Any,
-    y: Any,
-    rtol: Any = None,
-    atol: Any = None,
+    x: NumericLike,
+    y: NumericLike,
+    rtol: NumericLike | None = None,
+    atol: NumericLike | None = None,
     message: str | None = None,
     summarize: int | None = None,
     name: str | None = None,
 ) -> Operation | None:
     """Fails unless `abs(x - y) <= atol + rtol * abs(y)`. Each is ten epsilons by default."""
 
-    def near(x: Tensor, y: Tensor, name: str | None = None) -> Tensor:
+    def near(x: Tensor, y: Tensor) -> Tensor:
         usual = 10 * float(np.finfo(x.dtype.as_numpy_dtype).eps)
         relative, absolute = (usual if each is None else each for each in (rtol, atol))
         return abs(x - y) <= abs(y) * relative + absolute
@@ -79,13 +98,13 @@ def assert_near(
     return _comparison(near, "~")(x, y, message, summarize, name)
 
 
-def check_numerics(tensor: Any, message: str, name: str | None = None) -> Tensor:
+def check_numerics(tensor: NumericLike, message: str, name: str | None = None) -> Tensor:
     """`tensor`, which must hold no NaN or infinity."""
     x = as_tensor(tensor)
     Assert(reduce_all(logic.is_finite(x)), [message, ": Tensor had NaN or Inf values:", x])
     return identity(x, name)
 
 
-def assert_all_finite(x: Any, message: str, name: str | None = None) -> Tensor:
+def assert_all_finite(x: NumericLike, message: str, name: str | None = None) -> Tensor:
     """Another name for `check_numerics`."""
     return check_numerics(x, message, name)

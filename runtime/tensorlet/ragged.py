@@ -11,6 +11,7 @@ from tensorlet.core import dtypes, nest
 from tensorlet.core.dtypes import DType
 from tensorlet.core.shapes import TensorShape
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import DTypeLike
 from tensorlet.ops.basic import convert_to_tensor
 from tensorlet.ops.creation import zero_of
 from tensorlet.ops.joining import stack
@@ -60,7 +61,7 @@ class RaggedTensor:
         return f"<tf.RaggedTensor {self.to_list()}>"
 
 
-def constant(pylist: Sequence[Sequence[Any]], dtype: Any = None) -> RaggedTensor:
+def constant(pylist: Sequence[Sequence[Any]], dtype: DTypeLike | None = None) -> RaggedTensor:
     """A ragged tensor from a list of lists of scalars."""
     if not all(nest.is_nested(row) and not any(map(nest.is_nested, row)) for row in pylist):
         raise ValueError("A ragged tensor is made from a list of lists of scalars")

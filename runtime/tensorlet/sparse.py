@@ -9,6 +9,7 @@ from tensorlet.core import dtypes
 from tensorlet.core.dtypes import DType
 from tensorlet.core.shapes import TensorShape
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import TensorLike
 from tensorlet.ops.basic import convert_to_tensor, shape
 from tensorlet.ops.creation import fill, zero_of, zeros_like
 from tensorlet.ops.gathering import gather_nd, where
@@ -39,14 +40,16 @@ class SparseTensor:
         return f"SparseTensor({parts}, dense_shape={self.dense_shape!s})"
 
 
-def to_dense(sp_input: SparseTensor, default_value: Any = None, name: str | None = None) -> Tensor:
+def to_dense(
+    sp_input: SparseTensor, default_value: TensorLike | None = None, name: str | None = None
+) -> Tensor:
     """The ordinary tensor, with `default_value` or zero wherever no value is given."""
     blank = zero_of(sp_input.dtype) if default_value is None else default_value
     background = fill(sp_input.dense_shape, convert_to_tensor(blank, sp_input.dtype))
     return tensor_scatter_nd_update(background, sp_input.indices, sp_input.values, name)
 
 
-def from_dense(tensor: Any, name: str | None = None) -> SparseTensor:
+def from_dense(tensor: TensorLike, name: str | None = None) -> SparseTensor:
     """The non-zero elements of an ordinary tensor."""
     x = convert_to_tensor(tensor)
     indices = where(x != zeros_like(x))

@@ -13,6 +13,7 @@ from tensorlet.core import dtypes
 from tensorlet.core.dtypes import Array, DType, as_dtype
 from tensorlet.core.errors import InvalidArgumentError
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import DTypeLike, TensorLike
 from tensorlet.ops.basic import convert_to_tensor, reshape
 
 __all__ = ["bytes_split", "join", "length", "split", "to_number", "unicode_decode", "unicode_split"]
@@ -36,18 +37,20 @@ def _pieces(cut: Callable[[bytes], Sequence[Any]], value: Any, dtype: DType) -> 
     return rows if array.ndim else rows.values
 
 
-def split(input: Any, sep: Any = None, maxsplit: int = -1, name: str | None = None) -> Any:
+def split(
+    input: TensorLike, sep: TensorLike | None = None, maxsplit: int = -1, name: str | None = None
+) -> Any:
     """The parts between separators, by default runs of white space."""
     separator = None if sep is None else _bytes(sep).item() or None
     return _pieces(lambda text: text.split(separator, maxsplit), input, dtypes.string)
 
 
-def bytes_split(input: Any, name: str | None = None) -> Any:
+def bytes_split(input: TensorLike, name: str | None = None) -> Any:
     """Each byte as a string."""
     return _pieces(lambda text: [bytes([byte]) for byte in text], input, dtypes.string)
 
 
-def unicode_split(input: Any, input_encoding: str, errors: str = "replace") -> Any:
+def unicode_split(input: TensorLike, input_encoding: str, errors: str = "replace") -> Any:
     """Each character as a string."""
 
     def characters(text: bytes) -> list[bytes]:
@@ -56,19 +59,19 @@ def unicode_split(input: Any, input_encoding: str, errors: str = "replace") -> A
     return _pieces(characters, input, dtypes.string)
 
 
-def unicode_decode(input: Any, input_encoding: str, errors: str = "replace") -> Any:
+def unicode_decode(input: TensorLike, input_encoding: str, errors: str = "replace") -> Any:
     """Each character's code point."""
     return _pieces(
         lambda text: [*map(ord, text.decode(input_encoding, errors))], input, dtypes.int32
     )
 
 
-def length(input: Any, name: str | None = None) -> Tensor:
+def length(input: TensorLike, name: str | None = None) -> Tensor:
     """The number of bytes in each string."""
     return _each(len, input, dtypes.int32)
 
 
-def join(inputs: Sequence[Any], separator: str = "", name: str | None = None) -> Tensor:
+def join(inputs: Sequence[TensorLike], separator: str = "", name: str | None = None) -> Tensor:
     """The strings of several tensors, joined element by element."""
     first, *rest = (convert_to_tensor(each, dtypes.string) for each in inputs)
     for each in rest:
@@ -76,7 +79,9 @@ def join(inputs: Sequence[Any], separator: str = "", name: str | None = None) ->
     return first
 
 
-def to_number(input: Any, out_type: Any = dtypes.float32, name: str | None = None) -> Tensor:
+def to_number(
+    input: TensorLike, out_type: DTypeLike = dtypes.float32, name: str | None = None
+) -> Tensor:
     """The number that each string spells."""
     dtype = as_dtype(out_type)
     try:
@@ -85,7 +90,7 @@ def to_number(input: Any, out_type: Any = dtypes.float32, name: str | None = Non
         raise InvalidArgumentError(f"{error} [Op:StringToNumber]") from None
 
 
-def decode_raw(input_bytes: Any, out_type: Any, little_endian: bool = True) -> Tensor:
+def decode_raw(input_bytes: TensorLike, out_type: DTypeLike, little_endian: bool = True) -> Tensor:
     """The bytes of each string, read as a vector of numbers."""
     array = _bytes(input_bytes)
     layout = as_dtype(out_type)._numpy.newbyteorder("<" if little_endian else ">")

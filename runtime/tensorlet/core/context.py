@@ -44,7 +44,7 @@ class Recorder(Protocol):
 class Context:
     """What one thread is in the middle of."""
 
-    __slots__ = ("device", "graph", "name_scope", "recorders", "variable_creators")
+    __slots__ = ("device", "graph", "name_scope", "recorders", "training", "variable_creators")
 
     def __init__(self) -> None:
         self.graph: Tracer | None = None
@@ -52,6 +52,7 @@ class Context:
         self.recorders: tuple[Recorder, ...] = ()  # Outermost first.
         self.variable_creators: tuple[Callable[..., Any], ...] = ()
         self.name_scope = ""  # Empty, or ends with a slash.
+        self.training: Any = None  # What the enclosing layer was given as `training=`, if anything.
 
 
 class _Thread(threading.local):

@@ -142,7 +142,7 @@ class TensorShape:
             raise ValueError("This shape's rank is unknown, so it has no list of dimensions")
         return self._dims
 
-    def as_list(self) -> list[Dim]:
+    def as_list(self) -> list[int | Any]:
         return list(self._known())
 
     def num_elements(self) -> int | None:
@@ -192,8 +192,9 @@ class TensorShape:
     def __radd__(self, other: Any) -> TensorShape:
         return TensorShape(other).concatenate(self)
 
+    # `Any` stands for `None`, which callers need not rule out where they know the shape.
     @overload
-    def __getitem__(self, key: int) -> Dim: ...
+    def __getitem__(self, key: int) -> int | Any: ...
     @overload
     def __getitem__(self, key: slice) -> TensorShape: ...
     def __getitem__(self, key: int | slice) -> Dim | TensorShape:
@@ -203,7 +204,7 @@ class TensorShape:
     def __len__(self) -> int:
         return len(self._known())
 
-    def __iter__(self) -> Iterator[Dim]:
+    def __iter__(self) -> Iterator[int | Any]:
         return iter(self._known())
 
     def __bool__(self) -> bool:

@@ -12,10 +12,11 @@ import numpy as np
 from tensorlet.core.dtypes import OF_VALUE, Array, DType
 from tensorlet.core.shapes import Dims, TensorShape
 from tensorlet.core.spec import Opaque, Spec
+from tensorlet.core.types import ShapeLike, TensorLike
 
 if TYPE_CHECKING:
     _Unary = Callable[[Any], "Tensor"]
-    _Binary = Callable[[Any, Any], "Tensor"]
+    _Binary = Callable[[Any, TensorLike], "Tensor"]
 
 LOCAL_DEVICE = "/job:localhost/replica:0/task:0/device:CPU:0"
 _DLPACK_CPU = (1, 0)
@@ -64,7 +65,7 @@ class Operand:
         __ge__: ClassVar[_Binary]
         __eq__: ClassVar[Callable[[Any, Any], Any]]
         __ne__: ClassVar[Callable[[Any, Any], Any]]
-        __getitem__: ClassVar[_Binary]
+        __getitem__: ClassVar[Callable[[Any, Any], Tensor]]
         __neg__: ClassVar[_Unary]
         __abs__: ClassVar[_Unary]
         __invert__: ClassVar[_Unary]
@@ -95,7 +96,7 @@ class Operand:
     def get_shape(self) -> TensorShape:
         return self.shape
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike | None) -> None:
         self.shape.assert_is_compatible_with(shape)
 
     def numpy(self) -> Any:

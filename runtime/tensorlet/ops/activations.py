@@ -15,6 +15,7 @@ from tensorlet.core.dtypes import FLOATS, NUMBERS, REALS, Array
 from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.spec import Spec, like_first
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import NumericLike
 from tensorlet.ops.arithmetic import (
     add,
     maximum,
@@ -61,30 +62,30 @@ def _positive_part(x: Array) -> Any:
 _relu = unary("Relu", _positive_part, REALS, lambda g, x, y: dispatch(RELU_GRAD, (g, y)))
 
 
-def relu(features: Any, name: str | None = None) -> Tensor:
+def relu(features: NumericLike, name: str | None = None) -> Tensor:
     """`max(features, 0)`. Its slope at 0 is 0."""
     return _relu(features, name)
 
 
-def relu6(features: Any, name: str | None = None) -> Tensor:
+def relu6(features: NumericLike, name: str | None = None) -> Tensor:
     """`relu`, capped at 6."""
     return minimum(6, relu(features), name)
 
 
-def leaky_relu(features: Any, alpha: Any = 0.2, name: str | None = None) -> Tensor:
+def leaky_relu(features: NumericLike, alpha: NumericLike = 0.2, name: str | None = None) -> Tensor:
     """`features`, scaled by `alpha` where they are not positive."""
     x = as_tensor(features)
     x = cast(x, "float32") if x.dtype.is_integer else x
     return select(x > 0, x, multiply_no_nan(x, alpha), name)
 
 
-def elu(features: Any, name: str | None = None) -> Tensor:
+def elu(features: NumericLike, name: str | None = None) -> Tensor:
     """`features` where they are positive, else `exp(features) - 1`."""
     x = as_tensor(features)
     return select(x > 0, x, expm1(minimum(x, 0)), name)
 
 
-def selu(features: Any, name: str | None = None) -> Tensor:
+def selu(features: NumericLike, name: str | None = None) -> Tensor:
     """`elu`, with the two scales that keep a layer's mean and variance."""
     x = as_tensor(features)
     return multiply(select(x < 0, 1.6732632423543772 * elu(x), x), 1.0507009873554805, name)
@@ -98,7 +99,7 @@ _softsign = unary(
 )
 
 
-def softsign(features: Any, name: str | None = None) -> Tensor:
+def softsign(features: NumericLike, name: str | None = None) -> Tensor:
     """`features / (1 + abs(features))`."""
     return _softsign(features, name)
 
@@ -109,7 +110,7 @@ def _gated(x: Tensor, gate: Callable[[Tensor], Tensor], reach: float, name: str 
     return select(x > reach, x, held * gate(held), name)
 
 
-def gelu(features: Any, approximate: bool = False, name: str | None = None) -> Tensor:
+def gelu(features: NumericLike, approximate: bool = False, name: str | None = None) -> Tensor:
     """`features` times the normal distribution function, or its approximation by tanh."""
 
     def gate(x: Tensor) -> Tensor:
@@ -123,7 +124,7 @@ def gelu(features: Any, approximate: bool = False, name: str | None = None) -> T
     return _gated(x, gate, 40, name)
 
 
-def silu(features: Any, beta: Any = 1.0) -> Tensor:
+def silu(features: NumericLike, beta: NumericLike = 1.0) -> Tensor:
     """`features * sigmoid(beta * features)`."""
     x = as_tensor(features)
     if isinstance(beta, (int, float)) and beta >= 1:
@@ -156,7 +157,7 @@ def BIAS_ADD(x: Array, bias: Array) -> Any:
 
 
 def bias_add(
-    value: Any, bias: Any, data_format: str | None = None, name: str | None = None
+    value: NumericLike, bias: NumericLike, data_format: str | None = None, name: str | None = None
 ) -> Tensor:
     """Adds a vector along the channels: the last axis, or the second for `NC...`."""
     x, vector = as_pair(value, bias)
@@ -170,12 +171,12 @@ def bias_add(
 
 
 def batch_normalization(
-    x: Any,
-    mean: Any,
-    variance: Any,
-    offset: Any,
-    scale: Any,
-    variance_epsilon: Any,
+    x: NumericLike,
+    mean: NumericLike,
+    variance: NumericLike,
+    offset: NumericLike | None,
+    scale: NumericLike | None,
+    variance_epsilon: NumericLike,
     name: str | None = None,
 ) -> Tensor:
     """`scale * (x - mean) / sqrt(variance + variance_epsilon) + offset`."""

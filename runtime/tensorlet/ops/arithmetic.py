@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import functools
+import typing
 from collections.abc import Sequence
 from typing import Any
 
@@ -16,8 +17,9 @@ from tensorlet.core.dtypes import FLOATS, INEXACT, NUMBERS, REALS, Array
 from tensorlet.core.registry import Gradients, Kernel, Step, define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor
+from tensorlet.core.types import NumericLike
 from tensorlet.ops.basic import cast
-from tensorlet.ops.elementwise import Binary, binary, unary
+from tensorlet.ops.elementwise import AnyBinary, Binary, binary, unary
 from tensorlet.ops.logic import is_nan, select
 
 
@@ -32,7 +34,9 @@ def _as_terms(x: Any, y: Any) -> tuple[Tensor, Tensor]:
 
 
 _ADDABLE = NUMBERS | {dtypes.string, dtypes.variant}
-add = binary("AddV2", np.add, _ADDABLE, (lambda g, x, y, z: g,) * 2, convert=_as_terms)
+add = typing.cast(
+    AnyBinary, binary("AddV2", np.add, _ADDABLE, (lambda g, x, y, z: g,) * 2, convert=_as_terms)
+)
 subtract = binary("Sub", np.subtract, NUMBERS, (lambda g, x, y, z: g, lambda g, x, y, z: -g))
 multiply = binary("Mul", np.multiply, NUMBERS, (lambda g, x, y, z: g * y, lambda g, x, y, z: g * x))
 realdiv = binary(
@@ -48,7 +52,7 @@ rint = unary("Rint", np.rint, FLOATS)
 round_ = unary("Round", np.round, REALS)
 
 
-def truediv(x: Any, y: Any, name: str | None = None) -> Tensor:
+def truediv(x: NumericLike, y: NumericLike, name: str | None = None) -> Tensor:
     """`x / y`. Integers of up to 16 bits are divided as float32, and wider ones as float64."""
     x, y = as_pair(x, y)
     dtype = x.dtype
@@ -102,18 +106,18 @@ multiply_no_nan: Binary = binary(
 )
 
 
-def reciprocal_no_nan(x: Any, name: str | None = None) -> Tensor:
+def reciprocal_no_nan(x: NumericLike, name: str | None = None) -> Tensor:
     """`1 / x`, and 0 where `x` is 0."""
     tensor = as_tensor(x)
     return divide_no_nan(1, tensor, name)
 
 
-def squared_difference(x: Any, y: Any, name: str | None = None) -> Tensor:
+def squared_difference(x: NumericLike, y: NumericLike, name: str | None = None) -> Tensor:
     """`(x - y) ** 2`."""
     return square(subtract(x, y), name)
 
 
-def scalar_mul(scalar: Any, x: Any, name: str | None = None) -> Tensor:
+def scalar_mul(scalar: NumericLike, x: NumericLike, name: str | None = None) -> Tensor:
     """`scalar * x`, where `scalar` must have rank 0."""
     scalar, x = as_pair(scalar, x)
     scalar.shape.assert_has_rank(0)
@@ -155,7 +159,7 @@ def _add_n_gradient(step: Step, grad: Tensor) -> Gradients:
     return [grad] * len(step.inputs)
 
 
-def add_n(inputs: Sequence[Any], name: str | None = None) -> Tensor:
+def add_n(inputs: Sequence[NumericLike], name: str | None = None) -> Tensor:
     """The sum of tensors of one shape."""
     terms = as_tensors(inputs)
     if not terms:

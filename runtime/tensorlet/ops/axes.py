@@ -20,6 +20,7 @@ from tensorlet.core.shapes import (
 )
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import IndexLike, NumericLike, TensorLike
 from tensorlet.ops.basic import reshape_gradient
 from tensorlet.ops.magnitude import conj
 
@@ -43,7 +44,7 @@ def EXPAND_DIMS(x: Array, axis: int) -> Array:
     return x[(slice(None),) * positive_axis(axis, x.ndim + 1) + (None,)]
 
 
-def expand_dims(input: Any, axis: Any, name: str | None = None) -> Tensor:
+def expand_dims(input: TensorLike, axis: IndexLike, name: str | None = None) -> Tensor:
     """`input` with a new dimension of size 1."""
     return dispatch(EXPAND_DIMS, (as_tensor(input),), {"axis": static_int(axis)}, name)
 
@@ -64,7 +65,7 @@ def SQUEEZE(x: Array, axis: Axes) -> Array:
     return np.asarray(x).squeeze(axis or None)
 
 
-def squeeze(input: Any, axis: Any = None, name: str | None = None) -> Tensor:
+def squeeze(input: TensorLike, axis: IndexLike | None = None, name: str | None = None) -> Tensor:
     """`input` without these dimensions of size 1, or without all of them."""
     attrs = {"axis": () if axis is None else static_ints(axis)}
     return dispatch(SQUEEZE, (as_tensor(input),), attrs, name)
@@ -88,10 +89,13 @@ def _transpose_gradient(step: Step, grad: Tensor) -> Gradients:
     return (transpose(grad, perm and np.argsort(positive_axes(perm, len(perm))).tolist()),)
 
 
-def transpose(a: Any, perm: Any = None, conjugate: bool = False, name: str = "transpose") -> Tensor:
+def transpose(
+    a: TensorLike, perm: IndexLike | None = None, conjugate: bool = False, name: str = "transpose"
+) -> Tensor:
     """`a` with its dimensions in the order `perm`, by default reversed."""
+    x = as_tensor(a)
     attrs = {"perm": None if perm is None else static_ints(perm)}
-    return dispatch(TRANSPOSE, (conj(a) if conjugate else as_tensor(a),), attrs, name)
+    return dispatch(TRANSPOSE, (conj(x) if conjugate else x,), attrs, name)
 
 
 def _matrix_transpose_shape(x: Spec) -> Spec:
@@ -109,14 +113,17 @@ def MATRIX_TRANSPOSE(x: Array) -> Array:
     return x.swapaxes(-1, -2)
 
 
-def matrix_transpose(a: Any, name: str = "matrix_transpose", conjugate: bool = False) -> Tensor:
+def matrix_transpose(
+    a: TensorLike, name: str = "matrix_transpose", conjugate: bool = False
+) -> Tensor:
     """`a` with its last two dimensions swapped."""
-    x = conj(a) if conjugate else as_tensor(a)
+    x = as_tensor(a)
+    x = conj(x) if conjugate else x
     check_min_rank(x._dims, 2)
     return dispatch(MATRIX_TRANSPOSE, (x,), name=name)
 
 
-def adjoint(matrix: Any, name: str | None = None) -> Tensor:
+def adjoint(matrix: NumericLike, name: str | None = None) -> Tensor:
     """The conjugate transpose of each matrix."""
     return matrix_transpose(matrix, name or "adjoint", conjugate=True)
 
@@ -139,6 +146,6 @@ def REVERSE(x: Array, axis: Axes) -> Array:
     return np.flip(x, axis)
 
 
-def reverse(tensor: Any, axis: Any, name: str | None = None) -> Tensor:
+def reverse(tensor: TensorLike, axis: IndexLike, name: str | None = None) -> Tensor:
     """`tensor` with the order along these axes reversed."""
     return dispatch(REVERSE, (as_tensor(tensor),), {"axis": static_ints(axis)}, name)

@@ -19,6 +19,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import Dims, TensorShape, show, size_of
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
+from tensorlet.core.types import DTypeLike, NumericLike, ShapeLike, TensorLike
 
 _LONG_SUM = 2**18
 
@@ -37,7 +38,10 @@ def placed(tensor: Tensor, name: str | None = None) -> Tensor:
 
 
 def convert_to_tensor(
-    value: Any, dtype: Any = None, dtype_hint: Any = None, name: str | None = None
+    value: TensorLike,
+    dtype: DTypeLike | None = None,
+    dtype_hint: DTypeLike | None = None,
+    name: str | None = None,
 ) -> Tensor:
     """`value` as a tensor of `dtype`; or of `dtype_hint`, if it can be one."""
     wanted = None if dtype is None else as_dtype(dtype)
@@ -67,12 +71,12 @@ IDENTITY = define("Identity", ["input"], _unchanged, gradient=pass_gradient)(_un
 STOP_GRADIENT = define("StopGradient", ["input"], _unchanged, differentiable=False)(_unchanged)
 
 
-def identity(input: Any, name: str | None = None) -> Tensor:
+def identity(input: TensorLike, name: str | None = None) -> Tensor:
     """A new tensor with the same elements."""
     return dispatch(IDENTITY, (as_tensor(input),), name=name)
 
 
-def stop_gradient(input: Any, name: str | None = None) -> Tensor:
+def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
     """A tensor with the same elements, through which no gradient flows."""
     return dispatch(STOP_GRADIENT, (as_tensor(input),), name=name)
 
@@ -93,7 +97,7 @@ def ENSURE_SHAPE(x: Array, shape: Dims) -> Array:
     return x
 
 
-def ensure_shape(x: Any, shape: Any, name: str | None = None) -> Tensor:
+def ensure_shape(x: TensorLike, shape: ShapeLike | None, name: str | None = None) -> Tensor:
     """`x`, which must have this shape when it is computed, and is known to have it before."""
     return dispatch(ENSURE_SHAPE, (as_tensor(x),), {"shape": TensorShape(shape)._dims}, name)
 
@@ -125,7 +129,7 @@ def _cast_gradient(step: Step, grad: Tensor) -> Gradients:
     return (cast(grad, source) if flows else None,)
 
 
-def cast(x: Any, dtype: Any, name: str | None = None) -> Tensor:
+def cast(x: NumericLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """`x` in another dtype. Floats become integers by rounding toward zero."""
     tensor, target = as_tensor(x), as_dtype(dtype)
     if tensor.dtype is target:
@@ -155,19 +159,19 @@ def SIZE(x: Array, out_type: DType) -> Array:
     return np.array(x.size, out_type._numpy)
 
 
-def shape(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+def shape(input: TensorLike, out_type: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """The shape as a tensor, which holds even the dimensions that are unknown while tracing."""
     attrs = {"out_type": as_dtype(out_type or dtypes.int32)}
     return dispatch(SHAPE, (as_tensor(input),), attrs, name)
 
 
-def size(input: Any, out_type: Any = None, name: str | None = None) -> Tensor:
+def size(input: TensorLike, out_type: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """The number of elements."""
     attrs = {"out_type": as_dtype(out_type or dtypes.int32)}
     return dispatch(SIZE, (as_tensor(input),), attrs, name)
 
 
-def rank(input: Any, name: str | None = None) -> Tensor:
+def rank(input: TensorLike, name: str | None = None) -> Tensor:
     """The number of dimensions."""
     return size(shape(input), name=name)
 
@@ -232,7 +236,7 @@ def reshape_gradient(step: Step, grad: Tensor) -> Gradients:
     return [reshape(grad, shape_input(step.inputs[0]))] + [None] * (len(step.inputs) - 1)
 
 
-def reshape(tensor: Any, shape: Any, name: str | None = None) -> Tensor:
+def reshape(tensor: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
     """The same elements in another shape, of which one dimension may be -1."""
     dims = as_indices(shape)
     if dims._dims == ():
@@ -261,7 +265,7 @@ def _broadcast_to_gradient(step: Step, grad: Tensor) -> Gradients:
     return unbroadcast(grad, step.inputs[0]), None
 
 
-def broadcast_to(input: Any, shape: Any, name: str | None = None) -> Tensor:
+def broadcast_to(input: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
     """`input` repeated along its missing dimensions and those of size 1."""
     return dispatch(BROADCAST_TO, (as_tensor(input), as_indices(shape)), name=name)
 

@@ -8,13 +8,14 @@ from typing import Any
 
 import numpy as np
 
-from tensorlet.core.convert import as_pair
+from tensorlet.core.convert import as_indices, as_pair
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import REALS, Array
 from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import merge_dim, with_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import IndexLike, NumericLike, ShapeLike
 from tensorlet.ops.axes import expand_dims, squeeze
 from tensorlet.ops.basic import identity, reshape, shape_of
 from tensorlet.ops.einsum import einsum
@@ -83,12 +84,12 @@ def _transposed(x: Tensor, filters: Tensor, shape: Any, sweep: Sweep) -> Tensor:
 
 
 def conv2d(
-    input: Any,
-    filters: Any,
-    strides: Any,
-    padding: Any,
+    input: NumericLike,
+    filters: NumericLike,
+    strides: IndexLike,
+    padding: str | IndexLike,
     data_format: str = "NHWC",
-    dilations: Any = None,
+    dilations: IndexLike | None = None,
     name: str | None = None,
 ) -> Tensor:
     """Correlates images with filters of shape `[height, width, in channels, out channels]`.
@@ -117,12 +118,12 @@ def _group_count(image: Tensor, filters: Tensor) -> int:
 
 
 def conv1d(
-    input: Any,
-    filters: Any,
-    stride: Any,
+    input: NumericLike,
+    filters: NumericLike,
+    stride: IndexLike,
     padding: str,
     data_format: str = "NWC",
-    dilations: Any = None,
+    dilations: IndexLike | None = None,
     name: str | None = None,
 ) -> Tensor:
     """`conv2d` for sequences, with filters of shape `[width, in channels, out channels]`."""
@@ -134,31 +135,31 @@ def conv1d(
 
 
 def conv2d_transpose(
-    input: Any,
-    filters: Any,
-    output_shape: Any,
-    strides: Any,
-    padding: Any = "SAME",
+    input: NumericLike,
+    filters: NumericLike,
+    output_shape: ShapeLike,
+    strides: IndexLike,
+    padding: str | IndexLike = "SAME",
     data_format: str = "NHWC",
-    dilations: Any = None,
+    dilations: IndexLike | None = None,
     name: str | None = None,
 ) -> Tensor:
     """The transpose of `conv2d` on images of `output_shape`."""
     image, weights = as_pair(input, filters)
     channels_first = is_channels_first(data_format)
     sweep = make_sweep(strides, padding, dilations, channels_first)
-    shape = gather(output_shape, [0, 2, 3, 1]) if channels_first else output_shape
+    shape = gather(as_indices(output_shape), [0, 2, 3, 1]) if channels_first else output_shape
     result = in_format(channels_first, image, lambda x: _transposed(x, weights, shape, sweep))
     return identity(result, name)
 
 
 def depthwise_conv2d(
-    input: Any,
-    filter: Any,
-    strides: Any,
-    padding: Any,
+    input: NumericLike,
+    filter: NumericLike,
+    strides: IndexLike,
+    padding: str | IndexLike,
     data_format: str | None = None,
-    dilations: Any = None,
+    dilations: IndexLike | None = None,
     name: str | None = None,
 ) -> Tensor:
     """Correlates each channel with its own filters, `[height, width, channels, multiplier]`."""

@@ -16,10 +16,16 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import TensorShape
 from tensorlet.core.spec import Opaque, Spec, like_first
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
+from tensorlet.core.types import DTypeLike, NumericLike, ShapeLike, TensorLike
 from tensorlet.ops.basic import cast, placed, reshape, shape_input, shape_of, unbroadcast
 
 
-def constant(value: Any, dtype: Any = None, shape: Any = None, name: str = "Const") -> Tensor:
+def constant(
+    value: TensorLike,
+    dtype: DTypeLike | None = None,
+    shape: ShapeLike | None = None,
+    name: str = "Const",
+) -> Tensor:
     """A tensor with a copy of `value`. With `shape`, a scalar fills it and others are reshaped."""
     wanted = None if dtype is None else as_dtype(dtype)
     tensor = as_tensor(value, wanted)
@@ -55,7 +61,7 @@ def _fill_gradient(step: Step, grad: Tensor) -> Gradients:
     return None, unbroadcast(grad, step.inputs[1])
 
 
-def fill(dims: Any, value: Any, name: str | None = None) -> Tensor:
+def fill(dims: ShapeLike, value: TensorLike, name: str | None = None) -> Tensor:
     """A tensor of shape `dims` whose every element is the scalar `value`."""
     return dispatch(FILL, (as_indices(dims), as_tensor(value)), name=name)
 
@@ -70,12 +76,12 @@ def one_of(dtype: DType) -> Tensor:
     return EagerTensor(np.array(1, dtype._numpy))
 
 
-def zeros(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+def zeros(shape: ShapeLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     """A tensor of zeros."""
     return fill(shape, zero_of(as_dtype(dtype)), name or "zeros")
 
 
-def ones(shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> Tensor:
+def ones(shape: ShapeLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
     """A tensor of ones."""
     return fill(shape, one_of(as_dtype(dtype)), name or "ones")
 
@@ -87,7 +93,9 @@ def ZEROS_LIKE(x: Any) -> Any:
     return np.full(x.shape, b"", object) if x.dtype.kind == "O" else np.zeros(x.shape, x.dtype)
 
 
-def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+def zeros_like(
+    input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
+) -> Tensor:
     """Zeros in the shape of `input`, and by default in its dtype."""
     tensor = as_tensor(input)
     if dtype is None:
@@ -95,7 +103,7 @@ def zeros_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor
     return zeros(shape_of(tensor), dtype, name or "zeros_like")
 
 
-def ones_like(input: Any, dtype: Any = None, name: str | None = None) -> Tensor:
+def ones_like(input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
     """Ones in the shape of `input`, and by default in its dtype."""
     tensor = as_tensor(input)
     one = one_of(tensor.dtype if dtype is None else as_dtype(dtype))
@@ -135,7 +143,11 @@ _RANGE_WIDENING = (dtypes.int32, dtypes.int64, dtypes.float16, dtypes.float32, d
 
 
 def range_(
-    start: Any, limit: Any = None, delta: Any = 1, dtype: Any = None, name: str = "range"
+    start: NumericLike,
+    limit: NumericLike | None = None,
+    delta: NumericLike = 1,
+    dtype: DTypeLike | None = None,
+    name: str = "range",
 ) -> Tensor:
     """The numbers from `start` (0 if it stands alone) up to but not including `limit`."""
     bounds = (0, start, delta) if limit is None else (start, limit, delta)

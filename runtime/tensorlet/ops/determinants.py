@@ -13,6 +13,7 @@ from tensorlet.core.dtypes import Array
 from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import NumericLike
 from tensorlet.ops.solvers import LAPACK, REAL_LAPACK, inv, square_shape
 
 _LARGEST_BY_MINORS = 4  # Up to this size, cofactors by minors are both quick and exact on zeros.
@@ -79,7 +80,7 @@ def _cofactors_gradient(step: Step, grad: Tensor) -> Gradients:
     ]
 
 
-def det(input: Any, name: str | None = None) -> Tensor:
+def det(input: NumericLike, name: str | None = None) -> Tensor:
     """The determinant of each matrix. It is differentiable even where the matrix is singular."""
     return dispatch(DETERMINANT, (as_tensor(input),), name=name)
 
@@ -105,6 +106,6 @@ def _log_determinant_gradient(step: Step, _sign: Tensor | None, grad: Tensor | N
     return (None if grad is None else grad[..., None, None] * inv(step.inputs[0], adjoint=True),)
 
 
-def slogdet(input: Any, name: str | None = None) -> LogMatrixDeterminant:
+def slogdet(input: NumericLike, name: str | None = None) -> LogMatrixDeterminant:
     """The sign of each determinant, and the logarithm of its absolute value."""
     return LogMatrixDeterminant(*dispatch_many(LOG_DETERMINANT, (as_tensor(input),), name=name))

@@ -11,13 +11,21 @@ from typing import Any
 import numpy as np
 
 from tensorlet.core import shapes
-from tensorlet.core.convert import as_pair, as_tensors, static_int, static_ints
+from tensorlet.core.convert import (
+    as_pair,
+    as_tensor,
+    as_tensors,
+    static_array,
+    static_int,
+    static_ints,
+)
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import NUMBERS, Array
 from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import Dim, Dims, merge_dim, positive_axes
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import IndexLike, NumericLike
 from tensorlet.ops.basic import dims_of, unbroadcast
 from tensorlet.ops.creation import ones
 from tensorlet.ops.matrices import eye
@@ -120,7 +128,7 @@ def _operand_gradient(term: str, x: Tensor, factors: list[tuple[str, Tensor]]) -
 
 
 def einsum(
-    equation: str, *inputs: Any, optimize: Any = "greedy", name: str | None = None
+    equation: str, *inputs: NumericLike, optimize: Any = "greedy", name: str | None = None
 ) -> Tensor:
     """Sums products of the inputs' elements as `equation`, such as `ij,jk->ik`, directs."""
     terms, output = _parse(equation)
@@ -130,16 +138,16 @@ def einsum(
     return dispatch(EINSUM, as_tensors(inputs), attrs, name)
 
 
-def tensordot(a: Any, b: Any, axes: Any, name: str | None = None) -> Tensor:
+def tensordot(a: NumericLike, b: NumericLike, axes: IndexLike, name: str | None = None) -> Tensor:
     """Contracts the last `axes` dimensions of `a` with the first of `b`, or two lists of axes."""
     a, b = as_pair(a, b)
     rank_a, rank_b = len(dims_of(a, "tensordot")), len(dims_of(b, "tensordot"))
-    if not isinstance(axes, (list, tuple)) and np.ndim(axes) == 0:
+    if not isinstance(axes, (list, tuple)) and as_tensor(axes).ndim == 0:
         count = static_int(axes)
         if not 0 <= count <= min(rank_a, rank_b):
             raise ValueError(f"Cannot contract {count} axes of shapes {a.shape} and {b.shape}")
         axes = list(range(rank_a - count, rank_a)), list(range(count))
-    of_a, of_b = map(static_ints, axes)
+    of_a, of_b = map(static_ints, axes if isinstance(axes, (list, tuple)) else static_array(axes))
     if len(of_a) != len(of_b):
         raise ValueError(f"The two lists of axes differ in length: {of_a} and {of_b}")
     left, right = list(ascii_letters[:rank_a]), list(ascii_letters[rank_a : rank_a + rank_b])

@@ -13,6 +13,7 @@ from tensorlet.core.dtypes import DType
 from tensorlet.core.registry import Gradients, Kernel, OpDef, Step, register
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
+from tensorlet.core.types import NumericLike, TensorLike
 from tensorlet.ops.basic import unbroadcast
 
 _F = TypeVar("_F", bound=Callable[..., Tensor])
@@ -24,11 +25,17 @@ BinaryRule = Callable[[Tensor, Tensor, Tensor, Tensor], Tensor]
 
 
 class Unary(Protocol):
-    def __call__(self, x: Any, name: str | None = None) -> Tensor: ...
+    def __call__(self, x: NumericLike, name: str | None = None) -> Tensor: ...
+
+
+class AnyBinary(Protocol):
+    """A `Binary` that also takes strings."""
+
+    def __call__(self, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor: ...
 
 
 class Binary(Protocol):
-    def __call__(self, x: Any, y: Any, name: str | None = None) -> Tensor: ...
+    def __call__(self, x: NumericLike, y: NumericLike, name: str | None = None) -> Tensor: ...
 
 
 def unary(

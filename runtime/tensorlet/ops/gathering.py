@@ -16,6 +16,7 @@ from tensorlet.core.registry import Gradients, OpDef, Step, define
 from tensorlet.core.shapes import check_min_rank, positive_axis, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, TensorLike
 from tensorlet.ops.basic import cast, dims_of, reshape, shape, shape_input, size
 from tensorlet.ops.creation import one_of, zero_of
 from tensorlet.ops.joining import concat
@@ -121,10 +122,10 @@ def _batch_indices(shape: tuple[int, ...], batch: int) -> tuple[Array, ...]:
 
 
 def gather(
-    params: Any,
-    indices: Any,
+    params: TensorLike,
+    indices: IndexLike,
     validate_indices: None = None,
-    axis: Any = None,
+    axis: IndexLike | None = None,
     batch_dims: int = 0,
     name: str | None = None,
 ) -> Tensor:
@@ -136,7 +137,7 @@ def gather(
     return dispatch(GATHER, (x, picks), attrs, name)
 
 
-def embedding_lookup(params: Any, ids: Any, name: str | None = None) -> Tensor:
+def embedding_lookup(params: TensorLike, ids: IndexLike, name: str | None = None) -> Tensor:
     """The rows of `params` at `ids`."""
     return gather(params, ids, name=name)
 
@@ -174,7 +175,9 @@ def GATHER_ND(params: Array, indices: Array, batch_dims: int) -> Any:
     return params[np.newaxis][key]
 
 
-def gather_nd(params: Any, indices: Any, batch_dims: int = 0, name: str | None = None) -> Tensor:
+def gather_nd(
+    params: TensorLike, indices: IndexLike, batch_dims: int = 0, name: str | None = None
+) -> Tensor:
     """The slices of `params` named by the vectors along the last axis of `indices`."""
     inputs = (as_tensor(params), as_indices(indices))
     return dispatch(GATHER_ND, inputs, {"batch_dims": static_int(batch_dims)}, name)
@@ -191,7 +194,12 @@ def WHERE(condition: Array) -> Array:
     return np.argwhere(condition).astype(np.int64)
 
 
-def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None) -> Tensor:
+def where(
+    condition: NumericLike,
+    x: TensorLike | None = None,
+    y: TensorLike | None = None,
+    name: str | None = None,
+) -> Tensor:
     """`x` where the condition holds and `y` elsewhere. Alone, the indices where it holds."""
     if x is None and y is None:
         return dispatch(WHERE, (as_tensor(condition),), name=name)
@@ -200,7 +208,9 @@ def where(condition: Any, x: Any = None, y: Any = None, name: str | None = None)
     return select(condition, x, y, name)
 
 
-def boolean_mask(tensor: Any, mask: Any, axis: Any = None, name: str = "boolean_mask") -> Tensor:
+def boolean_mask(
+    tensor: TensorLike, mask: NumericLike, axis: IndexLike | None = None, name: str = "boolean_mask"
+) -> Tensor:
     """The slices where `mask` holds. Its dimensions, starting at `axis`, become one."""
     x, keep = as_tensor(tensor), as_tensor(mask)
     if not keep._dims:
@@ -239,12 +249,12 @@ def ONE_HOT(indices: Array, depth: Array, axis: int) -> Array:
 
 
 def one_hot(
-    indices: Any,
-    depth: Any,
-    on_value: Any = None,
-    off_value: Any = None,
+    indices: IndexLike,
+    depth: IndexLike,
+    on_value: TensorLike | None = None,
+    off_value: TensorLike | None = None,
     axis: int | None = None,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     name: str | None = None,
 ) -> Tensor:
     """A new axis of `depth` with `on_value` at each index. One out of range selects nothing."""

@@ -18,6 +18,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import Dim, merge_dim, positive_axis, replace_dim, show, size_of
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import IndexLike, TensorLike
 from tensorlet.ops.basic import convert_to_tensor, identity
 from tensorlet.ops.creation import zeros_like
 from tensorlet.ops.slicing import dim_of
@@ -54,11 +55,11 @@ def _pack_gradient(step: Step, grad: Tensor) -> Gradients:
     return unstack(grad, len(step.inputs), step.attrs["axis"])
 
 
-def stack(values: Any, axis: int = 0, name: str = "stack") -> Tensor:
+def stack(values: TensorLike, axis: int = 0, name: str = "stack") -> Tensor:
     """Tensors of one shape, joined along a new axis."""
     if axis == 0 and (not isinstance(values, (list, tuple)) or first_dtype(values) is None):
         return convert_to_tensor(values, name=name)
-    parts = as_tensors(values)
+    parts = as_tensors(values if isinstance(values, (list, tuple)) else as_tensor(values))
     if parts[0]._dims is not None:
         positive_axis(axis, len(parts[0]._dims) + 1)
     return dispatch(PACK, parts, {"axis": static_int(axis)}, name)
@@ -93,7 +94,7 @@ def _unpack_gradient(step: Step, *grads: Tensor | None) -> Gradients:
 
 
 def unstack(
-    value: Any, num: int | None = None, axis: int = 0, name: str = "unstack"
+    value: TensorLike, num: int | None = None, axis: int = 0, name: str = "unstack"
 ) -> list[Tensor]:
     """The slices of `value` along an axis."""
     x = as_tensor(value)
@@ -126,7 +127,7 @@ def _concat_gradient(step: Step, grad: Tensor) -> Gradients:
     return split(grad, [dim_of(part, axis) for part in step.inputs], axis)
 
 
-def concat(values: Any, axis: Any, name: str = "concat") -> Tensor:
+def concat(values: TensorLike, axis: IndexLike, name: str = "concat") -> Tensor:
     """Tensors joined along an axis that they have."""
     parts = as_tensors(values if isinstance(values, (list, tuple)) else [values])
     if not parts:
@@ -189,7 +190,11 @@ def SPLIT(x: Array, num_split: int, axis: int) -> tuple[Array, ...]:
 
 
 def split(
-    value: Any, num_or_size_splits: Any, axis: Any = 0, num: int | None = None, name: str = "split"
+    value: TensorLike,
+    num_or_size_splits: IndexLike,
+    axis: IndexLike = 0,
+    num: int | None = None,
+    name: str = "split",
 ) -> list[Tensor]:
     """`value` cut into a number of equal parts, or into parts of these sizes (one may be -1)."""
     x, sizes, axis = as_tensor(value), as_indices(num_or_size_splits), static_int(axis)

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -14,8 +14,9 @@ from tensorlet.core.dtypes import FLOATS, INTEGERS, REALS, VALUES, Array, DType
 from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import TensorLike
 from tensorlet.ops.basic import unbroadcast
-from tensorlet.ops.elementwise import binary, unary
+from tensorlet.ops.elementwise import AnyBinary, binary, unary
 
 _BOOL = {dtypes.bool_}
 
@@ -24,8 +25,8 @@ def _boolean(_dtype: DType) -> DType:
     return dtypes.bool_
 
 
-equal = binary("Equal", np.equal, VALUES, result=_boolean)
-not_equal = binary("NotEqual", np.not_equal, VALUES, result=_boolean)
+equal = cast(AnyBinary, binary("Equal", np.equal, VALUES, result=_boolean))
+not_equal = cast(AnyBinary, binary("NotEqual", np.not_equal, VALUES, result=_boolean))
 less = binary("Less", np.less, REALS, result=_boolean)
 less_equal = binary("LessEqual", np.less_equal, REALS, result=_boolean)
 greater = binary("Greater", np.greater, REALS, result=_boolean)
@@ -67,6 +68,6 @@ def _select_gradient(step: Step, grad: Tensor) -> Gradients:
     )
 
 
-def select(condition: Any, x: Any, y: Any, name: str | None = None) -> Tensor:
+def select(condition: TensorLike, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """`x` where the condition holds and `y` elsewhere, all three broadcast together."""
     return dispatch(SELECT, (as_tensor(condition), *as_pair(x, y)), name=name)

@@ -7,14 +7,13 @@ ops read as they do for real numbers. `GradientTape` conjugates at its boundary.
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from tensorlet.core import dtypes
 from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import COMPLEX, FLOATS, NUMBERS, REALS, Array, DType
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import NumericLike
 from tensorlet.ops.arithmetic import divide_no_nan
 from tensorlet.ops.basic import cast
 from tensorlet.ops.creation import zeros_like
@@ -47,24 +46,24 @@ _imag = unary("Imag", np.imag, COMPLEX, lambda g, x, y: _complex(0, -g), _real_d
 _conj = unary("Conj", np.conjugate, COMPLEX, lambda g, x, y: conj(g))
 
 
-def complex_(real: Any, imag: Any, name: str | None = None) -> Tensor:
+def complex_(real: NumericLike, imag: NumericLike, name: str | None = None) -> Tensor:
     """Complex numbers from their two parts."""
     return _complex(real, imag, name)
 
 
-def real(input: Any, name: str | None = None) -> Tensor:
+def real(input: NumericLike, name: str | None = None) -> Tensor:
     """The real part."""
     x = as_tensor(input)
     return _real(x, name) if x.dtype.is_complex else x
 
 
-def imag(input: Any, name: str | None = None) -> Tensor:
+def imag(input: NumericLike, name: str | None = None) -> Tensor:
     """The imaginary part."""
     x = as_tensor(input)
     return _imag(x, name) if x.dtype.is_complex else zeros_like(x)
 
 
-def conj(x: Any, name: str | None = None) -> Tensor:
+def conj(x: NumericLike, name: str | None = None) -> Tensor:
     """The complex conjugate."""
     tensor = as_tensor(x)
     return _conj(tensor, name) if tensor.dtype.is_complex else tensor

@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from tensorlet.core import dtypes
@@ -15,6 +13,7 @@ from tensorlet.core.registry import define
 from tensorlet.core.shapes import check_min_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, ShapeLike
 from tensorlet.ops.basic import broadcast_to, ensure_shape, reshape, shape_of
 from tensorlet.ops.creation import range_
 from tensorlet.ops.gathering import one_hot, picking_gradient, positions_in
@@ -24,10 +23,10 @@ from tensorlet.ops.scattering import tensor_scatter_nd_update
 
 
 def eye(
-    num_rows: Any,
-    num_columns: Any = None,
-    batch_shape: Any = None,
-    dtype: Any = dtypes.float32,
+    num_rows: IndexLike,
+    num_columns: IndexLike | None = None,
+    batch_shape: ShapeLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
     name: str | None = None,
 ) -> Tensor:
     """An identity matrix, or a batch of them."""
@@ -60,7 +59,7 @@ def MATRIX_DIAG(x: Array, k: int) -> Array:
     return result
 
 
-def diag(diagonal: Any, name: str = "diag", k: int = 0) -> Tensor:
+def diag(diagonal: NumericLike, name: str = "diag", k: int = 0) -> Tensor:
     """Matrices with these vectors on the diagonal `k` places above the main one."""
     return dispatch(MATRIX_DIAG, (as_tensor(diagonal),), {"k": static_int(k)}, name)
 
@@ -86,12 +85,12 @@ def MATRIX_DIAG_PART(x: Array, k: int) -> Array:
     return np.diagonal(x, k, -2, -1).copy()
 
 
-def diag_part(input: Any, name: str = "diag_part", k: int = 0) -> Tensor:
+def diag_part(input: NumericLike, name: str = "diag_part", k: int = 0) -> Tensor:
     """Of each matrix, the diagonal `k` places above the main one."""
     return dispatch(MATRIX_DIAG_PART, (as_tensor(input),), {"k": static_int(k)}, name)
 
 
-def set_diag(input: Any, diagonal: Any, name: str = "set_diag") -> Tensor:
+def set_diag(input: NumericLike, diagonal: NumericLike, name: str = "set_diag") -> Tensor:
     """Each matrix with a new main diagonal."""
     x, values = as_pair(input, diagonal)
     places = reshape(diag_part(positions_in(x)), (-1, 1))
@@ -99,7 +98,7 @@ def set_diag(input: Any, diagonal: Any, name: str = "set_diag") -> Tensor:
     return reshape(tensor_scatter_nd_update(reshape(x, (-1,)), places, values), shape_of(x), name)
 
 
-def trace(x: Any, name: str | None = None) -> Tensor:
+def trace(x: NumericLike, name: str | None = None) -> Tensor:
     """The sum of each matrix's main diagonal."""
     return reduce_sum(diag_part(x), -1, name=name)
 
@@ -122,7 +121,9 @@ def MATRIX_BAND_PART(x: Array, num_lower: int, num_upper: int) -> Array:
     return x if num_upper < 0 else np.tril(x, num_upper)
 
 
-def band_part(input: Any, num_lower: Any, num_upper: Any, name: str | None = None) -> Tensor:
+def band_part(
+    input: NumericLike, num_lower: IndexLike, num_upper: IndexLike, name: str | None = None
+) -> Tensor:
     """Keeps so many diagonals below and above the main one (negative: all), and zeroes the rest."""
     attrs = {"num_lower": static_int(num_lower), "num_upper": static_int(num_upper)}
     return dispatch(MATRIX_BAND_PART, (as_tensor(input),), attrs, name)

@@ -15,6 +15,7 @@ from tensorlet.core.registry import Gradients, OpDef, Step, define
 from tensorlet.core.shapes import with_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import IndexLike, NumericLike
 from tensorlet.ops.axes import expand_dims, squeeze
 from tensorlet.ops.basic import shape_of
 from tensorlet.ops.creation import ones
@@ -123,10 +124,10 @@ def _pool(
 
 
 def max_pool(
-    input: Any,
-    ksize: Any,
-    strides: Any,
-    padding: Any,
+    input: NumericLike,
+    ksize: IndexLike,
+    strides: IndexLike,
+    padding: str | IndexLike,
     data_format: str | None = None,
     name: str | None = None,
 ) -> Tensor:
@@ -135,10 +136,10 @@ def max_pool(
 
 
 def avg_pool(
-    input: Any,
-    ksize: Any,
-    strides: Any,
-    padding: Any,
+    input: NumericLike,
+    ksize: IndexLike,
+    strides: IndexLike,
+    padding: str | IndexLike,
     data_format: str | None = None,
     name: str | None = None,
 ) -> Tensor:

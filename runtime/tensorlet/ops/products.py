@@ -13,6 +13,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import check_min_rank, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import NumericLike
 from tensorlet.ops.axes import expand_dims, squeeze
 from tensorlet.ops.basic import unbroadcast
 from tensorlet.ops.magnitude import conj
@@ -71,8 +72,8 @@ def _product(a: Tensor, b: Tensor, flip_a: bool, flip_b: bool, name: str | None 
 
 
 def matmul(
-    a: Any,
-    b: Any,
+    a: NumericLike,
+    b: NumericLike,
     transpose_a: bool = False,
     transpose_b: bool = False,
     adjoint_a: bool = False,
@@ -94,7 +95,11 @@ def matmul(
 
 
 def matvec(
-    a: Any, b: Any, transpose_a: bool = False, adjoint_a: bool = False, name: str | None = None
+    a: NumericLike,
+    b: NumericLike,
+    transpose_a: bool = False,
+    adjoint_a: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The product of matrices and vectors."""
     a, b = as_pair(a, b)

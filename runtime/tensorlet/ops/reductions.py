@@ -16,6 +16,7 @@ from tensorlet.core.registry import Gradient, Gradients, Kernel, Step, define
 from tensorlet.core.shapes import positive_axes
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import DTypeLike, IndexLike, NumericLike
 from tensorlet.ops.arithmetic import divide_no_nan
 from tensorlet.ops.basic import cast, reshape, shape_input, shape_of, sum_array
 from tensorlet.ops.creation import zeros_like
@@ -30,7 +31,11 @@ _ATTRS = {"axis": ("list(int)?", None), "keepdims": ("bool", False)}
 
 class Reduction(Protocol):
     def __call__(
-        self, input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+        self,
+        input_tensor: NumericLike,
+        axis: IndexLike | None = None,
+        keepdims: bool = False,
+        name: str | None = None,
     ) -> Tensor: ...
 
 
@@ -53,7 +58,10 @@ def reduction(
     )
 
     def apply(
-        input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+        input_tensor: NumericLike,
+        axis: IndexLike | None = None,
+        keepdims: bool = False,
+        name: str | None = None,
     ) -> Tensor:
         """Reduces `axis` (one, several, or by default all), keeping each as size 1 if asked."""
         attrs = {"axis": None if axis is None else static_ints(axis), "keepdims": bool(keepdims)}
@@ -169,10 +177,10 @@ euclidean_norm = reduction("EuclideanNorm", _euclidean_norm, FLOATS, _euclidean_
 
 
 def count_nonzero(
-    input: Any,
-    axis: Any = None,
+    input: NumericLike,
+    axis: IndexLike | None = None,
     keepdims: bool | None = None,
-    dtype: Any = dtypes.int64,
+    dtype: DTypeLike = dtypes.int64,
     name: str | None = None,
 ) -> Tensor:
     """How many elements differ from zero."""

@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from tensorlet.core.convert import as_tensor, static_int
@@ -12,6 +10,7 @@ from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import INEXACT, NUMBERS, Array
 from tensorlet.core.registry import Gradients, OpDef, Step, define
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import IndexLike, NumericLike
 from tensorlet.ops.axes import same_shape_along
 
 
@@ -82,7 +81,11 @@ def _recurrence(scale: Tensor, shift: Tensor, axis: int, reverse: bool) -> Tenso
 
 
 def cumsum(
-    x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+    x: NumericLike,
+    axis: IndexLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The running sum along an axis; with `exclusive`, of the elements before each."""
     attrs = {"axis": static_int(axis), "exclusive": exclusive, "reverse": reverse}
@@ -90,7 +93,11 @@ def cumsum(
 
 
 def cumprod(
-    x: Any, axis: Any = 0, exclusive: bool = False, reverse: bool = False, name: str | None = None
+    x: NumericLike,
+    axis: IndexLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The running product along an axis; with `exclusive`, of the elements before each."""
     attrs = {"axis": static_int(axis), "exclusive": exclusive, "reverse": reverse}

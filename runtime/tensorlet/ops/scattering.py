@@ -3,8 +3,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from tensorlet.core import dtypes, shapes
@@ -15,6 +13,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import IndexLike, NumericLike, ShapeLike, TensorLike
 from tensorlet.ops.arithmetic import add, divide_no_nan, maximum, subtract
 from tensorlet.ops.axes import expand_dims
 from tensorlet.ops.basic import cast, rank, shape, shape_of
@@ -51,7 +50,9 @@ def SCATTER_ND(indices: Array, updates: Array, shape: Array) -> Array:
     return result
 
 
-def scatter_nd(indices: Any, updates: Any, shape: Any, name: str | None = None) -> Tensor:
+def scatter_nd(
+    indices: IndexLike, updates: NumericLike, shape: ShapeLike, name: str | None = None
+) -> Tensor:
     """Zeros of this shape, with `updates` added at `indices`."""
     inputs = (as_indices(indices), as_tensor(updates), as_indices(shape))
     return dispatch(SCATTER_ND, inputs, name=name)
@@ -82,7 +83,7 @@ def _scatter_update_gradient(step: Step, grad: Tensor) -> Gradients:
 
 
 def tensor_scatter_nd_update(
-    tensor: Any, indices: Any, updates: Any, name: str | None = None
+    tensor: TensorLike, indices: IndexLike, updates: TensorLike, name: str | None = None
 ) -> Tensor:
     """`tensor` with `updates` in place of the slices at `indices`."""
     target, values = as_pair(tensor, updates)
@@ -90,7 +91,7 @@ def tensor_scatter_nd_update(
 
 
 def tensor_scatter_nd_add(
-    tensor: Any, indices: Any, updates: Any, name: str | None = None
+    tensor: TensorLike, indices: IndexLike, updates: TensorLike, name: str | None = None
 ) -> Tensor:
     """`tensor` with `updates` added to the slices at `indices`."""
     target, values = as_pair(tensor, updates)
@@ -98,7 +99,7 @@ def tensor_scatter_nd_add(
 
 
 def tensor_scatter_nd_sub(
-    tensor: Any, indices: Any, updates: Any, name: str | None = None
+    tensor: TensorLike, indices: IndexLike, updates: TensorLike, name: str | None = None
 ) -> Tensor:
     """`tensor` with `updates` subtracted from the slices at `indices`."""
     target, values = as_pair(tensor, updates)
@@ -106,7 +107,7 @@ def tensor_scatter_nd_sub(
 
 
 def unsorted_segment_sum(
-    data: Any, segment_ids: Any, num_segments: Any, name: str | None = None
+    data: NumericLike, segment_ids: IndexLike, num_segments: IndexLike, name: str | None = None
 ) -> Tensor:
     """The sum of the slices of `data` that share an id. Negative ids are left out."""
     x, ids = as_tensor(data), as_indices(segment_ids)
@@ -117,14 +118,14 @@ def unsorted_segment_sum(
     return sums[1:]
 
 
-def segment_sum(data: Any, segment_ids: Any, name: str | None = None) -> Tensor:
+def segment_sum(data: NumericLike, segment_ids: IndexLike, name: str | None = None) -> Tensor:
     """`unsorted_segment_sum` with as many segments as the largest id needs."""
     ids = as_indices(segment_ids)
     return unsorted_segment_sum(data, ids, maximum(reduce_max(ids), -1) + 1, name)
 
 
 def unsorted_segment_mean(
-    data: Any, segment_ids: Any, num_segments: Any, name: str | None = None
+    data: NumericLike, segment_ids: IndexLike, num_segments: IndexLike, name: str | None = None
 ) -> Tensor:
     """The mean of the slices of `data` that share an id; 0 for an id that has none."""
     sums = unsorted_segment_sum(data, segment_ids, num_segments)

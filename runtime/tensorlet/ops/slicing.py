@@ -17,6 +17,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import Dim, KnownRank, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor
+from tensorlet.core.types import IndexLike, TensorLike
 from tensorlet.ops.basic import shape, shape_input, shape_of, unbroadcast
 from tensorlet.ops.creation import zero_of
 
@@ -234,13 +235,15 @@ def _slice_grad_gradient(step: Step, grad: Tensor) -> Gradients:
     return None, slice_(grad, step.inputs[2], shape_of(step.inputs[1])), None
 
 
-def slice_(input_: Any, begin: Any, size: Any, name: str | None = None) -> Tensor:
+def slice_(
+    input_: TensorLike, begin: IndexLike, size: IndexLike, name: str | None = None
+) -> Tensor:
     """The box of this size that starts at `begin`. A size of -1 reaches to the end."""
     return dispatch(SLICE, (as_tensor(input_), as_indices(begin), as_indices(size)), name=name)
 
 
 def strided_slice(
-    input_: Any,
+    input_: TensorLike,
     begin: Sequence[Any],
     end: Sequence[Any],
     strides: Sequence[Any] | None = None,

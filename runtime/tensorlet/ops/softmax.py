@@ -17,6 +17,7 @@ from tensorlet.core.registry import Gradients, Kernel, OpDef, Step, define
 from tensorlet.core.shapes import positive_axes, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import IndexLike, NumericLike
 from tensorlet.ops.arithmetic import add, multiply_no_nan, subtract
 from tensorlet.ops.axes import Axes, expand_dims, same_shape_along
 from tensorlet.ops.basic import cast, reshape, shape_of, sum_of_rows
@@ -100,13 +101,15 @@ def _log_softmax_gradient(step: Step, grad: Tensor) -> Gradients:
     return (_balanced(grad - probabilities * reduce_sum(grad, axis, True), probabilities, axis),)
 
 
-def softmax(logits: Any, axis: Any = None, name: str | None = None) -> Tensor:
+def softmax(logits: NumericLike, axis: IndexLike | None = None, name: str | None = None) -> Tensor:
     """`exp(logits)`, scaled to sum to 1 along `axis`, by default the last."""
     attrs = {"axis": static_ints(-1 if axis is None else axis)}
     return dispatch(SOFTMAX, (as_tensor(logits),), attrs, name)
 
 
-def log_softmax(logits: Any, axis: Any = None, name: str | None = None) -> Tensor:
+def log_softmax(
+    logits: NumericLike, axis: IndexLike | None = None, name: str | None = None
+) -> Tensor:
     """The logarithm of `softmax`."""
     attrs = {"axis": static_ints(-1 if axis is None else axis)}
     return dispatch(LOG_SOFTMAX, (as_tensor(logits),), attrs, name)
@@ -194,7 +197,7 @@ def _sparse_cross_entropy_gradient(
 
 
 def sparse_softmax_cross_entropy_with_logits(
-    labels: Any, logits: Any, name: str | None = None
+    labels: NumericLike, logits: NumericLike, name: str | None = None
 ) -> Tensor:
     """The negative log-probability of each label, a class index, under `softmax(logits)`."""
     x, classes = as_tensor(logits), as_indices(labels)
@@ -205,7 +208,7 @@ def sparse_softmax_cross_entropy_with_logits(
 
 
 def softmax_cross_entropy_with_logits(
-    labels: Any, logits: Any, axis: Any = -1, name: str | None = None
+    labels: NumericLike, logits: NumericLike, axis: IndexLike = -1, name: str | None = None
 ) -> Tensor:
     """The cross-entropy of `softmax(logits)` against `labels`, a distribution along `axis`."""
     x = as_tensor(logits)
@@ -214,7 +217,7 @@ def softmax_cross_entropy_with_logits(
 
 
 def weighted_cross_entropy_with_logits(
-    labels: Any, logits: Any, pos_weight: Any, name: str | None = None
+    labels: NumericLike, logits: NumericLike, pos_weight: NumericLike, name: str | None = None
 ) -> Tensor:
     """`sigmoid_cross_entropy_with_logits`, with the loss of positive labels scaled."""
     x, z = as_pair(logits, labels)
@@ -224,7 +227,7 @@ def weighted_cross_entropy_with_logits(
 
 
 def sigmoid_cross_entropy_with_logits(
-    labels: Any = None, logits: Any = None, name: str | None = None
+    labels: NumericLike, logits: NumericLike, name: str | None = None
 ) -> Tensor:
     """The cross-entropy of `sigmoid(logits)` against `labels`, element by element."""
     return weighted_cross_entropy_with_logits(labels, logits, 1, name)

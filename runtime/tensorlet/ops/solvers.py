@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Any, Literal, overload
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import check_min_rank, merge_dim
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import NumericLike
 from tensorlet.ops import axes
 from tensorlet.ops.arithmetic import add_n, divide_no_nan, multiply
 from tensorlet.ops.axes import matrix_transpose
@@ -54,7 +55,7 @@ def _inverse_gradient(step: Step, grad: Tensor) -> Gradients:
     return (-matmul(inverse, matmul(grad, inverse, transpose_b=True), transpose_a=True),)
 
 
-def inv(input: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
+def inv(input: NumericLike, adjoint: bool = False, name: str | None = None) -> Tensor:
     """The inverse of each matrix, or of its adjoint."""
     x = axes.adjoint(input) if adjoint else as_tensor(input)
     return dispatch(MATRIX_INVERSE, (x,), name=name)
@@ -81,14 +82,20 @@ def _solve_gradient(step: Step, grad: Tensor) -> Gradients:
     return unbroadcast(for_matrix, matrix), unbroadcast(for_rhs, rhs)
 
 
-def solve(matrix: Any, rhs: Any, adjoint: bool = False, name: str | None = None) -> Tensor:
+def solve(
+    matrix: NumericLike, rhs: NumericLike, adjoint: bool = False, name: str | None = None
+) -> Tensor:
     """The `x` for which `matrix @ x` is `rhs`."""
     matrix, rhs = as_pair(matrix, rhs)
     return dispatch(MATRIX_SOLVE, (axes.adjoint(matrix) if adjoint else matrix, rhs), name=name)
 
 
 def triangular_solve(
-    matrix: Any, rhs: Any, lower: bool = True, adjoint: bool = False, name: str | None = None
+    matrix: NumericLike,
+    rhs: NumericLike,
+    lower: bool = True,
+    adjoint: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """`solve` with only the lower, or the upper, triangle of `matrix`."""
     matrix, rhs = as_pair(matrix, rhs)
@@ -118,17 +125,17 @@ def _cholesky_gradient(step: Step, grad: Tensor) -> Gradients:
     return ((lopsided + matrix_transpose(lopsided)) * 0.5,)
 
 
-def cholesky(input: Any, name: str | None = None) -> Tensor:
+def cholesky(input: NumericLike, name: str | None = None) -> Tensor:
     """The lower triangular `L` for which `L @ L.T` is the symmetric, positive definite input."""
     return dispatch(CHOLESKY, (as_tensor(input),), name=name)
 
 
-def cholesky_solve(chol: Any, rhs: Any, name: str | None = None) -> Tensor:
+def cholesky_solve(chol: NumericLike, rhs: NumericLike, name: str | None = None) -> Tensor:
     """`solve` for the matrix whose Cholesky factor is `chol`."""
     return triangular_solve(chol, triangular_solve(chol, rhs), adjoint=True, name=name)
 
 
-def logdet(matrix: Any, name: str | None = None) -> Tensor:
+def logdet(matrix: NumericLike, name: str | None = None) -> Tensor:
     """The logarithm of the determinant of a symmetric, positive definite matrix."""
     return multiply(reduce_sum(log(diag_part(cholesky(matrix))), -1), 2, name)
 
@@ -171,9 +178,27 @@ def _through_singular_vectors(grad: Tensor, u: Tensor, s: Tensor, v: Tensor) -> 
     return matmul(u @ (turn * across) + out_of_span, v, transpose_b=True)
 
 
+@overload
 def svd(
-    tensor: Any, full_matrices: bool = False, compute_uv: bool = True, name: str | None = None
-) -> Any:
+    tensor: NumericLike,
+    full_matrices: bool = False,
+    compute_uv: Literal[True] = True,
+    name: str | None = None,
+) -> tuple[Tensor, ...]: ...
+@overload
+def svd(
+    tensor: NumericLike,
+    full_matrices: bool = False,
+    *,
+    compute_uv: Literal[False],
+    name: str | None = None,
+) -> Tensor: ...
+def svd(
+    tensor: NumericLike,
+    full_matrices: bool = False,
+    compute_uv: bool = True,
+    name: str | None = None,
+) -> Tensor | tuple[Tensor, ...]:
     """`(s, u, v)` for which each matrix is `u @ diag(s) @ v.T`, or `s` alone."""
     if full_matrices and compute_uv:
         raise UnimplementedError("svd gives only as many singular vectors as singular values")

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -15,6 +15,7 @@ from tensorlet.core.registry import define
 from tensorlet.core.shapes import check_min_rank, positive_axis, replace_dim, with_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, TensorLike
 from tensorlet.ops.axes import same_shape_along
 from tensorlet.ops.basic import cast
 from tensorlet.ops.gathering import gather, picking_gradient
@@ -22,7 +23,17 @@ from tensorlet.ops.gathering import gather, picking_gradient
 _ORDERED = {"T": REALS | {dtypes.bool_}}
 
 
-def _arg_extreme(name: str, find: Any) -> Any:
+class ArgExtreme(Protocol):
+    def __call__(
+        self,
+        input: NumericLike,
+        axis: IndexLike | None = None,
+        output_type: DTypeLike = dtypes.int64,
+        name: str | None = None,
+    ) -> Tensor: ...
+
+
+def _arg_extreme(name: str, find: Any) -> ArgExtreme:
     def shape_fn(x: Spec, axis: int, output_type: DType) -> Spec:
         dims = None if x.shape is None else replace_dim(x.shape, axis)
         if x.dim(axis) == 0:
@@ -38,7 +49,10 @@ def _arg_extreme(name: str, find: Any) -> Any:
     )
 
     def apply(
-        input: Any, axis: Any = None, output_type: Any = dtypes.int64, name: str | None = None
+        input: NumericLike,
+        axis: IndexLike | None = None,
+        output_type: DTypeLike = dtypes.int64,
+        name: str | None = None,
     ) -> Tensor:
         """The index of the first extreme value along `axis`, by default 0."""
         attrs = {
@@ -83,8 +97,8 @@ def TAKE_ALONG_AXIS(x: Array, indices: Array, axis: int) -> Array:
 
 
 def argsort(
-    values: Any,
-    axis: Any = -1,
+    values: NumericLike,
+    axis: IndexLike = -1,
     direction: str = "ASCENDING",
     stable: bool = False,
     name: str | None = None,
@@ -97,7 +111,7 @@ def argsort(
 
 
 def sort(
-    values: Any, axis: Any = -1, direction: str = "ASCENDING", name: str | None = None
+    values: NumericLike, axis: IndexLike = -1, direction: str = "ASCENDING", name: str | None = None
 ) -> Tensor:
     """`values` in order along an axis."""
     x = as_tensor(values)
@@ -131,10 +145,10 @@ def TOP_K(x: Array, k: Array) -> Any:
 
 
 def top_k(
-    input: Any,
-    k: Any = 1,
+    input: NumericLike,
+    k: IndexLike = 1,
     sorted: bool = True,
-    index_type: Any = dtypes.int32,
+    index_type: DTypeLike = dtypes.int32,
     name: str | None = None,
 ) -> TopKV2:
     """The `k` largest values along the last axis, largest first, and their indices."""
@@ -161,7 +175,7 @@ def UNIQUE(x: Array) -> tuple[Array, Array]:
     return np.sort(first).astype(np.int64), first.argsort().argsort()[inverse].astype(np.int64)
 
 
-def unique(x: Any, out_idx: Any = dtypes.int32, name: str | None = None) -> Unique:
+def unique(x: TensorLike, out_idx: DTypeLike = dtypes.int32, name: str | None = None) -> Unique:
     """The distinct elements of a vector as they first appear, and which one each element is."""
     vector = as_tensor(x)
     first, index = dispatch_many(UNIQUE, (vector,), name=name)
@@ -192,10 +206,10 @@ def SEARCH_SORTED(sequence: Array, values: Array, side: Any) -> Array:
 
 
 def searchsorted(
-    sorted_sequence: Any,
-    values: Any,
+    sorted_sequence: NumericLike,
+    values: NumericLike,
     side: str = "left",
-    out_type: Any = dtypes.int32,
+    out_type: DTypeLike = dtypes.int32,
     name: str | None = None,
 ) -> Tensor:
     """Where each value would go in its row of `sorted_sequence`."""

@@ -12,6 +12,7 @@ from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import FLOATS, Array
 from tensorlet.core.registry import Kernel
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import NumericLike
 from tensorlet.ops.arithmetic import maximum, minimum, multiply
 from tensorlet.ops.basic import stop_gradient
 from tensorlet.ops.elementwise import binary, unary
@@ -107,12 +108,12 @@ _polygamma_op = binary(
 )
 
 
-def polygamma(a: Any, x: Any, name: str | None = None) -> Tensor:
+def polygamma(a: NumericLike, x: NumericLike, name: str | None = None) -> Tensor:
     """The derivative of `digamma` of order `a`, a whole number."""
     tensor = as_tensor(x)
     return _polygamma_op(stop_gradient(as_tensor(a, tensor.dtype)), tensor, name)
 
 
-def digamma(x: Any, name: str | None = None) -> Tensor:
+def digamma(x: NumericLike, name: str | None = None) -> Tensor:
     """The derivative of `lgamma`."""
     return polygamma(0, x, name)

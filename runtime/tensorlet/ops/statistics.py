@@ -10,6 +10,7 @@ from typing import Any
 from tensorlet.core.convert import as_tensor, static_ints
 from tensorlet.core.shapes import positive_axes
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import IndexLike, NumericLike
 from tensorlet.ops.arithmetic import maximum, minimum, multiply, square
 from tensorlet.ops.axes import expand_dims, squeeze, transpose
 from tensorlet.ops.basic import cast, dims_of, identity, size, stop_gradient
@@ -35,14 +36,20 @@ def _deviations(value: Any, axis: Any) -> Tensor:
 
 
 def reduce_variance(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: NumericLike,
+    axis: IndexLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The mean squared deviation from the mean."""
     return reduce_mean(square(_deviations(input_tensor, axis)), axis, keepdims, name)
 
 
 def reduce_std(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: NumericLike,
+    axis: IndexLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The standard deviation. Where all values are equal, its gradient is 0."""
     deviations = _deviations(input_tensor, axis)
@@ -52,14 +59,21 @@ def reduce_std(
 
 
 def moments(
-    x: Any, axes: Any, shift: None = None, keepdims: bool = False, name: str | None = None
+    x: NumericLike,
+    axes: IndexLike,
+    shift: None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> tuple[Tensor, Tensor]:
     """The mean and the variance."""
     return reduce_mean(x, axes, keepdims, name), reduce_variance(x, axes, keepdims)
 
 
 def reduce_euclidean_norm(
-    input_tensor: Any, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: NumericLike,
+    axis: IndexLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
     """The square root of the sum of squares, with no overflow or underflow on the way."""
     x = as_tensor(input_tensor)
@@ -68,9 +82,9 @@ def reduce_euclidean_norm(
 
 
 def norm(
-    tensor: Any,
-    ord: Any = "euclidean",
-    axis: Any = None,
+    tensor: NumericLike,
+    ord: str | float = "euclidean",
+    axis: IndexLike | None = None,
     keepdims: bool | None = None,
     name: str | None = None,
 ) -> Tensor:
@@ -117,7 +131,7 @@ def _p_norm(magnitudes: Tensor, order: float, axes: Any) -> Tensor:
 
 
 def l2_normalize(
-    x: Any, axis: Any = None, epsilon: float = 1e-12, name: str | None = None
+    x: NumericLike, axis: IndexLike | None = None, epsilon: float = 1e-12, name: str | None = None
 ) -> Tensor:
     """`x` divided by its length along `axis`, or by `sqrt(epsilon)` if that is more."""
     x = as_tensor(x)
@@ -125,13 +139,16 @@ def l2_normalize(
     return identity(x / cast(length, x.dtype), name)
 
 
-def l2_loss(t: Any, name: str | None = None) -> Tensor:
+def l2_loss(t: NumericLike, name: str | None = None) -> Tensor:
     """Half the sum of squares."""
     return multiply(reduce_sum(square(t)), 0.5, name)
 
 
 def clip_by_value(
-    t: Any, clip_value_min: Any, clip_value_max: Any, name: str | None = None
+    t: NumericLike,
+    clip_value_min: NumericLike,
+    clip_value_max: NumericLike,
+    name: str | None = None,
 ) -> Tensor:
     """`t` held between two bounds. The gradient passes at a bound, but not beyond it."""
     x = as_tensor(t)
@@ -146,19 +163,24 @@ def _shrinking(length: Tensor, limit: Any) -> Tensor:
     return select(within, 1, limit / select(within, 1, length))
 
 
-def clip_by_norm(t: Any, clip_norm: Any, axes: Any = None, name: str | None = None) -> Tensor:
+def clip_by_norm(
+    t: NumericLike, clip_norm: NumericLike, axes: IndexLike | None = None, name: str | None = None
+) -> Tensor:
     """`t`, scaled down if its Euclidean norm over `axes` exceeds `clip_norm`."""
     x = as_tensor(t)
     return multiply(x, _shrinking(euclidean_norm(x, axes, True), clip_norm), name)
 
 
-def global_norm(t_list: Sequence[Any], name: str | None = None) -> Tensor:
+def global_norm(t_list: Sequence[NumericLike | None], name: str | None = None) -> Tensor:
     """The Euclidean norm of several tensors taken as one. `None`s are skipped."""
     return euclidean_norm(stack([euclidean_norm(t) for t in t_list if t is not None]), name=name)
 
 
 def clip_by_global_norm(
-    t_list: Sequence[Any], clip_norm: Any, use_norm: Any = None, name: str | None = None
+    t_list: Sequence[NumericLike | None],
+    clip_norm: NumericLike,
+    use_norm: NumericLike | None = None,
+    name: str | None = None,
 ) -> tuple[list[Tensor | None], Tensor]:
     """The tensors, scaled together to a global norm of at most `clip_norm`, and their old norm."""
     length = global_norm(t_list) if use_norm is None else as_tensor(use_norm)

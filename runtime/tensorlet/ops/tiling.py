@@ -22,6 +22,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import positive_axis, replace_dim, show, size_of, with_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import IndexLike, NumericLike, TensorLike
 from tensorlet.ops.arithmetic import maximum
 from tensorlet.ops.axes import expand_dims
 from tensorlet.ops.basic import broadcast_to, cast, dims_of, reshape, shape_of, size, unbroadcast
@@ -47,7 +48,7 @@ def TILE(x: Array, multiples: Array) -> Array:
     return np.tile(x, multiples.tolist())
 
 
-def tile(input: Any, multiples: Any, name: str | None = None) -> Tensor:
+def tile(input: TensorLike, multiples: IndexLike, name: str | None = None) -> Tensor:
     """`input` repeated whole, `multiples[i]` times along dimension `i`."""
     return dispatch(TILE, (as_tensor(input), as_indices(multiples)), name=name)
 
@@ -71,7 +72,9 @@ def REPEAT(x: Array, repeats: Array, axis: int) -> Array:
     return np.repeat(x, repeats, axis)
 
 
-def repeat(input: Any, repeats: Any, axis: Any = None, name: str | None = None) -> Tensor:
+def repeat(
+    input: TensorLike, repeats: IndexLike, axis: IndexLike | None = None, name: str | None = None
+) -> Tensor:
     """Each slice along `axis`, or each element, repeated in place."""
     x = as_tensor(input)
     if axis is None or x._dims == ():
@@ -91,7 +94,7 @@ def ROLL(x: Array, shift: Array, axis: tuple[int, ...]) -> Array:
     return np.roll(x, shift.tolist(), axis)
 
 
-def roll(input: Any, shift: Any, axis: Any, name: str | None = None) -> Tensor:
+def roll(input: TensorLike, shift: IndexLike, axis: IndexLike, name: str | None = None) -> Tensor:
     """`input` shifted along axes, with what falls off one end coming back at the other."""
     return dispatch(ROLL, (as_tensor(input), as_indices(shift)), {"axis": static_ints(axis)}, name)
 
@@ -146,10 +149,10 @@ def MIRROR_PAD(x: Array, paddings: Array, mode: Any) -> Array:
 
 
 def pad(
-    tensor: Any,
-    paddings: Any,
+    tensor: TensorLike,
+    paddings: IndexLike,
     mode: str = "CONSTANT",
-    constant_values: Any = 0,
+    constant_values: TensorLike = 0,
     name: str | None = None,
 ) -> Tensor:
     """`tensor` with `paddings[i]` elements before and after dimension `i`."""
@@ -163,7 +166,7 @@ def pad(
     return dispatch(PAD, (x, amounts, constant), name=name)
 
 
-def meshgrid(*args: Any, indexing: str = "xy", name: str = "meshgrid") -> list[Tensor]:
+def meshgrid(*args: TensorLike, indexing: str = "xy", name: str = "meshgrid") -> list[Tensor]:
     """Each vector broadcast over the grid that they span. `xy` swaps the first two axes."""
     if indexing not in ("xy", "ij"):
         raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
@@ -178,7 +181,9 @@ def meshgrid(*args: Any, indexing: str = "xy", name: str = "meshgrid") -> list[T
     ]
 
 
-def linspace(start: Any, stop: Any, num: Any, name: str | None = None, axis: int = 0) -> Tensor:
+def linspace(
+    start: NumericLike, stop: NumericLike, num: IndexLike, name: str | None = None, axis: int = 0
+) -> Tensor:
     """`num` evenly spaced values from `start` to `stop`, both exactly, along a new axis."""
     first, last = as_pair(start, stop)
     if first.dtype.is_integer:

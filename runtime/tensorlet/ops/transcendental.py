@@ -10,6 +10,7 @@ import numpy as np
 from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import FLOATS, INEXACT, NUMBERS, Array
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import NumericLike
 from tensorlet.ops.arithmetic import (
     divide_no_nan,
     multiply_no_nan,
@@ -107,12 +108,12 @@ _atan2 = binary(
 )
 
 
-def atan2(y: Any, x: Any, name: str | None = None) -> Tensor:
+def atan2(y: NumericLike, x: NumericLike, name: str | None = None) -> Tensor:
     """The angle of the point `(x, y)`."""
     return _atan2(y, x, name)
 
 
-def angle(input: Any, name: str | None = None) -> Tensor:
+def angle(input: NumericLike, name: str | None = None) -> Tensor:
     """The argument of a complex number."""
     x = as_tensor(input)
     return atan2(imag(x), real(x), name)
@@ -152,11 +153,11 @@ _softplus = unary(
 )
 
 
-def softplus(features: Any, name: str | None = None) -> Tensor:
+def softplus(features: NumericLike, name: str | None = None) -> Tensor:
     """`log(1 + exp(x))`, without overflow."""
     return _softplus(features, name)
 
 
-def log_sigmoid(x: Any, name: str | None = None) -> Tensor:
+def log_sigmoid(x: NumericLike, name: str | None = None) -> Tensor:
     """`log(sigmoid(x))`, without underflow."""
     return negative(softplus(negative(x)), name)

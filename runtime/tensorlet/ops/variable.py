@@ -15,6 +15,7 @@ from tensorlet.core.registry import OpDef
 from tensorlet.core.shapes import TensorShape
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor, show_elements
+from tensorlet.core.types import IndexLike, NumericLike, TensorLike
 from tensorlet.ops.basic import convert_to_tensor, shape_of
 from tensorlet.ops.resource import ASSIGN, ASSIGN_ADD, ASSIGN_SUB, READ_VARIABLE, VAR_HANDLE
 from tensorlet.ops.scattering import scatter_nd, tensor_scatter_nd_update
@@ -128,7 +129,7 @@ class Variable(Operand, metaclass=_Creatable):
 
     def assign(
         self,
-        value: Any,
+        value: TensorLike,
         use_locking: bool = False,
         name: str | None = None,
         read_value: bool = True,
@@ -144,7 +145,7 @@ class Variable(Operand, metaclass=_Creatable):
 
     def assign_add(
         self,
-        delta: Any,
+        delta: NumericLike,
         use_locking: bool = False,
         name: str | None = None,
         read_value: bool = True,
@@ -154,7 +155,7 @@ class Variable(Operand, metaclass=_Creatable):
 
     def assign_sub(
         self,
-        delta: Any,
+        delta: NumericLike,
         use_locking: bool = False,
         name: str | None = None,
         read_value: bool = True,
@@ -162,15 +163,21 @@ class Variable(Operand, metaclass=_Creatable):
         """Subtracts from the value, atomically, and returns this variable."""
         return self._update(ASSIGN_SUB, delta, name)
 
-    def scatter_nd_update(self, indices: Any, updates: Any, name: str | None = None) -> Variable:
+    def scatter_nd_update(
+        self, indices: IndexLike, updates: TensorLike, name: str | None = None
+    ) -> Variable:
         """Replaces the slices at `indices`, and returns this variable."""
         return self.assign(tensor_scatter_nd_update(self, indices, updates), name=name)
 
-    def scatter_nd_add(self, indices: Any, updates: Any, name: str | None = None) -> Variable:
+    def scatter_nd_add(
+        self, indices: IndexLike, updates: NumericLike, name: str | None = None
+    ) -> Variable:
         """Adds to the slices at `indices`, and returns this variable."""
         return self.assign_add(self._scattered(indices, updates), name=name)
 
-    def scatter_nd_sub(self, indices: Any, updates: Any, name: str | None = None) -> Variable:
+    def scatter_nd_sub(
+        self, indices: IndexLike, updates: NumericLike, name: str | None = None
+    ) -> Variable:
         """Subtracts from the slices at `indices`, and returns this variable."""
         return self.assign_sub(self._scattered(indices, updates), name=name)
 

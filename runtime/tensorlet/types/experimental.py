@@ -3,6 +3,10 @@
 
 from abc import ABC, abstractmethod
 
+from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, ShapeLike, TensorLike
+
+__all__ = ["DTypeLike", "IndexLike", "NumericLike", "ShapeLike", "TensorLike", "TraceType"]
+
 
 class TraceType(ABC):
     """What an argument's `__tf_tracing_type__` returns. Arguments of equal types share a trace."""

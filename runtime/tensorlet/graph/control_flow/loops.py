@@ -82,6 +82,7 @@ def _while_gradient(forward: FunctionGraph, step: Step, *grads: Tensor | None) -
         passed_on = compress(zip(forward.parameters, iteration.of_variables), carried)
         results = [iteration.remaining, *[zeros_like(x) if g is None else g for x, g in passed_on]]
         for total, grad in zip(totals, compress(iteration.of_externals, summed)):
+            assert grad is not None  # Only the externals that have a gradient are summed.
             results.append(graph.add_parameter(total._spec, "total") + grad)
     outputs = emit_while(lambda state: state[0] > 0, graph, initial + totals, results, "while_grad")
     of_externals = spread(step.needs[count:], spread(summed, outputs[len(initial) :]))
