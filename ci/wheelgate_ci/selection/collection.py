@@ -10,8 +10,8 @@ from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.host.cache import project_cache
 from wheelgate.host.interpreters import active_python
+from wheelgate_ci.testing.command import ObservedCommand
 from wheelgate_ci.testing.results import NOTHING_COLLECTED, Results
-from wheelgate_ci.testing.session import Session
 from wheelgate_ci.testing.settings import COMMAND, uses_pytest
 from wheelgate_ci.testing.sharding import Shard
 
@@ -29,7 +29,7 @@ def collect(settings: Settings, shard: Shard | None) -> Results:
     cache = project_cache(settings.project) / "collection"
     path = os.pathsep.join([str(python.parent), *os.get_exec_path()])
     variables = {"PATH": path, "PYTHONDONTWRITEBYTECODE": "1"}
-    done, results = Session(settings, argv, variables, cache, shard).run("collect")
+    done, results = ObservedCommand(settings, argv, variables, cache, shard).run("collect")
     if results.uncollected:
         causes = [f"{test} cannot be collected: {why}" for test, why in results.uncollected.items()]
         raise Refusal("\n".join(causes), hint=_hint(python), rule=_RULE)

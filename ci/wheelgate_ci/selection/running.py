@@ -14,6 +14,7 @@ from wheelgate.host import console, interpreters
 from wheelgate.report.findings import Report
 from wheelgate_ci.testing import report, sharding
 from wheelgate_ci.testing.building import built
+from wheelgate_ci.testing.cell import Cell
 from wheelgate_ci.testing.results import Results
 from wheelgate_ci.testing.runner import Request, run_cell
 from wheelgate_ci.testing.settings import TIMES, uses_pytest
@@ -29,7 +30,7 @@ def run_here(args: argparse.Namespace, settings: Settings) -> Report:
     interpreter = interpreters.current()
     with built(settings, interpreter) as wheels:
         console.say("installing the wheel and the test dependencies ...")
-        run = run_cell(request, interpreter, wheels, _Echo(stream))
+        run = run_cell(request, Cell.of(interpreter), interpreter, wheels, _Echo(stream))
     if run.done:
         console.say(run.done.stderr.decode(errors="replace"))
     verdict = report.conclude(run)

@@ -68,9 +68,9 @@ class BuiltWheels:
         """Built from the sdist, unless that was done lately with the same bytes and variables."""
         variables = sorted(pair for pair in os.environ.items() if pair[0] not in _SHELL_VARIABLES)
         key = hashlib.sha256(ascii((sha256(self._sdist), interpreter, variables)).encode())
-        shelf = project_cache(self._settings.project) / "wheels" / interpreter.version
+        shelf = project_cache(self._settings.project) / "wheels" / interpreter.name
         kept = shelf / key.hexdigest()[:32]
-        folder = self._folder / interpreter.version
+        folder = self._folder / interpreter.name
         folder.mkdir()
         shelf.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{shelf}.lock"):
@@ -87,6 +87,6 @@ class BuiltWheels:
 
     @contextmanager
     def _backend(self, interpreter: Interpreter) -> Iterator[Backend]:
-        project, name = self._settings.project, f"build-{interpreter.version}"
+        project, name = self._settings.project, f"build-{interpreter.name}"
         with kept_environment(project, name, interpreter, project.table("build-system")) as kept:
             yield Backend(project, interpreter.executable, self._settings[TIMEOUT], kept)

@@ -14,7 +14,15 @@ from packaging.utils import canonicalize_name
 from wheelgate.config.settings import Settings
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import UsageError, suggestion
-from wheelgate_ci.testing.settings import EXTRAS, GROUPS, REQUIREMENTS, TEST_NAMES, uses_pytest
+from wheelgate_ci.testing.requirements import replacing
+from wheelgate_ci.testing.settings import (
+    EXTRAS,
+    GROUPS,
+    REQUIREMENTS,
+    TEST_NAMES,
+    WITH,
+    uses_pytest,
+)
 
 _FILE_PATTERNS = (
     "requirements-{}.txt",
@@ -46,6 +54,7 @@ def for_tests(settings: Settings, wheel: Wheel) -> Dependencies:
         extras, lines = _discover(settings, wheel)
     for name in files or ():
         lines += _read(settings.project.root / name, settings.project.root)
+    lines = replacing(lines, settings[WITH])
     if uses_pytest(settings):
         lines.append("pytest")
     others = []

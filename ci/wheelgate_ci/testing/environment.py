@@ -19,6 +19,7 @@ from wheelgate.host.environments import Environment
 from wheelgate.host.interpreters import Interpreter
 from wheelgate_ci.testing import dependencies, standalone
 from wheelgate_ci.testing.building import built
+from wheelgate_ci.testing.cell import Cell
 from wheelgate_ci.testing.environment_cache import kept_environment
 from wheelgate_ci.testing.settings import TIMEOUT
 from wheelgate_ci.testing.wheels import imported_names, shipped_names
@@ -29,9 +30,9 @@ _INSTALL_SECONDS = 1800
 @dataclass(frozen=True)
 class WheelEnvironment(Environment):
     @property
-    def witness(self) -> Path:
-        """Where each Python process of this environment says what it is."""
-        return self.root / "witness.txt"
+    def facts_file(self) -> Path:
+        """Where each Python process of this environment records its version and machine."""
+        return self.root / "facts.txt"
 
     @property
     def bytecode(self) -> Path:
@@ -50,16 +51,16 @@ def project_environment(settings: Settings) -> Iterator[Environment]:
     interpreter = interpreters.current()
     with built(settings, interpreter) as wheels:
         wheel = wheels.for_interpreter(interpreter)
-        with installed(settings, interpreter, wheel) as environment:
+        with installed(settings, Cell.of(interpreter), interpreter, wheel) as environment:
             yield environment
 
 
 @contextmanager
 def installed(
-    settings: Settings, interpreter: Interpreter, wheel: Wheel
+    settings: Settings, cell: Cell, interpreter: Interpreter, wheel: Wheel
 ) -> Iterator[WheelEnvironment]:
     """Exactly `wheel` and what the tests need, for the caller alone. A failure is a Refusal."""
-    name = f"{interpreter.version}-{interpreter.arch}"
+    name = str(cell)
     needed = dependencies.for_tests(settings, wheel)
     purpose = (needed, wheel.filename.name, sorted(wheel.metadata.demands))
     with kept_environment(settings.project, name, interpreter, purpose) as kept:
@@ -107,7 +108,7 @@ def _guard(environment: WheelEnvironment, wheel: Wheel, checkout: Path) -> None:
         str(checkout),
         set(shipped_names(wheel)),
         imported_names(wheel),
-        str(environment.witness),
+        str(environment.facts_file),
     )
     line = f"import {standalone.GUARD}; {standalone.GUARD}.install(*{arguments!a})\n"
     (environment.site_packages / f"{standalone.GUARD}.pth").write_text(line, "ascii")

@@ -1,28 +1,23 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What a cell leaves behind: a verdict, JUnit XML, a log entry, and its place in the grid."""
+"""What a cell leaves behind: a verdict, JUnit XML and a log entry."""
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
-from typing import TypeVar
+from dataclasses import asdict, dataclass, replace
 from xml.etree import ElementTree
 
-from wheelgate.config.settings import Settings
-from wheelgate.config.targets import ARCHS, PYTHONS
 from wheelgate.host import joblog
 from wheelgate.host.console import printable
 from wheelgate.report import text
-from wheelgate.report.findings import Finding, NotChecked, Report, Table
-from wheelgate_ci.testing.outcome import CellRun
+from wheelgate.report.findings import Report
+from wheelgate_ci.testing.cell_run import CellRun
 from wheelgate_ci.testing.rules import RULES
-from wheelgate_ci.testing.settings import EXCLUDE, Cell, excluded
-
-Entry = TypeVar("Entry", Finding, NotChecked)
 
 
 @dataclass(frozen=True)
-class Verdict:
+class CellVerdict:
+    """A cell's run, and what the rules made of it."""
+
     run: CellRun
     report: Report
 
@@ -49,8 +44,7 @@ class Verdict:
     def as_json(self) -> dict[str, object]:
         run = self.run
         return {
-            "python": run.cell.python,
-            "arch": run.cell.arch,
+            **asdict(run.cell),
             "status": self.status,
             "machine": run.machine,
             "emulated": run.emulated,
@@ -63,10 +57,10 @@ class Verdict:
         }
 
 
-def conclude(run: CellRun) -> Verdict:
+def conclude(run: CellRun) -> CellVerdict:
     """Judge a cell, and record it in its JUnit file and in the log."""
     report = RULES.run(run, artifact=str(run.cell))
-    verdict = Verdict(run, report)
+    verdict = CellVerdict(run, report)
     _complete_junit(run, report)
     findings = text.render(replace(report, not_checked=[]), str(run.cell), text.plain)
     output = f"{verdict.summary}\n{findings}"
@@ -90,37 +84,3 @@ def _complete_junit(run: CellRun, report: Report) -> None:
         error.text = printable("\n".join(finding.message for finding in report.errors))
     run.junit.parent.mkdir(parents=True, exist_ok=True)
     ElementTree.ElementTree(suites).write(run.junit, encoding="utf-8", xml_declaration=True)
-
-
-def combine(settings: Settings, verdicts: Sequence[Verdict]) -> Report:
-    report = Report(fields={"cells": [verdict.as_json for verdict in verdicts]})
-    for verdict in verdicts:
-        report.extend(verdict.report)
-    for cell, exclusion in excluded(settings).items():
-        reason = exclusion.reason or f"left out by {EXCLUDE.key}"
-        report.not_checked.append(NotChecked("tests-ran", reason, str(cell)))
-    report.findings = _once_each(report.findings)
-    report.not_checked = _once_each(report.not_checked)
-    report.notes.append(f"JUnit XML is in {verdicts[0].run.junit.parent}")
-    report.tables.append(_grid(settings, verdicts))
-    return report
-
-
-def _once_each(entries: Sequence[Entry]) -> list[Entry]:
-    """What several cells have in common is said once, with all their names."""
-    cells: dict[Entry, list[str]] = {}
-    for entry in entries:
-        cells.setdefault(replace(entry, artifact=None), []).append(entry.artifact or "")
-    return [replace(entry, artifact=", ".join(names)) for entry, names in cells.items()]
-
-
-def _grid(settings: Settings, verdicts: Sequence[Verdict]) -> Table:
-    summaries = {verdict.run.cell: verdict.summary for verdict in verdicts}
-    emulated = {verdict.run.cell.arch for verdict in verdicts if verdict.run.emulated}
-    archs = settings[ARCHS]
-    header = ["python", *(f"{arch} (emulated)" if arch in emulated else arch for arch in archs)]
-    rows = [
-        [python, *(summaries.get(Cell(python, arch), "excluded") for arch in archs)]
-        for python in settings[PYTHONS]
-    ]
-    return Table(header, rows)

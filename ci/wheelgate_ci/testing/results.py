@@ -92,8 +92,8 @@ class Results:
 
 
 @dataclass(frozen=True)
-class Testimony:
-    """What the Python processes of an environment said of themselves, each fact once, in order."""
+class ProcessFacts:
+    """What the import guard recorded about the cell's Python processes, without repeats."""
 
     pythons: tuple[str, ...] = ()
     machines: tuple[str, ...] = ()
@@ -101,8 +101,8 @@ class Testimony:
     strays: tuple[str, ...] = ()
 
     @classmethod
-    def read(cls, witness: Path) -> Testimony:
-        lines = dict.fromkeys(os.fsdecode(witness.read_bytes()).splitlines())
+    def read(cls, file: Path) -> ProcessFacts:
+        lines = dict.fromkeys(os.fsdecode(file.read_bytes()).splitlines())
         facts = [line.partition(" ") for line in lines]
         keys = ("python", "machine", "stray")
         return cls(*(tuple(value for key, _, value in facts if key == each) for each in keys))

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from wheelgate.host.interpreters import arch_of
 from wheelgate.report.rules import Problem, RuleSet, Skip, Verdict
-from wheelgate_ci.testing.outcome import CellRun
+from wheelgate_ci.testing.cell_run import CellRun
 from wheelgate_ci.testing.results import NOTHING_COLLECTED
 from wheelgate_ci.testing.settings import COMMAND, EMULATED_SKIP, TIMEOUT
 
@@ -110,8 +110,8 @@ def cell_interpreter(run: CellRun) -> Iterator[Problem]:
     if elsewhere or not run.machine:
         place = elsewhere[0] if elsewhere else "another Python"
         yield Problem(f"the tests ran in {place}, not in the cell's environment", hint=hint)
-    elif (run.testimony.pythons[0], arch_of(run.machine)) != (run.cell.python, run.cell.arch):
-        yield Problem(f"the tests ran on {run.testimony.pythons[0]} on {run.machine}", hint=hint)
+    elif (run.facts.pythons[0], arch_of(run.machine)) != (run.cell.python, run.cell.arch):
+        yield Problem(f"the tests ran on {run.facts.pythons[0]} on {run.machine}", hint=hint)
 
 
 @rule("wheel-imported", needs=["cell-install"])
@@ -121,7 +121,7 @@ def wheel_imported(run: CellRun) -> Iterator[Problem]:
     Ordinary imports always reach the wheel. This finds a module that was loaded by its path, or
     under another name such as `src.demo`. Import it by the name that users do.
     """
-    for path in run.testimony.strays:
+    for path in run.facts.strays:
         yield Problem(
             f"{path} was loaded from the checkout, so the wheel's copy was not tested",
             path,

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from wheelgate.config.settings import Settings
@@ -13,12 +13,14 @@ from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
 from wheelgate.host.cache import project_cache
 from wheelgate.host.interpreters import Interpreter
+from wheelgate_ci.testing.cell import Cell
+from wheelgate_ci.testing.cell_run import CellRun
+from wheelgate_ci.testing.command import ObservedCommand
 from wheelgate_ci.testing.environment import WheelEnvironment, installed
-from wheelgate_ci.testing.outcome import CellRun
-from wheelgate_ci.testing.results import Results, Testimony
-from wheelgate_ci.testing.session import Session
-from wheelgate_ci.testing.settings import COMMAND, EMULATED_SKIP, JUNIT_DIR, Cell
+from wheelgate_ci.testing.results import ProcessFacts, Results
+from wheelgate_ci.testing.settings import COMMAND, EMULATED_SKIP, JUNIT_DIR
 from wheelgate_ci.testing.sharding import Shard
+from wheelgate_ci.testing.variants import settings_of
 from wheelgate_ci.testing.wheels import NoWheel, Wheels, shipped_names
 
 
@@ -32,7 +34,7 @@ class Request:
     arguments: Sequence[str] = ()
 
     def junit(self, cell: Cell) -> Path:
-        project, chosen = self.settings.project, self.settings[JUNIT_DIR]
+        project, chosen = self.settings.project, settings_of(self.settings, cell.variant)[JUNIT_DIR]
         folder = project.root / chosen if chosen else project_cache(project) / "junit"
         part = f"-{self.shard.number}of{self.shard.of}" if self.shard else ""
         return folder / f"{cell}{part}.xml"
@@ -40,24 +42,25 @@ class Request:
 
 def run_cell(
     request: Request,
+    cell: Cell,
     interpreter: Interpreter,
     wheels: Wheels,
     watch: Callable[[bytes, Results], None],
 ) -> CellRun:
     began = time.monotonic()
-    cell = Cell(interpreter.version, interpreter.arch)
+    request = replace(request, settings=settings_of(request.settings, cell.variant))
     run = CellRun(cell, request.junit(cell), emulated=interpreter.is_foreign)
     # An earlier run's file must not pass for this one's.
     run.junit.unlink(missing_ok=True)
     try:
         wheel = wheels.for_interpreter(interpreter)
         run.wheel = wheel.path.name
-        with installed(request.settings, interpreter, wheel) as environment:
+        with installed(request.settings, cell, interpreter, wheel) as environment:
             run.environment = environment.root
-            environment.witness.write_bytes(b"")
-            session = _session(request, run, environment, wheel)
-            run.done, run.results = session.run(f"{cell}: tests", watch)
-            run.testimony = Testimony.read(environment.witness)
+            environment.facts_file.write_bytes(b"")
+            command = _command(request, run, environment, wheel)
+            run.done, run.results = command.run(f"{cell}: tests", watch)
+            run.facts = ProcessFacts.read(environment.facts_file)
     except NoWheel as refusal:
         run.unavailable = refusal
     except Refusal as refusal:
@@ -66,9 +69,9 @@ def run_cell(
     return run
 
 
-def _session(
+def _command(
     request: Request, run: CellRun, environment: WheelEnvironment, wheel: Wheel
-) -> Session:
+) -> ObservedCommand:
     settings = request.settings
     program, *arguments = settings[COMMAND]
     if program == "python":
@@ -83,7 +86,7 @@ def _session(
     }
     run.junit.parent.mkdir(parents=True, exist_ok=True)
     markers = settings[EMULATED_SKIP]
-    return Session(
+    return ObservedCommand(
         settings,
         [program, *arguments, *request.arguments],
         variables,

@@ -1,50 +1,69 @@
 # SPDX-License-Identifier: Apache-2.0
-"""`[tool.wheelgate.tests]`: how a project is tested, and in which cells."""
+"""`[tool.wheelgate.tests]` and its variants: how a project is tested, and in which cells."""
 
 from __future__ import annotations
 
 import os
+import re
 from dataclasses import dataclass
+from typing import Any
 
 from wheelgate.config import targets, values
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Setting, Settings
-from wheelgate.errors import UsageError
+from wheelgate_ci.testing import lock_files
+from wheelgate_ci.testing.cell import Cell
 
 #: What projects call the dependency group or extra that their tests need.
 TEST_NAMES = ("test", "tests", "testing")
 
 
 @dataclass(frozen=True)
-class Cell:
-    python: str
-    arch: str
-
-    def __str__(self) -> str:
-        return f"{self.python}-{self.arch}"
-
-
-@dataclass(frozen=True)
 class Exclusion:
-    """Matches the cells of one Python, of one architecture, or the one cell of both."""
+    """Leaves out the cells that have each of the values it gives."""
 
-    python: str | None
-    arch: str | None
-    reason: str
+    reason: str = ""
+    python: str | None = None
+    arch: str | None = None
+    system: str | None = None
+    variant: str | None = None
 
     def matches(self, cell: Cell) -> bool:
-        return self.python in (None, cell.python) and self.arch in (None, cell.arch)
+        return all(getattr(self, axis) in (None, getattr(cell, axis)) for axis in _AXES)
+
+
+_AXES = {
+    "python": targets.python_name,
+    "arch": targets.architecture,
+    "system": targets.system,
+    "variant": values.text,
+}
 
 
 def _exclusion(value: object) -> Exclusion:
-    table = values.record(value, required=(), optional=("python", "arch", "reason"))
-    if "python" not in table and "arch" not in table:
-        raise ValueError(f"expected python, arch or both in {value!r}")
-    return Exclusion(
-        targets.python_version(table["python"]) if "python" in table else None,
-        targets.architecture(table["arch"]) if "arch" in table else None,
-        values.text(table["reason"]) if "reason" in table else "",
-    )
+    parsers = {**_AXES, "reason": values.text}
+    table = values.record(value, required=(), optional=parsers)
+    if not table.keys() & _AXES:
+        raise ValueError(f"expected python, arch, system or variant in {value!r}")
+    return Exclusion(**{key: parsers[key](each) for key, each in table.items()})
+
+
+def _requirement_lines(value: object) -> tuple[str, ...]:
+    # Text is one requirement, in which a comma belongs to the version.
+    lines = values.list_of(values.text)([value] if isinstance(value, str) else value)
+    return tuple(line.strip() for line in lines)
+
+
+def _percent(value: object) -> float | None:
+    if str(value).lower() == "false":
+        return None
+    if not re.fullmatch(r"\d+(\.\d+)?", str(value)) or float(str(value)) > 100:
+        raise ValueError(f"expected a percentage from 0 to 100, or false, not {value!r}")
+    return float(str(value))
+
+
+def _resolution(project: Project) -> str:
+    return "locked" if lock_files.committed(project) else "highest"
 
 
 def _variables(value: object) -> dict[str, str]:
@@ -96,6 +115,30 @@ REQUIREMENTS: Setting[tuple[str, ...] | None] = Setting(
     None,
     "requirements files that the tests need; looked for if there is no test group or extra",
 )
+WITH: Setting[tuple[str, ...]] = Setting(
+    "tests.with",
+    _requirement_lines,
+    (),
+    "more requirements, which win over the lock file and over the other test dependencies",
+)
+RESOLUTION = Setting(
+    "tests.resolution",
+    values.choice("locked", "highest", "lowest", "prerelease"),
+    _resolution,
+    "locked, highest, lowest or prerelease; by default locked where a lock file is committed",
+)
+COVERAGE: Setting[float | None] = Setting(
+    "tests.coverage",
+    _percent,
+    None,
+    "the percentage of the wheel's code that the tests must run, combined over the cells",
+)
+COVERAGE_PYTHONS: Setting[tuple[str, ...]] = Setting(
+    "tests.coverage-pythons",
+    values.list_of(targets.python_name),
+    (),
+    "the Pythons on which coverage is measured; by default all",
+)
 COMMAND = Setting(
     "tests.command",
     values.command,
@@ -109,7 +152,7 @@ EXCLUDE: Setting[tuple[Exclusion, ...]] = Setting(
     "tests.exclude",
     values.list_of(_exclusion),
     (),
-    "cells to leave out, each a table of python, arch or both, and perhaps a reason",
+    "cells to leave out, each a table of python, arch, system or variant, and perhaps a reason",
 )
 EMULATED_SKIP: Setting[tuple[str, ...]] = Setting(
     "tests.emulated-skip",
@@ -140,25 +183,40 @@ TIMES = Setting(
 )
 
 
+#: What a variant may set, by the key that it has in the variant's table.
+VARIANT_KEYS: dict[str, Setting[Any]] = {
+    setting.key.rpartition(".")[2]: setting
+    for setting in (
+        *(targets.PYTHONS, targets.ARCHS, targets.SYSTEMS),
+        *(GROUPS, EXTRAS, REQUIREMENTS, WITH, RESOLUTION, COMMAND, ENVIRONMENT, EXCLUDE),
+        *(EMULATED_SKIP, COVERAGE, COVERAGE_PYTHONS, TIMEOUT, JOBS, FETCH, JUNIT_DIR, TIMES),
+    )
+}
+
+
+def _variants(value: object) -> dict[str, dict[str, Any]]:
+    tables = values.table_of(lambda table: table)(value)
+    return {name: _variant(name, table) for name, table in tables.items()}
+
+
+def _variant(name: str, value: object) -> dict[str, Any]:
+    # The name goes into the names of files and of CI jobs.
+    if not re.fullmatch(r"[A-Za-z0-9][A-Za-z0-9._-]*", name):
+        raise ValueError(f"a variant's name is made of letters, digits and . _ -, not {name!r}")
+    try:
+        table = values.record(value, required=(), optional=VARIANT_KEYS)
+        return {key: VARIANT_KEYS[key].parse(each) for key, each in table.items()}
+    except ValueError as error:
+        raise ValueError(f"in {name}: {error}") from None
+
+
+VARIANTS: Setting[dict[str, dict[str, Any]]] = Setting(
+    "variants",
+    _variants,
+    {},
+    "further cells by name, each a table with the keys of tests, and pythons, archs or systems",
+)
+
+
 def uses_pytest(settings: Settings) -> bool:
     return "pytest" in settings[COMMAND]
-
-
-def cells(settings: Settings) -> list[Cell]:
-    """The cells to run: each Python on each architecture, but for those that are excluded."""
-    left_out = excluded(settings)
-    chosen = [cell for cell in _grid(settings) if cell not in left_out]
-    if not chosen:
-        names = ", ".join(map(str, left_out))
-        raise UsageError(f"{EXCLUDE.key} leaves out every cell that was asked for: {names}")
-    return chosen
-
-
-def excluded(settings: Settings) -> dict[Cell, Exclusion]:
-    exclusions = settings[EXCLUDE]
-    return {cell: each for cell in _grid(settings) for each in exclusions if each.matches(cell)}
-
-
-def _grid(settings: Settings) -> list[Cell]:
-    pythons, archs = settings[targets.PYTHONS], settings[targets.ARCHS]
-    return [Cell(python, arch) for python in pythons for arch in archs]

@@ -10,7 +10,7 @@ from typing import Any
 
 from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
-from wheelgate_ci.testing.settings import cells
+from wheelgate_ci.testing.variants import cells
 from wheelgate_ci.workflows.settings import (
     HOSTED_RUNNERS,
     NOX,

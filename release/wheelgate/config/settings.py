@@ -8,6 +8,7 @@ reads one, with its type, as `settings[SIZE_LIMIT]`.
 from __future__ import annotations
 
 import argparse
+import copy
 import difflib
 import os
 from collections.abc import Callable, Iterator, Mapping
@@ -79,6 +80,16 @@ class Settings:
     def origin(self, setting: Setting[Any]) -> str:
         """The flag, variable or file that gave the value, or `default`."""
         return self.given[setting.key].origin if setting.key in self.given else "default"
+
+    def is_overridden(self, setting: Setting[Any]) -> bool:
+        """Whether a flag or an environment variable gave the value."""
+        return self.origin(setting).startswith(("-", _VARIABLE_PREFIX))
+
+    def with_values(self, values: Mapping[Setting[Any], object]) -> Settings:
+        """A copy in which these settings have these values, which are parsed already."""
+        changed = copy.copy(self)
+        changed._values = {**self._values, **{each.key: value for each, value in values.items()}}
+        return changed
 
 
 @cache

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The Pythons and architectures that a project supports."""
+"""The Pythons, systems and architectures that a project supports."""
 
 from __future__ import annotations
 
@@ -11,9 +11,10 @@ from wheelgate.config.project import Project
 from wheelgate.config.settings import Setting
 from wheelgate.errors import UsageError
 
-#: What `requires-python` is tried against when no classifier names a version.
-USUAL_PYTHONS = ("3.9", "3.10", "3.11", "3.12")
-_LATER_PYTHONS = tuple(f"3.{minor}" for minor in range(13, 30))
+#: The released versions of CPython that the matrix can run, oldest first.
+RELEASED_PYTHONS = tuple(f"3.{minor}" for minor in range(8, 16))
+_LATER_PYTHONS = tuple(f"3.{minor}" for minor in range(16, 30))
+_SYSTEMS = {"linux": ("linux",), "macos": ("macos", "darwin"), "windows": ("windows", "win32")}
 _ARCHS = {"x86_64": ("x86_64", "x86-64", "amd64", "x64"), "arm64": ("arm64", "aarch64")}
 _PYTHON_NAME = re.compile(r"(?P<pypy>pypy-?)?(?P<version>3\.\d+)(?P<t>t)?")
 _CLASSIFIER = re.compile(r"Programming Language :: Python :: (3\.\d+)\b")
@@ -71,6 +72,14 @@ def architecture(value: object) -> str:
     raise ValueError(f"expected x86_64 or arm64, not {value!r}")
 
 
+def system(value: object) -> str:
+    """`linux`, `macos` or `windows`, also from the names that `sys.platform` has for them."""
+    for name, spellings in _SYSTEMS.items():
+        if str(value).strip().lower() in spellings:
+            return name
+    raise ValueError(f"expected linux, macos or windows, not {value!r}")
+
+
 def _some(item: values.Parser[str]) -> values.Parser[tuple[str, ...]]:
     def parse(value: object) -> tuple[str, ...]:
         items = tuple(dict.fromkeys(values.list_of(item)(value)))
@@ -109,18 +118,24 @@ def _supported_pythons(project: Project) -> tuple[str, ...]:
         return tuple(v for v in versions if f"{v}.0" in allowed or f"{v}.99" in allowed)
 
     named = sorted(set(_CLASSIFIER.findall(classifiers)), key=lambda v: int(v[2:]))
-    found = admitted(tuple(named)) or admitted(USUAL_PYTHONS) or admitted(_LATER_PYTHONS)[:1]
+    # A project that sets no floor has made no promise about the oldest.
+    released = RELEASED_PYTHONS if requires else RELEASED_PYTHONS[1:]
+    runnable = tuple(v for v in named if int(v[2:]) >= int(RELEASED_PYTHONS[0][2:]))
+    found = admitted(runnable) or admitted(released) or admitted(_LATER_PYTHONS)[:1]
     if not found:
         raise UsageError(
-            f"requires-python {requires} admits no Python from 3.9", hint="set pythons"
+            f"requires-python {requires} admits no Python from 3.8", hint="set pythons"
         )
     return found
 
 
 PYTHONS = Setting(
     "pythons",
-    _some(python_version),
+    _some(python_name),
     _supported_pythons,
-    "Python versions to test; by default from the classifiers, else from requires-python",
+    "Pythons to test, such as 3.12, 3.14t or pypy3.11; by default those that the project claims",
+)
+SYSTEMS = Setting(
+    "systems", _some(system), ("linux",), "operating systems to test: linux, macos or windows"
 )
 ARCHS = Setting("archs", _some(architecture), tuple(_ARCHS), "architectures to test")

@@ -16,7 +16,7 @@ from pathlib import Path
 from packaging import tags
 from uv import find_uv_bin
 
-from wheelgate.config.targets import PythonName, architecture
+from wheelgate.config.targets import PythonName, architecture, system
 from wheelgate.errors import Refusal
 from wheelgate.host import process
 from wheelgate.host.environments import outside_any_project
@@ -81,6 +81,17 @@ class Interpreter:
     def matches(self, name: str, arch: str) -> bool:
         return (self.name, self.arch) == (name, arch)
 
+    def markers(self) -> dict[str, str]:
+        """The values with which it evaluates a requirement's environment marker."""
+        is_pypy = self.implementation == "pypy"
+        return {
+            "python_version": self.version,
+            "python_full_version": self.release,
+            "implementation_name": self.implementation,
+            "platform_python_implementation": "PyPy" if is_pypy else "CPython",
+            "platform_machine": self.machine,
+        }
+
     def tags(self) -> list[tags.Tag]:
         """The tags of the wheels that it can install, best first."""
         numbers = [int(number) for number in self.version.split(".")]
@@ -119,6 +130,14 @@ def arch_of(machine: str) -> str:
 
 def host_arch() -> str:
     return arch_of(platform.machine())
+
+
+def host_system() -> str:
+    """`linux`, `macos` or `windows`; any other system keeps its own name."""
+    try:
+        return system(sys.platform)
+    except ValueError:
+        return sys.platform
 
 
 def probe(executable: Path) -> Interpreter | None:

@@ -28,7 +28,7 @@ def test_it_adds_to_a_project_and_a_second_run_changes_nothing(tmp_path, saved):
     written = (tmp_path / "pyproject.toml").read_bytes()
     assert written.startswith(saved.encode())
     assert written.count(b"\r\n") in (0, written.count(b"\n"))
-    assert b'pythons = ["3.11", "3.12"]' in written
+    assert b'pythons = ["3.11", "3.12", "3.13", "3.14", "3.15"]' in written
     assert SOURCE in (tmp_path / "noxfile.py").read_text()
     assert "self-hosted" not in (tmp_path / ".github/workflows/ci.yml").read_text()
     assert wheelgate("workflows", "--check", cwd=tmp_path).status == 0

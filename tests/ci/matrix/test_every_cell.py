@@ -54,6 +54,7 @@ def test_a_failure_on_arm64_with_3_10_fails_exactly_that_cell(tmp_path, wheelhou
     pyproject = (
         '[build-system]\nrequires = ["flit_core"]\nbuild-backend = "flit_core.buildapi"\n'
         '[project]\nname = "demo"\nversion = "1"\ndescription = "A demo"\n'
+        'requires-python = ">=3.9,<3.13"\n'
     )
     files = {"pyproject.toml": pyproject + SETTINGS, "test_a.py": ONLY_ARM_310_FAILS}
     write(tmp_path, {"demo/__init__.py": "", **files})

@@ -11,12 +11,13 @@ from wheelgate.config.project import Project, parse_toml
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.host import interpreters
-from wheelgate_ci.testing.settings import cells
+from wheelgate_ci.testing.variants import cells
 from wheelgate_ci.testing.wheels import GivenWheels, NoWheel
 
 
 def settings_with(tests=""):
-    text = f'[project]\nname = "Demo"\n[tool.wheelgate.tests]\n{tests}'
+    text = '[project]\nname = "Demo"\nrequires-python = ">=3.9,<3.13"\n'
+    text += f"[tool.wheelgate.tests]\n{tests}"
     return Settings(Project(Path("demo"), parse_toml(text.encode(), "pyproject.toml")))
 
 
@@ -24,7 +25,7 @@ def python(release, machine):
     return interpreters.Interpreter(Path("python"), release, "cpython", "", machine, "2.36")
 
 
-def test_there_are_eight_cells_by_default():
+def test_each_python_runs_on_both_architectures_by_default():
     assert len(set(cells(settings_with()))) == 8
 
 
@@ -38,7 +39,7 @@ def test_exclusions_match_a_python_an_architecture_or_both():
     ("tests", "message"),
     [
         ('exclude = [{arch = "arm64"}, {arch = "x64"}]', "every cell"),
-        ('exclude = [{reason = "none"}]', "python, arch or both"),
+        ('exclude = [{reason = "none"}]', "python, arch, system or variant"),
         ("exclude = [{python = 3.10}]", "in quotes"),
         ("environment = {DEBUG = true}", "in quotes"),
         ('emulated-skip = ["not slow"]', "name of a pytest marker"),

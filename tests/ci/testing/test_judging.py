@@ -5,13 +5,12 @@ from dataclasses import replace
 
 import pytest
 
-from wheelgate.config.project import Project
-from wheelgate.config.settings import Settings
 from wheelgate.host.process import Completed
+from wheelgate_ci.matrix import summary
 from wheelgate_ci.testing import report, results
-from wheelgate_ci.testing.outcome import CellRun
+from wheelgate_ci.testing.cell import Cell
+from wheelgate_ci.testing.cell_run import CellRun
 from wheelgate_ci.testing.rules import RULES
-from wheelgate_ci.testing.settings import Cell
 
 
 @pytest.fixture
@@ -23,7 +22,7 @@ def run(tmp_path):
         environment=tmp_path,
         done=Completed((), 0, b"", b"", 1.0),
         results=results.Results(prefixes={str(tmp_path)}, selected=["a"], ran={"a"}),
-        testimony=results.Testimony(("3.10",), ("aarch64",)),
+        facts=results.ProcessFacts(("3.10",), ("aarch64",)),
     )
 
 
@@ -37,7 +36,7 @@ def test_a_sound_run_passes(run):
 
 @pytest.mark.parametrize("facts", [(("3.10",), ("x86_64",)), (("3.11",), ("aarch64",)), ((), ())])
 def test_the_test_process_must_be_what_the_cell_claims(run, facts):
-    run.testimony = results.Testimony(*facts)
+    run.facts = results.ProcessFacts(*facts)
     assert set(errors(run)) == {"cell-interpreter"}
 
 
@@ -58,12 +57,12 @@ def test_a_command_that_runs_no_known_runner_fails(run):
     assert errors(run) == {"tests-ran": "no test ran"}
 
 
-def test_a_failure_that_cells_share_is_reported_once(run, tmp_path):
+def test_a_failure_that_cells_share_is_reported_once(run):
     run.results.failures["test_a.py::test"] = "assert 0"
     other = replace(
-        run, cell=Cell("3.9", "arm64"), testimony=results.Testimony(("3.9",), ("aarch64",))
+        run, cell=Cell("3.9", "arm64"), facts=results.ProcessFacts(("3.9",), ("aarch64",))
     )
-    combined = report.combine(Settings(Project(tmp_path)), [*map(report.conclude, [other, run])])
+    combined = summary.combine([*map(report.conclude, [other, run])], {})
     assert [finding.artifact for finding in combined.findings] == ["3.9-arm64, 3.10-arm64"]
     assert [cell["status"] for cell in combined.fields["cells"]] == ["failed", "failed"]
 

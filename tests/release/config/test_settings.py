@@ -31,7 +31,7 @@ def test_flag_beats_environment_beats_file_beats_default(tmp_path):
         (("3.13",), "--python"),
         (("3.11", "3.12"), "WHEELGATE_PYTHONS"),
         (("3.10",), "pyproject.toml"),
-        (("3.9", "3.10", "3.11", "3.12"), "default"),
+        (("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.15"), "default"),
     ]
 
 
@@ -85,14 +85,15 @@ def test_a_mistyped_variable_is_refused(tmp_path, monkeypatch):
     ("files", "expected"),
     [
         ({"pyproject.toml": "[project]\nrequires-python = '>=3.10.4,<3.12'"}, ("3.10", "3.11")),
-        ({"pyproject.toml": "[project]\nrequires-python = '>=3.14'"}, ("3.14",)),
-        ({"setup.cfg": "python_requires = >=3.11  # for tomllib"}, ("3.11", "3.12")),
-        ({"pyproject.toml": "[tool.poetry.dependencies]\npython = '^3.11'\n"}, ("3.11", "3.12")),
+        ({"pyproject.toml": "[project]\nrequires-python = '>=3.14'"}, ("3.14", "3.15")),
+        ({"pyproject.toml": "[project]\nrequires-python = '>=3.6,<3.10'"}, ("3.8", "3.9")),
+        ({"setup.cfg": "python_requires = >=3.14  # for zstd"}, ("3.14", "3.15")),
+        ({"pyproject.toml": "[tool.poetry.dependencies]\npython = '^3.14'\n"}, ("3.14", "3.15")),
         (
-            {"pyproject.toml": "[project]\nname = 'a'", "setup.py": "python_requires='>=3.12'"},
-            ("3.12",),
+            {"pyproject.toml": "[project]\nname = 'a'", "setup.py": "python_requires='>=3.15'"},
+            ("3.15",),
         ),
-        ({"setup.py": "setup(python_requires='>=3.11', name='a')"}, ("3.11", "3.12")),
+        ({"setup.py": "setup(python_requires='>=3.14', name='a')"}, ("3.14", "3.15")),
         (
             {
                 "setup.cfg": "classifiers =\n Programming Language :: Python :: 3.13\n"

@@ -22,10 +22,11 @@ _LOADERS = (
 _installed = False
 
 
-def install(checkout: str, shipped: set[str], imported: set[str], witness: str) -> None:
+def install(checkout: str, shipped: set[str], imported: set[str], facts_file: str) -> None:
     """`shipped` and `imported` are the top-level names that the wheel holds, and that it imports.
 
-    The process tells `witness` what it is, and at its exit what it took from the checkout anyway.
+    The process writes to `facts_file` which Python it is, and at its exit which of the wheel's
+    modules it took from the checkout anyway.
     """
     global _installed
     if _installed:
@@ -34,8 +35,8 @@ def install(checkout: str, shipped: set[str], imported: set[str], witness: str) 
     guard = _Guard(checkout, shipped, imported)
     sys.path_hooks.insert(0, guard.finder_for)
     sys.path_importer_cache.clear()
-    _testify(witness, [("python", "{}.{}".format(*sys.version_info)), ("machine", _machine())])
-    atexit.register(lambda: _testify(witness, [("stray", path) for path in guard.strays()]))
+    _record(facts_file, [("python", _python_name()), ("machine", _machine())])
+    atexit.register(lambda: _record(facts_file, [("stray", path) for path in guard.strays()]))
 
 
 class _Guard:
@@ -156,15 +157,22 @@ def _read(path: str) -> bytes:
         return file.read()
 
 
+def _python_name() -> str:
+    prefix = "" if sys.implementation.name == "cpython" else sys.implementation.name
+    # Windows has no `abiflags`.
+    suffix = "t" if "t" in getattr(sys, "abiflags", "") or "free-threading" in sys.version else ""
+    return "{}{}.{}{}".format(prefix, *sys.version_info[:2], suffix)
+
+
 def _machine() -> str:
     if sys.platform == "win32":
         return os.environ.get("PROCESSOR_ARCHITECTURE", "")
     return os.uname().machine
 
 
-def _testify(witness: str, facts: list[tuple[str, str]]) -> None:
+def _record(facts_file: str, facts: list[tuple[str, str]]) -> None:
     try:
-        with open(witness, "ab") as lines:
+        with open(facts_file, "ab") as lines:
             lines.write(os.fsencode("".join(f"{key} {value}\n" for key, value in facts)))
     except OSError:
         # A test may start Python as another user, or on a read-only disk.

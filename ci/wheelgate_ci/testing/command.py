@@ -21,7 +21,9 @@ _PLAN = "_WHEELGATE_PLAN"
 
 
 @dataclass(frozen=True)
-class Session:
+class ObservedCommand:
+    """A test command, and how it is to be run and observed."""
+
     settings: Settings
     argv: Sequence[str]
     #: Laid over our own environment; the project's settings are laid over these.

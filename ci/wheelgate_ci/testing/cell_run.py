@@ -8,8 +8,8 @@ from pathlib import Path
 
 from wheelgate.errors import Refusal
 from wheelgate.host.process import Completed
-from wheelgate_ci.testing.results import Results, Testimony, unittest_counts
-from wheelgate_ci.testing.settings import Cell
+from wheelgate_ci.testing.cell import Cell
+from wheelgate_ci.testing.results import ProcessFacts, Results, unittest_counts
 
 
 @dataclass
@@ -26,12 +26,12 @@ class CellRun:
     #: The test command, if it came to that.
     done: Completed | None = None
     results: Results = field(default_factory=Results)
-    testimony: Testimony = field(default_factory=Testimony)
+    facts: ProcessFacts = field(default_factory=ProcessFacts)
     seconds: float = 0.0
 
     @property
     def machine(self) -> str | None:
-        return next(iter(self.testimony.machines), None)
+        return next(iter(self.facts.machines), None)
 
     @property
     def tests(self) -> int:
