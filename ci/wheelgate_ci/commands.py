@@ -4,8 +4,14 @@
 from wheelgate.cli.commands import Command
 
 SANITY = Command("lint, type-check and inspect the repository", "wheelgate_ci.sanity.command")
-TESTS = Command("list the tests, or run them on this Python", "wheelgate_ci.selection.command")
-MATRIX = Command("test the wheel on each Python and architecture", "wheelgate_ci.matrix.command")
+TESTS = Command(
+    "list the tests, or run them on this Python", "wheelgate_ci.selection.command", members="tested"
+)
+MATRIX = Command(
+    "test the wheel on each Python and architecture",
+    "wheelgate_ci.matrix.command",
+    members="tested",
+)
 WORKFLOWS = Command("generate the GitHub workflows", "wheelgate_ci.workflows.command")
 INIT = Command("give a project its settings, noxfile and workflows", "wheelgate_ci.init.command")
 PR = Command("check or triage pull requests", "wheelgate_ci.review.command", reads_project=False)

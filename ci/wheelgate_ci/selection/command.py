@@ -21,6 +21,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
     summary = "write the tests that would run, one pytest node id a line"
     listing = actions.add_parser("list", help=summary, description=summary)
+    listing.set_defaults(members=None)  # Node ids are relative to one folder.
     listing.add_argument(
         "output", nargs="?", metavar="OUTPUT", help="a file, in place of standard output"
     )

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
+from typing import Literal, NamedTuple
 
 
 class Command(NamedTuple):
@@ -18,12 +18,23 @@ class Command(NamedTuple):
     job: bool = True
     #: False where the working tree is not to be trusted: its pyproject.toml is then never read.
     reads_project: bool = True
+    #: Which members it covers at the root of a workspace: every package, those that have tests,
+    #: or one package. With None it runs on the root alone.
+    members: Literal["packages", "tested", "one", None] = None
 
 
-BUILD = Command("build the sdist, and the wheel from it", "wheelgate.building.command")
-VERIFY = Command("check that wheels are fit to publish", "wheelgate.gate.command")
-PUBLISH = Command("upload a release; safe to run again", "wheelgate.publishing.command")
-RELEASE = Command("write release notes, or prepare a release", "wheelgate.releasing.command")
+BUILD = Command(
+    "build the sdist, and the wheel from it", "wheelgate.building.command", members="packages"
+)
+VERIFY = Command(
+    "check that wheels are fit to publish", "wheelgate.gate.command", members="packages"
+)
+PUBLISH = Command(
+    "upload a release; safe to run again", "wheelgate.publishing.command", members="one"
+)
+RELEASE = Command(
+    "write release notes, or prepare a release", "wheelgate.releasing.command", members="one"
+)
 CONFIG = Command("show each setting and where it came from", "wheelgate.cli.config", job=False)
 RULES = Command("list the rules, or explain one", "wheelgate.cli.rules", job=False)
 LOG = Command("read the log of earlier jobs", "wheelgate.cli.log", job=False)

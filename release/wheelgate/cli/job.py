@@ -9,10 +9,12 @@ import os
 import sys
 from functools import partial
 
+from wheelgate.cli import members
 from wheelgate.cli.commands import Command
 from wheelgate.config.project import Project, find_root
 from wheelgate.config.settings import Settings
-from wheelgate.errors import Refusal, WheelgateError
+from wheelgate.config.workspace import PACKAGE, Workspace
+from wheelgate.errors import Refusal, UsageError, WheelgateError
 from wheelgate.host import console, joblog, process, redaction
 from wheelgate.host.cache import log_folder
 from wheelgate.report import reporter, text
@@ -52,9 +54,14 @@ def _run(name: str, command: Command, args: argparse.Namespace) -> Report | None
     project = Project.find() if command.reads_project else Project(find_root())
     if command.job:
         joblog.begin(name, log_folder(project))
-    module = importlib.import_module(command.module)
-    report: Report | None = module.run(args, Settings(project, args))
-    return report
+    run: members.Run = importlib.import_module(command.module).run
+    workspace = Workspace.of(project) if project.pyproject else None
+    settings = Settings(workspace.configured(project) if workspace else project, args)
+    if args.members and workspace and workspace.root.root == project.root:
+        return members.run_on_members(run, args, settings, workspace)
+    if settings.origin(PACKAGE) == "--package":
+        raise UsageError("--package is for the root of a uv workspace, and this is none")
+    return run(args, settings)
 
 
 def _stop(name: str, error: WheelgateError, output_format: str) -> int:

@@ -24,6 +24,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
     parser.add_argument("--job", metavar="NAME", help="only this command's runs, with full output")
     parser.add_argument("--failed", action="store_true", help="only what failed, with full output")
     parser.add_argument(
+        "--this-ci-job", action="store_true", help="only the runs of this GitHub Actions job"
+    )
+    parser.add_argument(
         "--last", type=values.positive_integer, default=10, metavar="N", help="runs to show (10)"
     )
     parser.add_argument("--format", choices=["text", "json"], default="text")
@@ -34,6 +37,8 @@ def run(args: argparse.Namespace, settings: Settings) -> None:
     if args.job and args.job not in jobs:
         raise UsageError(f"no job is named {args.job}", hint=f"the jobs are {', '.join(jobs)}")
     runs = (run for run in joblog.runs(log_folder(settings.project)) if args.job in (None, run.job))
+    if args.this_ci_job:
+        runs = (run for run in runs if run.ci_job == joblog.ci_job())
     if args.failed:
         runs = (_failed_steps(run) for run in runs if not run.ok)
     chosen = list(islice(runs, args.last))[::-1]

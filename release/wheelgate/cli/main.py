@@ -41,14 +41,9 @@ class _Parser(argparse.ArgumentParser):
         self.subcommands = action.choices
         return action
 
-    def add_format(self) -> None:
-        """Give `--format` to this command, or to each of its subcommands."""
-        for subcommand in self.subcommands.values():
-            subcommand.add_format()
-        if not self.subcommands:
-            self.add_argument(
-                "--format", choices=["text", "json"], default="text", help="how to write the report"
-            )
+    def leaves(self) -> list[_Parser]:
+        """The parsers that end a command line: this one, or else its subcommands'."""
+        return [leaf for each in self.subcommands.values() for leaf in each.leaves()] or [self]
 
 
 def _parser(commands: dict[str, Command], called: str | None) -> argparse.ArgumentParser:
@@ -62,7 +57,19 @@ def _parser(commands: dict[str, Command], called: str | None) -> argparse.Argume
     for name, command in commands.items():
         subparser = choices.add_parser(name, help=command.summary, description=command.summary)
         if name == called:
-            importlib.import_module(command.module).configure(subparser)
-            if command.job:
-                subparser.add_format()
+            _configure(subparser, command)
     return parser
+
+
+def _configure(parser: _Parser, command: Command) -> None:
+    from wheelgate.config.workspace import PACKAGE
+
+    importlib.import_module(command.module).configure(parser)
+    parser.set_defaults(members=command.members)
+    for leaf in parser.leaves():
+        if command.members:
+            PACKAGE.add_flag(leaf, "--package", metavar="NAME")
+        if command.job:
+            leaf.add_argument(
+                "--format", choices=["text", "json"], default="text", help="how to write the report"
+            )

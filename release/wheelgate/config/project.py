@@ -32,6 +32,8 @@ def parse_toml(content: bytes, source: str) -> dict[str, Any]:
 class Project:
     root: Path
     pyproject: Mapping[str, Any] = field(default_factory=dict)
+    #: Where its wheels go, if not to its own dist/. A workspace's members share the root's.
+    dist: Path | None = None
 
     @classmethod
     def find(cls, start: Path | None = None) -> Project:

@@ -3,13 +3,24 @@
 
 from __future__ import annotations
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any, Optional
 
 from wheelgate.config import values
 from wheelgate.config.project import Project
 from wheelgate.config.repository import Repository
+from wheelgate.config.settings import Setting
 from wheelgate.errors import UsageError
+
+PACKAGE = Setting[Optional[str]](
+    "package", values.text, None, "at the root of a uv workspace, the one member to work on"
+)
+
+_ALWAYS_INHERITED = ("pythons", "archs", "systems", "publish")
+# At a root that builds a wheel of its own, these speak of that wheel.
+_INHERITED_FROM_VIRTUAL_ROOT = ("tests", "variants", "build", "wheel", "release")
 
 
 @dataclass(frozen=True)
@@ -43,6 +54,34 @@ class Workspace:
     def packages(self) -> tuple[Project, ...]:
         """The members that build a wheel. The others only gather dependencies."""
         return tuple(each for each in self.members if _is_package(each))
+
+    @property
+    def main_package(self) -> Project | None:
+        """The root if it builds a wheel, else the only member that does."""
+        packages = self.packages
+        return packages[0] if len(packages) == 1 or self.root in packages else None
+
+    def configured(self, member: Project) -> Project:
+        """`member`, with the root's wheelgate settings where it has none of its own."""
+        if member.root == self.root.root:
+            return member
+        keys = [*_ALWAYS_INHERITED]
+        if self.root not in self.packages:
+            keys += _INHERITED_FROM_VIRTUAL_ROOT
+        inherited = {k: v for k, v in self.root.table("tool.wheelgate").items() if k in keys}
+        if isinstance(tests := inherited.get("tests"), dict):
+            # The root's command runs the root's own tests.
+            inherited["tests"] = {k: v for k, v in tests.items() if k != "command"}
+        merged = _merged({"tool": {"wheelgate": inherited}}, member.pyproject)
+        return replace(member, pyproject=merged) if inherited else member
+
+
+def _merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any]:
+    merged = {**below, **above}
+    for key in below.keys() & above.keys():
+        if isinstance(below[key], dict) and isinstance(above[key], dict):
+            merged[key] = _merged(below[key], above[key])
+    return merged
 
 
 def _is_package(project: Project) -> bool:

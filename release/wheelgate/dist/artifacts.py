@@ -35,7 +35,7 @@ class Artifacts:
 
 
 def default_folder(project: Project) -> Path:
-    return project.root / "dist"
+    return project.dist or project.root / "dist"
 
 
 def find_built(places: Sequence[str], project: Project) -> Artifacts:

@@ -25,7 +25,7 @@ FORMAT = 1
 
 
 @dataclass(frozen=True)
-class Step:
+class LogStep:
     name: str
     ok: bool
     seconds: float
@@ -37,11 +37,13 @@ class Step:
 class Run:
     job: str
     started: str
-    steps: list[Step] = field(default_factory=list)
+    steps: list[LogStep] = field(default_factory=list)
     #: None for a run that is under way, or was killed.
     ok: bool | None = None
     seconds: float = 0.0
     output: str = ""
+    #: What `ci_job()` gave when it began.
+    ci_job: str = ""
 
 
 class _Writer:
@@ -71,7 +73,14 @@ def begin(job: str, folder: Path) -> None:
     global _writer
     now = datetime.now(timezone.utc)
     _writer = _Writer(folder / f"{now:%Y%m%dT%H%M%S.%f}-{os.getpid()}.jsonl")
-    _writer.append(kind="run", format=FORMAT, job=job, started=now.isoformat(timespec="seconds"))
+    started = now.isoformat(timespec="seconds")
+    _writer.append(kind="run", format=FORMAT, job=job, started=started, ci_job=ci_job())
+
+
+def ci_job() -> str:
+    """Which job of which GitHub Actions run this process is in. Empty elsewhere."""
+    names = ("GITHUB_RUN_ID", "GITHUB_RUN_ATTEMPT", "GITHUB_JOB")
+    return "/".join(filter(None, map(os.environ.get, names)))
 
 
 def record(
@@ -79,7 +88,7 @@ def record(
 ) -> None:
     """Add a step to the run under way, if there is one."""
     if _writer:
-        step = Step(redact(name), ok, round(seconds, 3), redact(command), redact(output))
+        step = LogStep(redact(name), ok, round(seconds, 3), redact(command), redact(output))
         _writer.append(kind="step", **asdict(step))
 
 
@@ -108,9 +117,9 @@ def _read(path: Path) -> Run | None:
             if entry["kind"] == "run":
                 if entry["format"] > FORMAT:
                     raise Refusal(f"{path} has log format {entry['format']}", hint="upgrade")
-                run = Run(entry["job"], entry["started"])
+                run = Run(entry["job"], entry["started"], ci_job=entry.get("ci_job", ""))
             elif run and entry["kind"] == "step":
-                run.steps.append(Step(*(entry[key] for key in Step.__dataclass_fields__)))
+                run.steps.append(LogStep(*(entry[key] for key in LogStep.__dataclass_fields__)))
             elif run and entry["kind"] == "result":
                 run.ok, run.seconds, run.output = entry["ok"], entry["seconds"], entry["output"]
     return run

@@ -35,7 +35,7 @@ def test_failed_steps_of_one_job_read_back_in_full(tmp_path, folder):
 
 def test_format_1_opens(folder):
     write(folder, {"1.jsonl": FORMAT_1})
-    step = joblog.Step("sdist", False, 1.5, "build", "no")
+    step = joblog.LogStep("sdist", False, 1.5, "build", "no")
     started = "2026-01-02T03:04:05+00:00"
     assert list(joblog.runs(folder)) == [
         joblog.Run("build", started, [step], False, 2.0, "build failed")
@@ -66,3 +66,14 @@ def test_a_log_that_cannot_be_written_warns_once(tmp_path, capsys):
 
 def test_an_unknown_job_is_a_usage_error(tmp_path):
     assert wheelgate("log", "--job", "wheelie", cwd=tmp_path).status == 2
+
+
+def test_a_runner_that_keeps_its_cache_shows_only_the_present_jobs_runs(
+    folder, tmp_path, monkeypatch
+):
+    for run_id in ("7", "8"):
+        monkeypatch.setenv("GITHUB_RUN_ID", run_id)
+        joblog.begin("build", folder)
+        joblog.finish(ok=False, output=f"in run {run_id}")
+    result = wheelgate("log", "--failed", "--this-ci-job", "--format=json", cwd=tmp_path)
+    assert [run["output"] for run in result.json["runs"]] == ["in run 8"]
