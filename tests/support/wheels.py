@@ -31,12 +31,14 @@ def make_wheel(
     headers=(),
     python=">=3.9",
     tamper=None,
+    executable=(),
     compression=zipfile.ZIP_DEFLATED,
 ):
     """Write a wheel and return its path.
 
     `files` is laid over a one-module package and its dist-info, where `{info}` in a path stands
     for that folder, and `tamper` over the result once RECORD is written. None removes a file.
+    The members in `executable` get their execute bit.
     """
     info = f"{name}-{version}.dist-info"
     standard = {
@@ -51,7 +53,7 @@ def make_wheel(
     with zipfile.ZipFile(path, "w") as archive:
         for member, content in _overlay(members, tamper or {}, info).items():
             entry = zipfile.ZipInfo(member)
-            entry.external_attr = 0o100644 << 16
+            entry.external_attr = (0o100755 if member in executable else 0o100644) << 16
             archive.writestr(entry, content, compression)
     return path
 

@@ -7,6 +7,7 @@ zlib, and since zipfile hides the local headers that PyPI compares with the dire
 
 from __future__ import annotations
 
+import stat
 import struct
 import zipfile
 from collections.abc import Iterator
@@ -16,8 +17,8 @@ from typing import BinaryIO, cast
 
 from zlib_ng import zlib_ng
 
-from wheelgate.errors import Refusal
 from wheelgate.config.values import format_size
+from wheelgate.errors import Refusal
 
 MAX_MEMBERS = 500_000
 MAX_INFLATED = 16 << 30
@@ -47,9 +48,12 @@ class Damaged(Refusal):
 
 @dataclass(frozen=True)
 class Member:
+    """A file or a folder in the archive."""
+
     name: str
     info: zipfile.ZipInfo
     data_offset: int
+    #: Whether its local header says the same as the archive's directory.
     headers_agree: bool
 
     @property
@@ -61,12 +65,20 @@ class Member:
         return self.data_offset + self.info.compress_size
 
     @property
+    def is_executable(self) -> bool:
+        """Whether installers set its execute bit. pip does so only for a regular file's mode."""
+        mode = self.info.external_attr >> 16
+        return stat.S_ISREG(mode) and bool(mode & 0o111)
+
+    @property
     def has_descriptor(self) -> bool:
         return bool(self.info.flag_bits & _DESCRIPTOR)
 
 
 @dataclass
 class Archive:
+    """An open zip file: where its members are, and a way to read each."""
+
     path: Path
     #: In the order of the file, with folders and duplicates.
     members: list[Member] = field(default_factory=list)

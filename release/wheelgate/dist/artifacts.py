@@ -33,6 +33,11 @@ class Artifacts:
     def files(self) -> tuple[Path, ...]:
         return self.wheels + self.sdists
 
+    @property
+    def has_platform_wheels(self) -> bool:
+        """Whether any wheel is for a particular platform."""
+        return not all(path.name.endswith("-any.whl") for path in self.wheels)
+
 
 def default_folder(project: Project) -> Path:
     return project.dist or project.root / "dist"

@@ -19,23 +19,35 @@ BUILD_FOLDERS = {"build", "dist"}
 _LIBRARY = re.compile(r"^[^/]+\.data/(?:purelib|platlib)/")
 _NOT_LIBRARY = re.compile(r"[^/]+\.(?:data|dist-info)/")
 _MODULE = re.compile(r"((?:\w+/)*\w+)(?:\.py[cw]?|(?:\.[\w-]+)?\.(?:so|pyd))")
-_ACCESSORY = re.compile(
+_TEST_MATERIAL = re.compile(
     r"/(_?tests?|\w+_tests?|test_\w+|test_?(data|suite)|fixtures|examples?|samples|demos?|docs?"
-    r"|benchmarks?|templates?)/|/(test_\w*|\w*_tests?|tests|conftest|setup)\.py$",
+    r"|benchmarks?)/|/(test_\w*|\w*_tests?|tests|conftest|setup)\.py$",
     re.IGNORECASE,
 )
+_ASSETS = re.compile(r"/(?:templates?|static)/", re.IGNORECASE)
+_TEMPLATE = re.compile(r"/templates?/", re.IGNORECASE)
 
 
 def installed_path(member: str) -> str:
+    """A member's path below site-packages. One that is installed elsewhere keeps its name."""
     return _LIBRARY.sub("", member)
 
 
+def is_test_material(path: str) -> bool:
+    """Whether a file is among tests, examples or documentation, below its top-level folder."""
+    # Below these folders, `docs` or `demo` is a part of a web site or of a generated project.
+    outside = _ASSETS.split(path, maxsplit=1)
+    return bool(_TEST_MATERIAL.search(path if len(outside) == 1 else f"{outside[0]}/"))
+
+
 def is_accessory(path: str) -> bool:
-    """Whether a file is a test, an example or the like, judged below its top-level folder."""
-    return bool(_ACCESSORY.search(path))
+    """Whether a file is test material or a template, and so is not code that users run."""
+    return bool(_TEST_MATERIAL.search(path) or _TEMPLATE.search(path))
 
 
 class Layout:
+    """The files, modules and packages that a list of members puts into site-packages."""
+
     def __init__(self, members: Iterable[str], distribution: str) -> None:
         self._distribution = distribution.replace("-", "_")
         installed = ((installed_path(member), member) for member in members)

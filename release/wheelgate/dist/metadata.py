@@ -75,8 +75,12 @@ class Metadata:
     @property
     def demands(self) -> set[str]:
         """All that it asks of an environment, spelled so that two of these can be compared."""
+        return self.demands_with(set().union(*map(extras_of, self.requirements)))
+
+    def demands_with(self, extras: set[str]) -> set[str]:
+        """The demands of a plain install and of these extras."""
         python = [f"Python {self.requires_python}"] if self.requires_python else []
-        return {*python, *map(_spelling, self.requirements)}
+        return {*python, *(_spelling(r) for r in self.requirements if extras_of(r) <= extras)}
 
 
 def parse_version(text: str) -> Version | None:

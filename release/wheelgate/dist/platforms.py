@@ -63,17 +63,16 @@ _SUPPLIED = {
         | aclui | mscoree | oledlg | dxcore | cryptui | fwpuclnt | rstrtmgr | ktmw32 | bthprops
     )\.dll )""",
 }
-# The newest C++ runtime that a system has, by the first glibc 2.x that comes with it.
+# The newest GLIBCXX and CXXABI in auditwheel's policies, by the first glibc 2.x to allow them.
 _CPP_RUNTIMES = {
     5: ("3.4.8", "1.3.1"),
     12: ("3.4.13", "1.3.3"),
     17: ("3.4.19", "1.3.7"),
     24: ("3.4.22", "1.3.10"),
-    26: ("3.4.24", "1.3.11"),
+    27: ("3.4.24", "1.3.11"),
     31: ("3.4.28", "1.3.12"),
     34: ("3.4.29", "1.3.13"),
     35: ("3.4.30", "1.3.13"),
-    38: ("3.4.32", "1.3.14"),
     39: ("3.4.33", "1.3.15"),
 }
 _NEWEST_KNOWN_GLIBC = 41
@@ -125,7 +124,9 @@ class Platform:
         # Every arm64 system that calls its glibc 2.17 has the symbols of 2.18.
         glibc = 18 if minor == 17 and "arm64" in self.machines else minor
         newest = {"GLIBC": f"{major}.{glibc}"}
-        known = [runtime for since, runtime in _CPP_RUNTIMES.items() if since <= minor]
+        # Only x86-64 has a system with glibc 2.26 and the older C++ runtime.
+        policy = 27 if minor == 26 and "x86_64" not in self.machines else minor
+        known = [runtime for since, runtime in _CPP_RUNTIMES.items() if since <= policy]
         if known and minor <= _NEWEST_KNOWN_GLIBC:
             newest["GLIBCXX"], newest["CXXABI"] = known[-1]
         return newest

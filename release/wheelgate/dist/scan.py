@@ -1,10 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
-"""One pass over every member of an archive, in bounded memory: its hash, and what binary it is."""
+"""One pass over every member of an archive, in bounded memory, for its hash and its kind."""
 
 from __future__ import annotations
 
 import hashlib
 import os
+import re
 import tempfile
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field
@@ -18,12 +19,22 @@ from wheelgate.dist.record import Record
 
 # Inflating and hashing release the GIL. Below this size, handing it over costs more than it gains.
 _WORTH_A_THREAD = 1 << 20
+_LFS_POINTER = re.compile(
+    rb"version https://git-lfs\.github\.com/spec/v1\r?\n(ext-.*\n)*oid sha256:"
+)
+_LARGEST_POINTER = 1024
 
 
 @dataclass
 class Scan:
+    """What reading every member showed. Each table is keyed by the member's name."""
+
     digests: dict[str, bytes] = field(default_factory=dict)
     binaries: dict[str, Binary] = field(default_factory=dict)
+    #: The first line of each file that starts with `#!`, with its carriage return if it has one.
+    shebangs: dict[str, str] = field(default_factory=dict)
+    #: The files that Git LFS keeps in a repository in place of their content.
+    lfs_pointers: list[str] = field(default_factory=list)
     damage: list[Damaged] = field(default_factory=list)
 
     @classmethod
@@ -47,6 +58,8 @@ class Scan:
         finally:
             pool.shutdown(cancel_futures=True)
         scan.binaries = dict(sorted(scan.binaries.items()))
+        scan.shebangs = dict(sorted(scan.shebangs.items()))
+        scan.lfs_pointers.sort()
         scan.damage.sort(key=lambda damage: damage.message)
         return scan
 
@@ -54,6 +67,10 @@ class Scan:
         chunks = archive.chunks(member)
         first = next(chunks, b"")
         digest = hashlib.new(algorithm)
+        if first.startswith(b"#!"):
+            self.shebangs[member.name] = first[:300].partition(b"\n")[0].decode(errors="replace")
+        elif member.size < _LARGEST_POINTER and _LFS_POINTER.match(first):
+            self.lfs_pointers.append(member.name)
         kind = binaries.format_of(member.name, first)
         if kind:
             # The parsers need to seek, and a binary can be larger than our whole memory budget.

@@ -39,7 +39,8 @@ def configure(parser: argparse.ArgumentParser) -> None:
 
 def run(args: argparse.Namespace, settings: Settings) -> Report:
     # Imported here so that `verify --help` stays quick.
-    from wheelgate.gate import baselines, housekeeping
+    from wheelgate.gate import housekeeping
+    from wheelgate.gate.comparing import pairing
     from wheelgate.gate.inspection import Inspection
     from wheelgate.gate.policy import Policy
 
@@ -52,14 +53,14 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
         )
     notes: list[str] = []
     if args.keep_newest:
-        artifacts, notes = housekeeping.keep_newest(artifacts, policy.wheels)
+        artifacts, notes = housekeeping.keep_newest(artifacts, policy)
     report = Inspection(
         artifacts,
         policy,
         static=args.static,
         must_install=args.strict,
         pythons=pythons,
-        baseline=baselines.load(args.baseline) if args.baseline else None,
+        baseline=pairing.load(args.baseline) if args.baseline else None,
     ).run()
     report.notes[:0] = notes
     return report.strict() if args.strict else report

@@ -11,29 +11,46 @@ from packaging.version import Version
 
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.identity import identify
-from wheelgate.gate.settings import Expected
+from wheelgate.errors import Refusal
+from wheelgate.gate.policy import Policy
 
 FOLDER = "extra_wheels"
 
 
-def keep_newest(artifacts: Artifacts, expected: Expected) -> tuple[Artifacts, list[str]]:
-    """What is left, and a note for each file that was moved."""
-    stale = set(_stale(artifacts, expected))
+def keep_newest(artifacts: Artifacts, policy: Policy) -> tuple[Artifacts, list[str]]:
+    """The files that are left, and a note for each file that was moved."""
+    stale = set(_stale(artifacts, policy))
     notes = [f"moved {path.name} to {_move_aside(path)}" for path in sorted(stale)]
     wheels = tuple(path for path in artifacts.wheels if path not in stale)
     sdists = tuple(path for path in artifacts.sdists if path not in stale)
     return Artifacts(wheels, sdists, artifacts.origin), notes
 
 
-def _stale(artifacts: Artifacts, expected: Expected) -> Iterator[Path]:
-    """The wheel that was written last decides which release is kept."""
+def _stale(artifacts: Artifacts, policy: Policy) -> Iterator[Path]:
     if not artifacts.wheels:
         return
     by_age = sorted(artifacts.wheels, key=_recency, reverse=True)
-    release = _release(by_age[0])
+    release = _release_to_keep(by_age, policy)
     yield from (path for path in artifacts.files if _release(path) != release)
-    if isinstance(expected, int):
-        yield from [path for path in by_age if _release(path) == release][expected:]
+    if isinstance(policy.wheels, int):
+        yield from [path for path in by_age if _release(path) == release][policy.wheels :]
+
+
+def _release_to_keep(by_age: list[Path], policy: Policy) -> tuple[str, Version]:
+    """That of the wheel written last, among those that the project would build now.
+
+    A file's time alone would mislead, since copying or downloading an old wheel makes it new.
+    """
+    own = [path for path in by_age if policy.owns(path)]
+    for path in own or by_age:
+        if not own or policy.is_declared(_release(path)[1]):
+            return _release(path)
+    found = ", ".join(path.name for path in own)
+    raise Refusal(
+        f"the project declares version {policy.declared_version}, and no wheel has it: {found}",
+        hint="run `wheelgate build`",
+        rule="wheel-count",
+    )
 
 
 def _release(path: Path) -> tuple[str, Version]:

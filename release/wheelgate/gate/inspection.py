@@ -15,11 +15,15 @@ from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.sdist import Sdist
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
-from wheelgate.gate import baselines, rules
+from wheelgate.gate import rules
 from wheelgate.gate.code.language import Lint
 from wheelgate.gate.code.program import Program
+from wheelgate.gate.comparing import pairing
+from wheelgate.gate.comparing.baseline import Comparison
+from wheelgate.gate.comparing.checkout import Checkout, tracked_files
+from wheelgate.gate.comparing.size_chart import size_chart
 from wheelgate.gate.policy import Policy
-from wheelgate.gate.rules.sets import FOUNDATIONS, Change, Code, Outcome, Rebuild, Release, Source
+from wheelgate.gate.rules.sets import FOUNDATIONS, Code, Outcome, Rebuild, Release, Source
 from wheelgate.gate.trials import Trials
 from wheelgate.host import console
 from wheelgate.report.findings import ERROR, Finding, NotChecked, Report
@@ -48,7 +52,9 @@ class Inspection:
     def run(self) -> Report:
         self._report.notes += self.policy.notes
         wheels = [wheel for wheel in map(Wheel, self.artifacts.wheels) if self._inspect(wheel)]
-        self._judge(rules.RELEASE, Release(self.artifacts, self.policy, wheels))
+        self._judge(
+            rules.RELEASE, Release(self.artifacts, self.policy, wheels, self.baseline or ())
+        )
         for path in self.artifacts.sdists:
             self._inspect_sdist(path, wheels)
         self._judge(rules.IGNORES, Outcome(self._report, self.policy.ignores, self._applied))
@@ -72,7 +78,8 @@ class Inspection:
         with console.progress(f"reading {wheel.path.name}"):
             failed = self._judge(rules.WHEEL, wheel, wheel.path)
         if fatal := sorted(failed.intersection(FOUNDATIONS)):
-            compared = [] if self.baseline is None else [rules.BASELINE]
+            compared: list[RuleSet[Any]] = [] if self.baseline is None else [rules.BASELINE]
+            compared += [rules.CHECKOUT] if self.policy.owns(wheel.path) else []
             self._skip(f"{fatal[0]} failed", wheel.path, rules.CODE, rules.INSTALL, *compared)
             return False
         # ruff and uv both ask sysconfig, whose first use is not thread-safe before Python 3.12.
@@ -81,9 +88,12 @@ class Inspection:
         with ThreadPoolExecutor(1) as pool:
             lint = pool.submit(Lint.of, program)
             installed = self._install(wheel, failed)
-        self._judge(rules.CODE, Code(wheel, program, lint, installed), wheel.path)
+        old = pairing.nearest(wheel, self.baseline or ())
+        self._judge(rules.CODE, Code(wheel, program, lint, installed, baseline=old), wheel.path)
         if self.baseline is not None:
-            self._compare(wheel, self.baseline)
+            self._compare_with_baseline(program, old)
+        if self.policy.owns(wheel.path):
+            self._compare_with_checkout(program)
         return True
 
     def _install(self, wheel: Wheel, failed: set[str]) -> dict[str, set[str]] | None:
@@ -108,13 +118,26 @@ class Inspection:
             name: owners for trial in worked for name, owners in trial.installed.items()
         } or None
 
-    def _compare(self, wheel: Wheel, candidates: Sequence[Wheel]) -> None:
-        old = baselines.nearest(wheel, candidates)
+    def _compare_with_baseline(self, program: Program, old: Wheel | None) -> None:
+        wheel = program.wheel
         if old:
-            self._judge(rules.BASELINE, Change(old, wheel), wheel.path)
-            self._report.notes.append(baselines.size_chart(old, wheel))
+            comparison = Comparison(old, program, self.artifacts.has_platform_wheels)
+            self._judge(rules.BASELINE, comparison, wheel.path)
+            self._report.notes.append(size_chart(old, wheel))
         else:
             self._skip("the baseline folder has no wheel", wheel.path, rules.BASELINE)
+
+    def _compare_with_checkout(self, program: Program) -> None:
+        wheel, policy = program.wheel, self.policy
+        tracked = tracked_files(policy.project.root)
+        if not tracked:
+            self._skip("git tracks no file of the project", wheel.path, rules.CHECKOUT)
+        elif not policy.is_declared(wheel.filename.version):
+            reason = f"the checkout is of version {policy.declared_version}"
+            self._skip(reason, wheel.path, rules.CHECKOUT)
+        else:
+            checkout = Checkout(program, tracked, self.artifacts.has_platform_wheels)
+            self._judge(rules.CHECKOUT, checkout, wheel.path)
 
     def _inspect_sdist(self, path: Path, wheels: Sequence[Wheel]) -> None:
         failed = self._judge(rules.SDIST, Source(Sdist.read(path), wheels), path)
@@ -130,7 +153,7 @@ class Inspection:
                 rebuilt = Wheel(
                     Backend(self.policy.project, timeout=_BUILD_SECONDS).wheel(path, Path(folder))
                 )
-                rebuild = Rebuild(rebuilt, baselines.nearest(rebuilt, wheels))
+                rebuild = Rebuild(rebuilt, pairing.nearest(rebuilt, wheels))
             except Refusal as refusal:
                 rebuild = Rebuild(refusal)
             self._judge(rules.REBUILD, rebuild, path)

@@ -3,22 +3,30 @@
 
 from __future__ import annotations
 
+from contextlib import suppress
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 from typing import TypeVar
+
+from packaging.version import Version
 
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Setting, Settings
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.ownership import Owner
+from wheelgate.errors import Refusal
 from wheelgate.gate.settings import IGNORE, IMPORTS, SIZE_LIMIT, SMOKE, TIMEOUT, WHEELS, Expected
 from wheelgate.report.rules import Ignore
+from wheelgate.versions import declared
 
 T = TypeVar("T")
 
 
 @dataclass(frozen=True)
 class Policy:
+    """The settings under `[tool.wheelgate.wheel]`, as they apply to the files being verified."""
+
     project: Project
     wheels: Expected
     size_limit: int
@@ -28,6 +36,8 @@ class Policy:
     timeout: float
     #: Tells the user that the project's settings were left aside, if they were.
     notes: tuple[str, ...] = ()
+    #: None outside a project.
+    owner: Owner | None = None
 
     @classmethod
     def of(cls, artifacts: Artifacts, settings: Settings) -> Policy:
@@ -53,4 +63,24 @@ class Policy:
             value(IGNORE),
             value(TIMEOUT),
             (note,) if foreign else (),
+            owner=owner if project.exists else None,
         )
+
+    def owns(self, file: Path) -> bool:
+        """Whether there is a project, and the wheel or sdist is its own."""
+        return self.owner is not None and self.owner.owns(file.name)
+
+    @cached_property
+    def declared_version(self) -> Version | None:
+        """The version in the project's files. None if it comes from git or from running code."""
+        with suppress(Refusal):
+            found = declared.find(self.project)
+            return found.version if found else None
+        return None
+
+    def is_declared(self, version: Version) -> bool:
+        """Whether the project, as it is now, builds this version: its own, or a nightly of it."""
+        own = self.declared_version
+        if own is None or Version(version.public) == Version(own.public):
+            return True
+        return version.is_devrelease and Version(version.base_version) >= Version(own.base_version)

@@ -24,7 +24,6 @@ _FIELDS = {
     for spelling in (name, name.removesuffix("s"))
 }
 _LONGEST_SUMMARY, _LONGEST_LABEL = 512, 32
-_ADDRESS = re.compile(r"[^\s<>@,;\"]+@([\w-]+\.)+[^\W\d][\w-]*")
 _URL = re.compile(r"https?://[^\s/?#]+([/?#].*)?", re.IGNORECASE)
 _PREMATURE = " introduced in metadata version "
 #: Without valid values for these, an installer can do nothing.
@@ -107,8 +106,8 @@ def _link_faults(metadata: Metadata) -> Iterator[str]:
         "Maintainer-email": raw.get("maintainer_email"),
     }
     for field, text in addresses.items():
-        if text and not _are_addresses(text):
-            yield f"{field} is not a valid email address: {text}"
+        if text and (fault := _address_fault(text)):
+            yield f"{field} is not a valid email address: {text} ({fault})"
     urls = {"Home-page": raw.get("home_page"), "Download-URL": raw.get("download_url")}
     for label, url in raw.get("project_urls", {}).items():
         urls[f"Project-URL {label}"] = url
@@ -119,12 +118,19 @@ def _link_faults(metadata: Metadata) -> Iterator[str]:
             yield f"{field} is not an http or https URL: {link}"
 
 
-def _are_addresses(text: str) -> bool:
+def _address_fault(text: str) -> str:
+    """Why email-validator refuses the first address in a field. PyPI looks at no later one."""
+    import email_validator
+
     unquoted = re.sub(r'"[^"]*"', "", text[:10_000])
-    bracketed = re.findall(r"<([^<>]*)>", unquoted)
-    bare = [part for part in unquoted.split(",") if "@" in part and "<" not in part]
-    addresses = [each.strip() for each in bracketed + bare]
-    return bool(addresses) and all(map(_ADDRESS.fullmatch, addresses))
+    first = next((part for part in re.split("[,;]", unquoted) if "@" in part), unquoted)
+    bracketed = re.search(r"<([^<>]*)>", first)
+    address = bracketed[1] if bracketed else re.sub(r"\([^()]*\)", "", first)
+    try:
+        email_validator.validate_email(address.strip(), check_deliverability=False)
+    except email_validator.EmailNotValidError as error:
+        return str(error)
+    return ""
 
 
 def bad_classifiers(metadata: Metadata) -> Iterator[Problem]:
@@ -144,12 +150,13 @@ def rendering_faults(metadata: Metadata) -> Iterator[Problem]:
     """Markdown and plain text always render, so only reStructuredText is tried."""
     text = metadata.raw.get("description", "")
     declared = metadata.raw.get("description_content_type", "")
-    if text.strip() and (declared or "text/x-rst").lower().startswith("text/x-rst"):
+    if text and (declared or "text/x-rst").lower().startswith("text/x-rst"):
         from readme_renderer import rst
 
         complaints = io.StringIO()
         if rst.render(text, stream=complaints) is None:
             reason = complaints.getvalue().strip().replace("<string>:", "line ")
+            reason = reason if text.strip() else "it holds only white space"
             hint = (
                 "correct the README" if declared else "declare its content type, if it is Markdown"
             )

@@ -27,7 +27,7 @@ class Outline:
     """Every statement of a module, however deeply nested, paired with when it runs."""
 
     def __init__(self, tree: ast.Module, package: str, oldest_minor: int | None) -> None:
-        self._tree = tree
+        self.tree = tree
         self._package = package
         self._oldest_minor = oldest_minor
         self.statements = list(self._walk(tree.body, When.ON_IMPORT))
@@ -61,7 +61,7 @@ class Outline:
     def bindings(self) -> dict[str, list[ast.AST]]:
         """Each global name, with what binds it. `from . import x` in a package only needs an x."""
         found: dict[str, list[ast.AST]] = {}
-        pending: list[ast.AST] = list(self._tree.body)
+        pending: list[ast.AST] = list(self.tree.body)
         pending += [node for node, _ in self.statements if isinstance(node, ast.Global)]
         while pending:
             node = pending.pop()

@@ -38,6 +38,15 @@ _NAMES_REMOVED = {
 }
 _OLDEST = 6
 
+#: The modules, and the best-known names in portable modules, that Python on Windows lacks.
+UNIX_ONLY = frozenset(
+    """crypt curses fcntl grp nis posix pty pwd readline resource spwd syslog termios tty
+    os.chown os.fork os.getegid os.geteuid os.getgid os.getuid os.killpg os.mkfifo os.setsid
+    os.statvfs os.uname select.epoll select.poll signal.SIGALRM signal.SIGCHLD signal.SIGHUP
+    signal.SIGKILL signal.SIGPIPE signal.SIGQUIT signal.SIGUSR1 signal.SIGUSR2 signal.SIGWINCH
+    signal.alarm socket.AF_UNIX""".split()  # noqa: SIM905
+)
+
 
 def _modules_by_minor() -> dict[int, frozenset[str]]:
     """The public top-level modules of each Python 3.x. CPython's own test suite is left out."""

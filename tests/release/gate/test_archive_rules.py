@@ -11,7 +11,7 @@ from support.binaries import elf, mach_o, pe
 from support.gate import assert_covers, each_of, error, judge, sound, warning
 from support.wheels import make_wheel, metadata
 from wheelgate.dist import archive as model
-from wheelgate.gate.rules import archive, record
+from wheelgate.gate.rules.wheel import archive, record
 
 STORED = zipfile.ZIP_STORED
 
@@ -56,6 +56,16 @@ def record_edited(change):
     return edit
 
 
+def commented(content):
+    result = io.BytesIO()
+    with zipfile.ZipFile(io.BytesIO(content)) as source, zipfile.ZipFile(result, "w") as target:
+        for info in source.infolist():
+            data = source.read(info)
+            info.comment = b"note"
+            target.writestr(info, data)
+    return result.getvalue()
+
+
 CASES = [
     error("archive", "cut short", edit=lambda content: content[:-30]),
     error("archive", "no zip", edit=lambda content: b""),
@@ -70,6 +80,11 @@ CASES = [
     error("zip-format", "4 bytes before", edit=lambda content: b"junk" + content),
     error("zip-format", "data descriptor", edit=streamed),
     error("zip-format", "headers", edit=lambda content: content.replace(b"demo/__", b"evil/__", 1)),
+    error("zip-format", "has a comment", edit=commented),
+    warning("path-length", "205 characters", {f"demo/{'a' * 200}": ""}),
+    error("path-length", "245 characters", {f"demo/{'a' * 240}": ""}, tag="py3-none-win_amd64"),
+    sound("path-length", "short enough", {f"demo/{'a' * 170}": ""}),
+    sound("path-length", "Linux", {f"demo/{'a' * 240}": ""}, tag="py3-none-manylinux_2_17_x86_64"),
     sound("zip-format", "folder entries", tamper={"demo/": ""}),
     error("member-path", "leaves", {"demo/../../x": ""}),
     error("member-path", "leaves", {"/etc/x": ""}),

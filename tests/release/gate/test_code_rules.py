@@ -4,7 +4,7 @@ import pytest
 from support.binaries import elf
 from support.gate import assert_covers, each_of, error, init, judge, sound, warning
 from support.wheels import make_wheel
-from wheelgate.gate.rules import imports, language
+from wheelgate.gate.rules.code import dependencies, entry_points, imports, language, version
 from wheelgate.scanning.imports import search
 from wheelgate.scanning.outline import Outline
 
@@ -86,6 +86,46 @@ IMPORTS = [
         "a plugin's host",
         {**module("import pytest"), "{info}/entry_points.txt": "[pytest11]\ndemo = demo.new"},
     ),
+    sound("undeclared-dependency", "named for it", {"demo/yaml_io.py": "import yaml"}),
+    sound("undeclared-dependency", "an integration", {"demo/contrib.py": "import yaml"}),
+    sound(
+        "undeclared-dependency",
+        "guarded elsewhere",
+        {**tried("import yaml"), **module("import yaml")},
+    ),
+    sound(
+        "undeclared-dependency",
+        "part of another's API",
+        init("import urllib3"),
+        headers=["Requires-Dist: requests"],
+    ),
+    error("script-call", "needs argv", {**script("demo:main"), **init("def main(argv, b=1): ...")}),
+    error("script-call", "needs key", {**script("demo:main"), **init("def main(*, key): ...")}),
+    error("script-call", "async", {**script("demo:main"), **init("async def main(): ...")}),
+    error(
+        "script-call",
+        "needs a",
+        {**script("demo:App"), **init("class App:\n    def __init__(self, a): ...")},
+    ),
+    error(
+        "script-call",
+        "demo/new.py",
+        {
+            **script("demo:main"),
+            **init("from .new import go\nmain = go"),
+            **module("def go(a): ..."),
+        },
+    ),
+    sound("script-call", "a default", {**script("demo:main"), **init("def main(a=None, *b): ...")}),
+    sound(
+        "script-call", "decorated", {**script("demo:main"), **init("@command\ndef main(a): ...")}
+    ),
+    sound("script-call", "wrapped", {**script("demo:f"), **init("def f(a): ...\nf = command(f)")}),
+    sound(
+        "script-target",
+        "a dotted class",
+        {**init("class Disk: ..."), "{info}/entry_points.txt": "[a]\nb = demo.Disk"},
+    ),
     error("script-target", "defines no run", script("demo:run")),
     error("script-target", "demo.cli is not", script("demo.cli:main")),
     error("script-target", "other is not", script("other:main")),
@@ -142,6 +182,7 @@ IMPORTS = [
     sound("stdlib-too-new", "by the tag", init("import tomllib"), tag="py311-none-any"),
     warning("stdlib-removed", "imp", init("import imp")),
     error("stdlib-removed", "3.12 removed", init("import imp"), python=">=3.12"),
+    warning("stdlib-removed", "3.15 removed", init("import sre_parse")),
     sound("stdlib-removed", "capped", init("import imp"), python=">=3.9,<3.12"),
     sound(
         "stdlib-removed", "brought back", init("import cgi"), headers=["Requires-Dist: legacy-cgi"]
@@ -191,8 +232,8 @@ def test_a_wheel_for_python_2_is_not_held_to_python_3(tmp_path):
 
 
 def test_each_rule_has_a_failing_and_a_passing_case():
-    assert_covers(IMPORTS + GRAMMAR, imports)
-    assert_covers(IMPORTS + GRAMMAR, language)
+    for rules in (dependencies, entry_points, imports, language, version):
+        assert_covers(IMPORTS + GRAMMAR, rules)
 
 
 def test_the_quick_search_finds_what_the_parser_finds():

@@ -3,8 +3,8 @@ import pytest
 
 from support.gate import assert_covers, each_of, error, sound, warning
 from support.wheels import metadata
-from wheelgate.gate.rules import metadata as metadata_rules
-from wheelgate.gate.rules import tags
+from wheelgate.gate.rules.wheel import metadata as metadata_rules
+from wheelgate.gate.rules.wheel import tags
 
 PLAIN = metadata()
 
@@ -72,6 +72,16 @@ CASES = [
     error("pypi-metadata", "513", headers=["Summary: " + "x" * 513]),
     error("pypi-metadata", "Jane Doe", headers=["Author-email: Jane Doe"]),
     error("pypi-metadata", "jane@host", headers=["Maintainer-email: Jane <jane@host>"]),
+    error("pypi-metadata", "jane@pc.local", headers=["Author-email: jane@pc.local"]),
+    error("pypi-metadata", "a[bot]", headers=["Author-email: A <1+a[bot]@example.org>"]),
+    sound("pypi-metadata", "semicolons", headers=["Author-email: a@example.org; b@example.org"]),
+    error("description-markup", "only white space", described(" \n")),
+    error(
+        "entry-points",
+        "refuses the +",
+        {"{info}/entry_points.txt": "[console_scripts]\ng++ = demo:main"},
+    ),
+    error("identity", "spelled as in", name="Demo", rename="demo-1.0-py3-none-any.whl"),
     error("pypi-metadata", "Home-page", headers=["Home-page: example.org"]),
     error("pypi-metadata", "x" * 33, headers=[f"Project-URL: {'x' * 33}, https://example.org"]),
     error("pypi-metadata", "direct URL", headers=["Requires-Dist: a @ https://example.org/a.zip"]),

@@ -80,6 +80,26 @@ def test_keep_newest_moves_older_files_and_overwrites_nothing(dist):
     }
 
 
+def test_keep_newest_keeps_the_version_that_the_project_declares(dist):
+    write(dist.parent, {"pyproject.toml": '[project]\nname = "demo"\nversion = "1.1"\n'})
+    declared = make_wheel(dist, version="1.1")
+    os.utime(declared, (1, 1))
+    make_wheel(dist)
+    make_wheel(dist, name="other")
+    assert check(dist, "--keep-newest").status == 0
+    assert list(dist.glob("*.whl")) == [declared]
+
+
+def test_keep_newest_moves_nothing_where_no_wheel_has_the_declared_version(dist):
+    write(dist.parent, {"pyproject.toml": '[project]\nname = "demo"\nversion = "1.1"\n'})
+    wheels = {make_wheel(dist, version=version) for version in ("0.9", "1.0")}
+    assert "declares version 1.1" in messages(check(dist, "--keep-newest"), "wheel-count")
+    assert set(dist.iterdir()) == wheels
+    nightly = make_wheel(dist, version="1.2.dev20260101")
+    assert check(dist, "--keep-newest").status == 0
+    assert list(dist.glob("*.whl")) == [nightly]
+
+
 @pytest.mark.parametrize(
     ("expected", "complaint"),
     [
@@ -153,13 +173,18 @@ def test_an_sdist_that_is_cut_short(dist, keep):
     assert "not a whole" in messages(check(dist), "sdist-archive")
 
 
-OLD = {"demo/py.typed": "", "demo/units.json": "", "demo/io/__init__.py": "", "extra.py": ""}
+OLD = {
+    "demo/py.typed": "",
+    "demo/units.json": "",
+    "demo/io/__init__.py": "",
+    "extra/__init__.py": "",
+}
 
 
 @pytest.mark.parametrize(
     ("rule", "severity", "text", "change"),
     [
-        ("lost-package", "error", "extra", {"extra.py": None}),
+        ("lost-package", "error", "extra", {"extra/__init__.py": None}),
         ("lost-package", "warning", "demo.io", {"demo/io/__init__.py": None}),
         ("lost-marker", "error", "demo/py.typed", {"demo/py.typed": None}),
         ("lost-file", "warning", "demo/units.json", {"demo/units.json": None}),
@@ -190,7 +215,9 @@ def test_a_baseline_folder_is_paired_by_tags_and_charted(dist):
         tag=LINUX,
         version="1.1",
     )
-    result = wheelgate("verify", "--static", "--strict", "--baseline", old, cwd=dist.parent)
+    make_wheel(dist, {"demo/mac.txt": ""}, tag=MAC, version="1.1")
+    options = ["--static", "--strict", "--wheels", "2", "--baseline", old]
+    result = wheelgate("verify", *options, cwd=dist.parent)
     assert result.status == 0
     assert ["demo/a/", "+2K", "+" * 30] in [line.split() for line in result.stdout.splitlines()]
 

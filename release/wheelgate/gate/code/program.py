@@ -15,7 +15,7 @@ from wheelgate.scanning.imports import Import, When, lineage, search
 from wheelgate.scanning.outline import Outline
 
 _FOR_ONE_SYSTEM = re.compile(
-    r"(^|[._])(win(32|dows)?|nt|darwin|mac(os)?x?|osx|cocoa|linux|posix|android|ios|emscripten"
+    r"(^|[._])(win(32|dows)?|nt|darwin|mac(os)?x?|osx|cocoa|linux|posix|unix|android|ios|emscripten"
     r"|jython|java|pypy|(py|python)?_?[23]_?\d{1,2}|py[23])($|[._])"
 )
 _MAKES_MODULES = re.compile(
@@ -40,6 +40,8 @@ class Reach(IntEnum):
 
 
 class Program:
+    """The import graph of a wheel. Sources are searched at once, and parsed only on demand."""
+
     def __init__(self, wheel: Wheel, imports: Iterable[str] = ()) -> None:
         self.wheel = wheel
         self.layout = wheel.layout
@@ -52,8 +54,8 @@ class Program:
         self.outline = lru_cache(maxsize=8)(self._outline)
         self.is_used = lru_cache(maxsize=None)(self._is_used)
         # Generated packages ask the same of one large `__init__` from thousands of modules.
-        self.mentions = lru_cache(maxsize=None)(lambda module, word: word in self.source(module))
-        self._matches = lru_cache(maxsize=None)(
+        self.has_word = lru_cache(maxsize=None)(lambda module, word: word in self.source(module))
+        self.matches = lru_cache(maxsize=None)(
             lambda module, pattern: bool(pattern.search(self.source(module)))
         )
 
@@ -73,17 +75,17 @@ class Program:
     def decode(self, module: str) -> str:
         return decode_source(self.wheel.read(self.path(module)))
 
-    def _package_of(self, module: str) -> str:
+    def package_of(self, module: str) -> str:
         return module if module in self.layout.packages else module.rpartition(".")[0]
 
     def likely_imports(self, module: str) -> list[Import]:
         if module not in self._searched:
-            found = search(self.source(module), self._package_of(module))
+            found = search(self.source(module), self.package_of(module))
             self._searched[module] = list(found)
         return self._searched[module]
 
     def _outline(self, module: str) -> Outline | None:
-        return Outline.parse(self.source(module), self._package_of(module), self.wheel.oldest_minor)
+        return Outline.parse(self.source(module), self.package_of(module), self.wheel.oldest_minor)
 
     def modules(self, at_least: Reach) -> list[str]:
         """Those with source. Tests, examples and data count only where other code imports them."""
@@ -95,7 +97,7 @@ class Program:
 
     @cached_property
     def reach(self) -> dict[str, Reach]:
-        own = [name for name in self.layout.modules if self._is_product(name)]
+        own = [name for name in self.layout.modules if self.is_product(name)]
         conditional = {
             target
             for name in own
@@ -153,7 +155,8 @@ class Program:
                 self._edges[module][each.when].update(names)
         return set().union(*(self._edges[module][when] for when in follow))
 
-    def _is_product(self, module: str) -> bool:
+    def is_product(self, module: str) -> bool:
+        """Whether it is part of what users run, unlike a test, a template or a stray script."""
         if self.layout.is_litter(module.partition(".")[0]) or self.layout.is_loose(module):
             return False
         return not is_accessory(self.path(module))
@@ -168,6 +171,12 @@ class Program:
         """The top-level modules that are imported from outside the wheel."""
         targets = {each.module for name in self.reach for each in self.likely_imports(name)}
         return {name.partition(".")[0] for name in targets if not self.owns(name)}
+
+    @cached_property
+    def optional_imports(self) -> set[str]:
+        """The top-level modules whose absence some module is prepared for, by a guarded import."""
+        imports = (each for name in self.reach for each in self.likely_imports(name))
+        return {each.top_level for each in imports if each.when is When.GUARDED}
 
     def may_be_on_its_path(self, top_level: str) -> bool:
         """Whether the wheel has such a module in some folder, and changes sys.path."""
@@ -191,13 +200,23 @@ class Program:
         # A plain module can have submodules only by putting them into sys.modules.
         if not parents or not all(map(self.has_source, parents)):
             return False
-        return not any(self._matches(parent, _MAKES_MODULES) for parent in parents)
+        return not any(self.matches(parent, _MAKES_MODULES) for parent in parents)
+
+    def makes_names(self, module: str) -> bool:
+        """Whether the module may have global names that its statements do not show."""
+        return self.matches(module, _MAKES_NAMES)
+
+    @cached_property
+    def words(self) -> set[str]:
+        """Every word in the wheel's modules."""
+        sources = map(self.source, self.modules(Reach.UNUSED))
+        return {word for source in sources for word in set(re.findall(r"\w+", source))}
 
     def lacks_name(self, module: str, name: str) -> bool:
         """Whether `from module import name` surely finds neither a submodule nor a global."""
         if f"{module}.{name}" in self.layout.importable or name.startswith("__"):
             return False
-        if not self.has_source(module) or self._matches(module, _MAKES_NAMES):
+        if not self.has_source(module) or self.makes_names(module):
             return False
         outline = self.outline(module)
         if outline is None or "*" in outline.bindings:

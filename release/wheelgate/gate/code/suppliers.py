@@ -41,6 +41,27 @@ _FAMILIAR = {
     *("matplotlib", "numpy", "packaging", "pandas", "pip", "pytest", "pytz", "requests", "scipy"),
     *("setuptools", "six", "toml", "tomli", "tqdm", "typing_extensions", "wheel", "yaml"),
 }
+# Libraries that are part of another's own API, so that its users import them without a requirement.
+_COMES_WITH = {
+    "aiobotocore": "aiohttp botocore urllib3",
+    "boto3": "botocore s3transfer urllib3",
+    "botocore": "urllib3",
+    "celery": "kombu",
+    "django": "asgiref",
+    "djangorestframework": "django",
+    "fastapi": "pydantic starlette",
+    "flask": "click jinja2 markupsafe werkzeug",
+    "ipython": "traitlets",
+    "jinja2": "markupsafe",
+    "matplotlib": "PIL cycler numpy",
+    "pandas": "numpy",
+    "pydantic": "pydantic_core",
+    "pytest": "pluggy",
+    "requests": "urllib3",
+    "scikit-learn": "numpy scipy",
+    "scipy": "numpy",
+    "sphinx": "docutils",
+}
 # Shorter names occur inside unrelated ones by chance.
 _SHORTEST_PART = 3
 
@@ -48,6 +69,11 @@ _SHORTEST_PART = 3
 def is_familiar(module: str) -> bool:
     """Whether the distribution that has this module is known by name."""
     return module.partition(".")[0].lower() in _FAMILIAR
+
+
+def brings(distribution: str, module: str) -> bool:
+    """Whether a distribution is known to be unusable without the top-level module."""
+    return module in _COMES_WITH.get(distribution, "").split()
 
 
 def suppliers(module: str, requirements: Iterable[Requirement]) -> list[Requirement]:
@@ -63,5 +89,6 @@ def _letters(name: str) -> str:
 
 
 def alike(first: str, second: str) -> bool:
+    """Whether one name contains the other, ignoring case and punctuation."""
     short, long = sorted((_letters(first), _letters(second)), key=len)
     return short in long if len(short) >= _SHORTEST_PART else long in (short, f"py{short}")

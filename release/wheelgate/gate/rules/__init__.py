@@ -1,23 +1,13 @@
 # SPDX-License-Identifier: Apache-2.0
 """Every rule of the gate. Importing a module adds its rules to their set."""
 
-from wheelgate.gate.rules import (  # noqa: F401
-    archive,
-    baseline,
-    binaries,
-    contents,
-    imports,
-    install,
-    language,
-    libraries,
-    metadata,
-    record,
-    release,
-    sdist,
-    tags,
-)
+from wheelgate.gate.rules import install, release, sdist  # noqa: F401
+from wheelgate.gate.rules.code import dependencies, entry_points, imports, language, version  # noqa: F401
+from wheelgate.gate.rules.comparisons import changes, checkout, losses  # noqa: F401
+from wheelgate.gate.rules.native import binaries, libraries, loading, stable_abi  # noqa: F401
 from wheelgate.gate.rules.sets import (
     BASELINE,
+    CHECKOUT,
     CODE,
     IGNORES,
     INSTALL,
@@ -26,5 +16,16 @@ from wheelgate.gate.rules.sets import (
     SDIST,
     WHEEL,
 )
+from wheelgate.gate.rules.wheel import archive, contents, files, metadata, record, tags  # noqa: F401
 
-__all__ = ["BASELINE", "CODE", "IGNORES", "INSTALL", "REBUILD", "RELEASE", "SDIST", "WHEEL"]
+__all__ = [
+    "BASELINE",
+    "CHECKOUT",
+    "CODE",
+    "IGNORES",
+    "INSTALL",
+    "REBUILD",
+    "RELEASE",
+    "SDIST",
+    "WHEEL",
+]

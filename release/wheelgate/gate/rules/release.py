@@ -128,7 +128,7 @@ def unused_ignore(outcome: Outcome) -> Iterator[Problem]:
 
     An entry for a rule that did not run is left in peace.
     """
-    optional = [rule.name for rule in (*sets.SDIST, *sets.REBUILD, *sets.BASELINE)]
+    optional = [rule.name for rule in (*sets.SDIST, *sets.REBUILD, *sets.BASELINE, *sets.CHECKOUT)]
     known = [*optional, *(rule.name for rule in (*RELEASE, *sets.WHEEL, *sets.CODE, *sets.INSTALL))]
     skipped = {each.rule for each in outcome.report.not_checked}
     for ignore in outcome.ignores:

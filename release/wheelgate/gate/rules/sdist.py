@@ -12,8 +12,8 @@ from wheelgate.dist.sdist import source_digest
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
 from wheelgate.gate import pypi
-from wheelgate.gate.rules.contents import leak
 from wheelgate.gate.rules.sets import REBUILD, SDIST, Rebuild, Source, error_if, listing
+from wheelgate.gate.rules.wheel.contents import leak
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem, Skip, Verdict
 

@@ -6,13 +6,17 @@ from __future__ import annotations
 from collections.abc import Iterable, Mapping, Sequence
 from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import cached_property
 
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.sdist import Sdist
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
 from wheelgate.gate.code.language import Lint
+from wheelgate.gate.code.mentions import Mentions
 from wheelgate.gate.code.program import Program
+from wheelgate.gate.comparing.baseline import Comparison
+from wheelgate.gate.comparing.checkout import Checkout
 from wheelgate.gate.policy import Policy
 from wheelgate.gate.trials import Trials
 from wheelgate.report.findings import ERROR, WARNING, Report, Severity
@@ -24,19 +28,35 @@ FOUNDATIONS = ("filename", "archive", "dist-info", "metadata")
 
 @dataclass(frozen=True)
 class Release:
+    """All the files that are being verified."""
+
     artifacts: Artifacts
     policy: Policy
     #: The wheels that can be read.
     wheels: Sequence[Wheel]
+    #: The wheels of the release before it, if they were given.
+    baseline: Sequence[Wheel] = ()
 
 
 @dataclass(frozen=True)
 class Code:
+    """A readable wheel, with what is known of its code."""
+
     wheel: Wheel
     program: Program
     linting: Future[Lint]
     #: The distributions that have each top-level module, where the wheel was installed.
     installed: Mapping[str, set[str]] | None
+    #: The earlier release's wheel that is most like it, if a baseline was given.
+    baseline: Wheel | None = None
+
+    @cached_property
+    def old_program(self) -> Program | None:
+        return Program(self.baseline) if self.baseline else None
+
+    @cached_property
+    def mentions(self) -> Mentions:
+        return Mentions(self.program)
 
     @property
     def lint(self) -> Lint:
@@ -46,12 +66,16 @@ class Code:
 
 @dataclass(frozen=True)
 class Source:
+    """An sdist, and the readable wheels of its release."""
+
     sdist: Sdist
     wheels: Sequence[Wheel]
 
 
 @dataclass(frozen=True)
 class Rebuild:
+    """The result of building a wheel from the sdist."""
+
     #: What building the sdist gave.
     outcome: Wheel | Refusal
     #: The release's wheel that is most like it.
@@ -59,13 +83,9 @@ class Rebuild:
 
 
 @dataclass(frozen=True)
-class Change:
-    old: Wheel
-    new: Wheel
-
-
-@dataclass(frozen=True)
 class Outcome:
+    """What all other rules found, for judging the ignores."""
+
     report: Report
     ignores: Sequence[Ignore]
     #: The rules that were given something to judge.
@@ -78,7 +98,8 @@ CODE = RuleSet[Code]("verify: code and binaries")
 INSTALL = RuleSet[Trials]("verify: installing")
 SDIST = RuleSet[Source]("verify: the sdist")
 REBUILD = RuleSet[Rebuild]("verify: building the sdist")
-BASELINE = RuleSet[Change]("verify: against a baseline")
+BASELINE = RuleSet[Comparison]("verify: against a baseline")
+CHECKOUT = RuleSet[Checkout]("verify: against the checkout")
 IGNORES = RuleSet[Outcome]("verify: ignores")
 
 

@@ -12,7 +12,7 @@ from packaging.requirements import Requirement
 from wheelgate.gate.code import language
 from wheelgate.gate.code.program import Reach
 from wheelgate.gate.code.suppliers import alike, suppliers
-from wheelgate.gate.rules.imports import AT_IMPORT, confirmed
+from wheelgate.gate.rules.code.imports import AT_IMPORT, confirmed
 from wheelgate.gate.rules.sets import CODE, Code, error_if
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem, Skip, Verdict

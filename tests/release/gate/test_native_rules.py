@@ -4,11 +4,11 @@ from pathlib import Path
 import pytest
 from zlib_ng import zlib_ng
 
-from support.binaries import elf, mach_o, pe, universal
-from support.gate import assert_covers, each_of, error, sound, warning
+from support.binaries import elf, mach_o, pe, segment, universal
+from support.gate import assert_covers, each_of, error, init, sound, warning
 from wheelgate.dist import binaries
-from wheelgate.gate.rules import binaries as rules
-from wheelgate.gate.rules import libraries
+from wheelgate.gate.rules.native import binaries as rules
+from wheelgate.gate.rules.native import libraries, loading, stable_abi
 from wheelgate.host import interpreters
 
 LINUX = "cp311-cp311-manylinux_2_17_x86_64"
@@ -21,6 +21,31 @@ SO = "demo/_fast.cpython-311-x86_64-linux-gnu.so"
 ANY_SO = "demo/_fast.abi3.so"
 PYD = "demo/_fast.pyd"
 GEAR = elf(needs=["libgear.so.1"], runpath="$ORIGIN/../demo.libs")
+
+
+ARM = "cp39-abi3-manylinux_2_17_aarch64"
+CPP = "libstdc++.so.6"
+LIBA = {"demo.libs/liba.so": elf()}
+TO_LIBS = "$ORIGIN/../demo.libs"
+NESTED = {"demo.libs/liba.so": elf(needs=["libb.so"]), "demo.libs/libb.so": elf()}
+LOADS_GEAR = init("import ctypes\nctypes.CDLL(HERE / 'libgear.so')")
+EXECUTABLE_STACK = elf(segments=[segment("stack", flags=7)])
+
+
+def manylinux(glibc):
+    return f"cp311-cp311-manylinux_2_{glibc}_x86_64"
+
+
+def needing(library="liba.so", **options):
+    return {SO: elf(needs=[library], **options)}
+
+
+def aligned(align, address=0):
+    return {ANY_SO: elf("arm64", segments=[segment("load", address=address, align=align)])}
+
+
+def using(*symbols):
+    return {ANY_SO: elf(imports=symbols)}
 
 
 def asking(version, library="libc.so.6"):
@@ -54,12 +79,10 @@ CASES = [
     error("glibc-version", "GLIBC 2.30", asking("GLIBC_2.30"), tag=LINUX),
     error("glibc-version", "GLIBC 2.14", asking("GLIBC_2.14"), tag="cp311-cp311-manylinux1_x86_64"),
     error("glibc-version", "GLIBCXX 3.4.21", asking("GLIBCXX_3.4.21", "libstdc++.so.6"), tag=LINUX),
-    sound(
-        "glibc-version",
-        "the C++ runtime of its day",
-        asking("GLIBCXX_3.4.32", "libstdc++.so.6"),
-        tag="cp311-cp311-manylinux_2_38_x86_64",
-    ),
+    error("glibc-version", "3.4.30", asking("GLIBCXX_3.4.32", CPP), tag=manylinux(38)),
+    error("glibc-version", "3.4.22", asking("GLIBCXX_3.4.23", CPP), tag=manylinux(26)),
+    sound("glibc-version", "the runtime of 2.27", asking("GLIBCXX_3.4.24", CPP), tag=manylinux(27)),
+    sound("glibc-version", "the runtime of 2.39", asking("GLIBCXX_3.4.32", CPP), tag=manylinux(39)),
     sound("glibc-version", "compared as numbers", asking("GLIBC_2.2.5"), tag=LINUX),
     error("macos-version", "14.0", {ANY_SO: mach_o(macos=(14, 0))}, tag=MAC),
     warning(
@@ -83,12 +106,6 @@ CASES = [
         "library-not-bundled", "libgear", {SO: GEAR}, tag=LINUX, headers=["Requires-Dist: gear"]
     ),
     warning(
-        "library-not-bundled",
-        "no search path",
-        {SO: elf(needs=["liba.so"]), "demo/liba.so": elf()},
-        tag=LINUX,
-    ),
-    warning(
         "library-not-bundled", "libgear", {SO: GEAR}, tag=LINUX, headers=["Requires-Dist: demo-bin"]
     ),
     sound("library-not-bundled", "bundled", {SO: GEAR, "demo.libs/libgear.so.1": elf()}, tag=LINUX),
@@ -99,6 +116,100 @@ CASES = [
         tag=MAC,
     ),
     sound("library-not-bundled", "of Windows", {PYD: pe(needs=["KERNEL32.dll"])}, tag=WINDOWS),
+    error("library-search-path", "no RPATH", {**needing(), **LIBA}, tag=LINUX),
+    error("library-search-path", "liba.so", {**needing(rpath="$ORIGIN"), **LIBA}, tag=LINUX),
+    error(
+        "library-search-path", "/build", {**needing(rpath="/build/demo.libs"), **LIBA}, tag=LINUX
+    ),
+    error("library-search-path", "libb.so", {**needing(runpath=TO_LIBS), **NESTED}, tag=LINUX),
+    error(
+        "library-search-path",
+        "@rpath/liba.dylib",
+        {
+            ANY_SO: mach_o(needs=["@rpath/liba.dylib"], rpath="@loader_path"),
+            "demo/lib/liba.dylib": mach_o(),
+        },
+        tag=MAC,
+    ),
+    warning(
+        "library-search-path",
+        "liba.so",
+        {**needing(), **LIBA, "demo/_first.abi3.so": elf(needs=["liba.so"], rpath=TO_LIBS)},
+        tag=LINUX,
+    ),
+    sound("library-search-path", "inherited", {**needing(rpath=TO_LIBS), **NESTED}, tag=LINUX),
+    sound(
+        "library-search-path",
+        "loaded beforehand",
+        {**needing("libgear.so"), **LOADS_GEAR, "demo/libgear.so": elf()},
+        tag=LINUX,
+    ),
+    sound(
+        "library-search-path",
+        "on macOS",
+        {
+            ANY_SO: mach_o(needs=["@rpath/liba.dylib"], rpath="@loader_path/lib"),
+            "demo/lib/liba.dylib": mach_o(),
+        },
+        tag=MAC,
+    ),
+    error("executable-stack", "_fast", {SO: EXECUTABLE_STACK}, tag=LINUX),
+    error(
+        "executable-stack",
+        "liba",
+        {**needing(rpath=TO_LIBS), "demo.libs/liba.so": EXECUTABLE_STACK},
+        tag=LINUX,
+    ),
+    warning("executable-stack", "libx", {SO: elf(), "demo/libx.so": EXECUTABLE_STACK}, tag=LINUX),
+    sound("executable-stack", "writable", {SO: elf(segments=[segment("stack", 6)])}, tag=LINUX),
+    warning("page-size", "4,096", aligned(0x1000), tag=ARM),
+    warning("page-size", "8,192", aligned(0x10000, address=0x12000), tag=ARM),
+    sound("page-size", "64K", aligned(0x10000, address=0x30000), tag=ARM),
+    sound("page-size", "x86-64", {SO: elf(segments=[segment("load", align=0x1000)])}, tag=LINUX),
+    error(
+        "loaded-library",
+        "not as ELF for arm64",
+        {ANY_SO: elf("arm64"), **LOADS_GEAR, "demo/libgear.so": elf()},
+        tag=ARM,
+    ),
+    warning(
+        "loaded-library",
+        "not as Mach-O",
+        {ANY_SO: mach_o(), **LOADS_GEAR, "demo/libgear.so": elf()},
+        tag=MAC,
+    ),
+    warning(
+        "loaded-library",
+        "for arm64",
+        {**LOADS_GEAR, "demo/libgear.so": elf(), "demo/gear.dll": pe()},
+    ),
+    sound(
+        "loaded-library",
+        "one for each machine",
+        {**LOADS_GEAR, "demo/libgear_amd64.so": elf(), "demo/libgear_aarch64.so": elf("arm64")},
+        tag=ARM,
+    ),
+    sound(
+        "loaded-library", "never loaded", {ANY_SO: elf("arm64"), "demo/libgear.so": elf()}, tag=ARM
+    ),
+    error("stable-abi", "PyUnicode_New", using("PyList_New", "PyUnicode_New"), tag=ABI3),
+    error("stable-abi", "PyType_GetName (3.11)", using("PyType_GetName"), tag=ABI3),
+    error(
+        "stable-abi",
+        "PyUnicode_New",
+        {ANY_SO: mach_o(imports=["PyUnicode_New"])},
+        tag="cp39-abi3-macosx_11_0_arm64",
+    ),
+    warning("stable-abi", "PyObject_GetBuffer", using("PyObject_GetBuffer"), tag=ABI3),
+    sound("stable-abi", "stable", using("PyList_New", "_Py_Dealloc", "malloc"), tag=ABI3),
+    sound("stable-abi", "a later floor", using("PyType_GetName"), tag=ABI3, python=">=3.11"),
+    sound(
+        "stable-abi",
+        "its own",
+        {**using("PyGear"), "demo/liba.so": elf(exports="PyGear")},
+        tag=ABI3,
+    ),
+    sound("stable-abi", "not abi3", {SO: elf(imports=["PyUnicode_New"])}, tag=LINUX),
     error("extension-abi", "cp311 only", {SO: elf()}, tag=ABI3),
     error("extension-abi", "cp311 only", {SO: elf()}, tag="cp312-cp312-manylinux_2_17_x86_64"),
     error("extension-abi", "cp311 only", {SO: elf()}, tag="py3-none-manylinux_2_17_x86_64"),
@@ -136,8 +247,8 @@ def test_rule(case, tmp_path):
 
 
 def test_each_rule_has_a_failing_and_a_passing_case():
-    assert_covers(CASES, rules)
-    assert_covers(CASES, libraries)
+    for module in (rules, libraries, loading, stable_abi):
+        assert_covers(CASES, module)
 
 
 def test_a_real_extension_is_read_as_this_hosts():
@@ -147,3 +258,5 @@ def test_a_real_extension_is_read_as_this_hosts():
     assert interpreters.host_arch() in binary.machines
     assert binary.images[0].needs
     assert binary.has_module_init
+    assert "PyErr_SetString" in binary.images[0].python_imports
+    assert not binary.images[0].is_program

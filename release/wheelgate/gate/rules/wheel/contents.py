@@ -9,7 +9,7 @@ from collections.abc import Iterator
 
 from wheelgate.dist.layout import BUILD_FOLDERS
 from wheelgate.dist.wheel import Wheel
-from wheelgate.gate.rules.sets import WHEEL, error_if, listing, warning_if
+from wheelgate.gate.rules.sets import CODE, WHEEL, Code, error_if, listing, warning_if
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem
 from wheelgate.scanning import stdlib
@@ -65,14 +65,16 @@ def editable(wheel: Wheel) -> Iterator[Problem]:
                 yield Problem(message, member, hint="build an ordinary wheel")
 
 
-@rule("top-level-litter", needs=["archive"])
-def top_level_litter(wheel: Wheel) -> Iterator[Problem]:
+@CODE.rule("top-level-litter")
+def top_level_litter(code: Code) -> Iterator[Problem]:
     """Nothing with a name that every checkout has, such as `tests`, lands in site-packages.
 
     Such a package overwrites those of other wheels, and shadows the user's own. Automatic package
-    discovery is the usual cause. What cannot be imported as a package gets a warning.
+    discovery is the usual cause. What cannot be imported as a package gets a warning. A package
+    that the baseline has too is taken to be meant, though `tests` still gets a warning.
     """
-    layout = wheel.layout
+    layout = code.wheel.layout
+    released = code.baseline.layout.top_levels if code.baseline else set()
     sizes = Counter(path.partition("/")[0] for path in layout.files)
     with_code = {module.partition(".")[0] for module in layout.modules}
     has_own_code = not all(map(layout.is_litter, with_code))
@@ -86,11 +88,13 @@ def top_level_litter(wheel: Wheel) -> Iterator[Problem]:
             severity = error_if(top.endswith(".py"))
             yield Problem(message, layout.files[top], hint="leave it out", severity=severity)
         elif top not in layout.files and layout.is_litter(top) and top not in BUILD_FOLDERS:
+            if top in released and top in with_code and top.lower() not in ("test", "tests"):
+                continue
             clashes = top in layout.packages or top in with_code & {"test", "tests"}
             message = (
                 f"a top-level {top} folder, with {count} file(s), is installed into site-packages"
             )
-            severity = error_if(clashes or not has_own_code)
+            severity = error_if((clashes or not has_own_code) and top not in released)
             yield Problem(message, f"{top}/", hint=_NARROW, severity=severity)
 
 

@@ -48,7 +48,8 @@ def normalised_name(wheel: Wheel) -> Iterator[Problem]:
 def identity(wheel: Wheel) -> Iterator[Problem]:
     """The file's name, the dist-info folder and METADATA give one name and one version.
 
-    Otherwise the file was renamed, or its metadata edited.
+    Otherwise the file was renamed, or its metadata edited. PyPI also demands that the folder is
+    spelled exactly as in the file's name.
     """
     folder = wheel.dist_infos[0]
     name, _, version = folder.removesuffix(".dist-info").rpartition("-")
@@ -60,6 +61,10 @@ def identity(wheel: Wheel) -> Iterator[Problem]:
         if claim != wheel.filename[:2]:
             message = f"{path} says {claim[0]} {claim[1]}, but the file is {wheel.path.name}"
             yield Problem(message, path, hint="set the name and version in the project, and build")
+    wanted = "-".join(wheel.path.name.split("-")[:2]) + ".dist-info"
+    if claims[folder] == wheel.filename[:2] and folder != wanted:
+        message = f"PyPI looks for {wanted}, spelled as in the file's name, and finds {folder}"
+        yield Problem(message, folder, hint="upgrade the build backend, and build again")
 
 
 @rule("wheel-tags", needs=["filename", "dist-info"])

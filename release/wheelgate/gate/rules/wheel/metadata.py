@@ -123,3 +123,5 @@ def entry_points(wheel: Wheel) -> Iterator[Problem]:
             yield Problem(f"the script {line} names no function", path, hint=hint)
         elif not re.fullmatch(r"[\w.+-]*\w[\w.+-]*", entry.name):
             yield Problem(f"the script {line} has no plain file name", path, hint=hint)
+        elif "+" in entry.name:
+            yield Problem(f"PyPI refuses the + in the script {line}", path, hint="rename it")

@@ -26,6 +26,9 @@ _UNSAFE = {
 _NOT_ON_WINDOWS = re.compile(
     r'[<>:"|?*]|[. ](/|$)|(^|/)(con|prn|aux|nul|com[1-9]|lpt[1-9])(\.|/|$)', re.IGNORECASE
 )
+_LONGEST_PATH = 180
+# What is left of Windows's limit in the shortest of environments.
+_FITS_NOWHERE = 259 - len("C:/v/Lib/site-packages/")
 _SCHEMES = ("purelib", "platlib", "headers", "scripts", "data")
 # A data descriptor, with a signature and 64-bit sizes.
 _LONGEST_DESCRIPTOR = 24
@@ -46,8 +49,9 @@ def archive(wheel: Wheel) -> Iterator[Problem]:
 def zip_format(wheel: Wheel) -> Iterator[Problem]:
     """The zip has none of the features that PyPI refuses because installers read them differently.
 
-    These are bytes outside the members, data descriptors, and a local header that differs from
-    the directory. They come from appending to the file, or from zipping into a pipe.
+    These are bytes outside the members, data descriptors, comments on members, and a local header
+    that differs from the directory. They come from appending to the file, or from zipping into a
+    pipe.
     """
     zipped, name = wheel.archive, wheel.path.name
     hint = "write it with the build backend, or with `wheel pack`"
@@ -59,6 +63,8 @@ def zip_format(wheel: Wheel) -> Iterator[Problem]:
     for member, gap in zipped.gaps():
         if member.has_descriptor:
             yield Problem(f"{member.name} has a data descriptor", member.name, hint=hint)
+        if member.info.comment:
+            yield Problem(f"{member.name} has a comment in the zip", member.name, hint=hint)
         if not member.headers_agree:
             message = f"the local and central headers of {member.name} differ"
             yield Problem(message, member.name, hint=hint)
@@ -101,6 +107,23 @@ def windows_name(wheel: Wheel) -> Iterator[Problem]:
             yield Problem(
                 f"Windows cannot create {name}", name, hint="rename it", severity=severity
             )
+
+
+@rule("path-length", severity=WARNING, needs=["archive", "filename"])
+def path_length(wheel: Wheel) -> Iterator[Problem]:
+    """A wheel that Windows accepts has no path of more than 180 characters.
+
+    Unless long paths are turned on, Windows allows 259 in all, and the path of site-packages
+    takes about 80. Installing then fails with "No such file or directory".
+    """
+    for_windows = any(platform.system == "win" for platform in wheel.platforms)
+    paths = [path for path in map(installed_path, wheel.files) if len(path) > _LONGEST_PATH]
+    if paths and (for_windows or wheel.is_pure):
+        longest = max(paths, key=len)
+        others = f", and {len(paths) - 1} more are over {_LONGEST_PATH}" if paths[1:] else ""
+        message = f"{longest} is too long a path for Windows: {len(longest)} characters{others}"
+        severity = error_if(for_windows and len(longest) > _FITS_NOWHERE)
+        yield Problem(message, longest, None, "shorten it, or leave it out", severity)
 
 
 @rule("duplicate-member", needs=["archive"])

@@ -1,0 +1,176 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Sorts the files that a wheel should have and lacks, by how much users will miss each."""
+
+from __future__ import annotations
+
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator
+from functools import cached_property
+from pathlib import PurePosixPath
+from typing import NamedTuple
+
+from wheelgate.dist.layout import Layout, is_accessory, is_test_material
+from wheelgate.gate.code.mentions import Mentions
+from wheelgate.gate.code.program import Program, Reach
+from wheelgate.scanning.imports import Import, lineage
+
+NATIVE_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|pyx|rs|f|f77|f90|f95|m|mm|go|zig)$", re.IGNORECASE)
+# What a compiler, a bundler or a person reads, and no installed program does.
+_NEVER_NEEDED = re.compile(
+    rf"""{NATIVE_SOURCE.pattern} | \.(py[co]|pxi|pyf|tp|s|asm|i|in|src|cmake|bazel|bzl|mk|orig)$
+    | (^|/)( (README|LICEN[CS]E|COPYING|COPYRIGHT|NOTICE|AUTHORS|CHANGE(S|LOG)|CONTRIBUT\w+|HISTORY
+              |TODO|AGENTS|CLAUDE|(CODE)?OWNERS)([-_.][^/]*)?
+           | meson\.(build|options) | meson_options\.txt | CMakeLists\.txt | Makefile | BUILD
+           | Cargo\.(toml|lock) | \.[^/]+ )$
+    | (^|/)(\.[^/]+|node_modules|__pycache__)/""",
+    re.IGNORECASE | re.VERBOSE,
+)
+# Notes and sources of other kinds, which are needed only if the code names them.
+_SELDOM_NEEDED = re.compile(
+    r"""\.(md|rst|ipynb|h|hh|hpp|hxx|inc|def|pxd|cuh?|y|l|g4|proto|thrift|fbs|java|po|pot|ui|qrc
+          |tsx?|jsx|vue|svelte|s[ac]ss|less|map|xcf|psd)$
+    | (^|/)(package(-lock)?\.json | yarn\.lock | tsconfig[\w.]*\.json | ruff\.toml)$""",
+    re.IGNORECASE | re.VERBOSE,
+)
+NOT_PUBLIC = re.compile(
+    r"(^|\.)(_(?!_main__$)|(vendor(ed)?|externa?l?s?|internal|third_party)(\.|$))"
+)
+_TOOL_FOLDER = re.compile(r"/(scripts?|tools|bin|dev|src|ci)/")
+_LIBRARY = re.compile(r"(^|/)lib[^/.]*\.so$")
+
+
+class MissingModule(NamedTuple):
+    name: str
+    #: Its file, or for a package its folder with a final slash.
+    path: str
+    #: A member of the wheel that imports it. Empty if none does.
+    importer: str
+
+
+class MissingData(NamedTuple):
+    """One file, or the files of a folder of which the wheel has nothing."""
+
+    path: str
+    files: list[str]
+    #: A member of the wheel that names the first of the files. Empty if none does.
+    named_by: str
+
+
+class Omissions:
+    """What `program` lacks of `expected`, other than tests, notes and C sources."""
+
+    def __init__(self, expected: Layout, program: Program, absent: Iterable[str]) -> None:
+        """`absent` are the paths of `expected` that have no counterpart in the wheel."""
+        self._expected = expected
+        self._program = program
+        self._absent = sorted(path for path in absent if not self._is_unwanted(path))
+
+    def _is_unwanted(self, path: str) -> bool:
+        top = path.partition("/")[0].removesuffix(".py")
+        return (
+            is_test_material(path)
+            or self._expected.is_litter(top)
+            or bool(_NEVER_NEEDED.search(path))
+        )
+
+    @cached_property
+    def _module_at(self) -> dict[str, str]:
+        """From a path to the module that it makes. A plain shared library makes none."""
+        paths = {member: path for path, member in self._expected.files.items()}
+        modules = {paths[member]: name for name, member in self._expected.modules.items()}
+        return {
+            path: name
+            for path, name in modules.items()
+            if not _LIBRARY.search(path) and not is_accessory(path)
+        }
+
+    @cached_property
+    def modules(self) -> list[MissingModule]:
+        """The public modules and the imported ones. A whole package counts once."""
+        present = {above for name in self._program.layout.modules for above in lineage(name)}
+        names = {self._module_at[path]: path for path in self._absent if path in self._module_at}
+        missing: dict[str, MissingModule] = {}
+        for name, path in names.items():
+            if name in present:
+                continue
+            importer = self._importer_of(name)
+            if importer or self._is_public(name, path):
+                outermost = [each for each in lineage(name) if each not in present][-1]
+                is_package = outermost != name or name in self._expected.packages
+                place = outermost.replace(".", "/") + "/" if is_package else path
+                if outermost not in missing or (importer and not missing[outermost].importer):
+                    missing[outermost] = MissingModule(outermost, place, importer)
+        return sorted(missing.values())
+
+    def _is_public(self, name: str, path: str) -> bool:
+        is_tool = self._expected.is_loose(name) and _TOOL_FOLDER.search(path)
+        return not (NOT_PUBLIC.search(name) or name.endswith("__mypyc") or is_tool)
+
+    def _importer_of(self, module: str) -> str:
+        """Guarded imports count too, since their fallback hides the loss from every test."""
+        program = self._program
+        parent, _, last = module.rpartition(".")
+
+        def needs(each: Import) -> bool:
+            if module in lineage(each.module):
+                return not self.may_be_an_alias(module)
+            return each.module == parent and last in each.names and program.lacks_name(parent, last)
+
+        for importer in self._importers.get(module, ()):
+            outline = program.outline(importer)
+            if outline and any(map(needs, outline.imports)):
+                return program.path(importer)
+        return ""
+
+    def may_be_an_alias(self, module: str) -> bool:
+        """Whether the wheel may make the module at run time, by putting it into `sys.modules`."""
+        program = self._program
+        has_parent = any(name in program.layout.modules for name in lineage(module))
+        return has_parent and module not in program.layout.importable and not program.lacks(module)
+
+    @cached_property
+    def _importers(self) -> dict[str, list[str]]:
+        importers = defaultdict(list)
+        for module in self._program.modules(Reach.GUARDED):
+            targets = {
+                name for each in self._program.likely_imports(module) for name in each.targets
+            }
+            for name in {above for target in targets for above in lineage(target)}:
+                importers[name].append(module)
+        return dict(importers)
+
+    @cached_property
+    def data(self) -> list[MissingData]:
+        """Other files. Those inside a missing package are covered by `modules`."""
+        mentions = Mentions(self._program)
+        folders = {folder for path in self._program.layout.files for folder in _folders(path)}
+        missing_packages = {each.path for each in self.modules}
+        groups: dict[str, dict[str, str]] = defaultdict(dict)
+        for path in self._absent:
+            if path in self._module_at or not missing_packages.isdisjoint(_folders(path)):
+                continue
+            named_by = mentions.of_file(path, by_name_only=bool(_SELDOM_NEEDED.search(path))) or ""
+            if named_by or not (_SELDOM_NEEDED.search(path) or self._is_spare(path)):
+                place = next((folder for folder in _folders(path) if folder not in folders), path)
+                groups[place][path] = named_by
+        return [
+            MissingData(
+                place,
+                sorted(files, key=lambda path: not files[path]),
+                next(filter(None, files.values()), ""),
+            )
+            for place, files in groups.items()
+        ]
+
+    def _is_spare(self, path: str) -> bool:
+        """A stub, or another build of a module, is of no use without that module."""
+        module = path.partition(".")[0].removesuffix("/__init__").replace("/", ".")
+        if path.endswith(".pyi"):
+            return module not in self._program.layout.modules
+        return path.endswith((".py", ".so", ".pyd")) and module in self._program.layout.modules
+
+
+def _folders(path: str) -> Iterator[str]:
+    """The folders above a file, outermost first, each with a final slash."""
+    return (f"{folder}/" for folder in reversed(list(PurePosixPath(path).parents)[:-1]))
