@@ -8,6 +8,7 @@ from pathlib import Path
 
 from wheelgate.config.settings import Settings
 from wheelgate.config.targets import python_version
+from wheelgate.dist import verdicts
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.errors import UsageError
 from wheelgate.gate.settings import IMPORTS, SIZE_LIMIT, SMOKE, TIMEOUT, WHEELS
@@ -63,7 +64,9 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
         baseline=pairing.load(args.baseline) if args.baseline else None,
     ).run()
     report.notes[:0] = notes
-    return report.strict() if args.strict else report
+    report = report.strict() if args.strict else report
+    verdicts.remember(artifacts, report, static=args.static)
+    return report
 
 
 def _pythons(args: argparse.Namespace) -> list[str]:
