@@ -7,7 +7,9 @@ import re
 from typing import Optional
 
 from wheelgate.config import targets, values
+from wheelgate.config.project import Project
 from wheelgate.config.settings import Setting
+from wheelgate.host import pins
 
 KINDS = ("ci", "release", "nightly", "triage")
 _HOSTED = {"x86_64": "ubuntu-24.04", "arm64": "ubuntu-24.04-arm"}
@@ -39,14 +41,22 @@ def _hosted_runners(value: object) -> dict[str, str]:
     return {**_HOSTED, **{targets.architecture(arch): each for arch, each in labels.items()}}
 
 
+def _usual_nox(project: Project) -> tuple[str, ...]:
+    held = ("--constraints", pins.FILE) if (project.root / pins.FILE).is_file() else ()
+    # `init` writes this one for a project that has a noxfile of its own.
+    second = "noxfile_wheelgate.py"
+    return ("uvx", *held, "nox", *(("-f", second) if (project.root / second).is_file() else ()))
+
+
 GENERATE = Setting(
     "workflows.generate", values.list_of(values.choice(*KINDS)), KINDS, "the workflows to generate"
 )
 NOX = Setting(
     "workflows.nox",
     values.command,
-    ("uvx", "nox"),
-    "the command that starts nox on a runner; uv is set up for one that starts with uv or uvx",
+    _usual_nox,
+    "the command that starts nox on a runner, by default uvx with the project's pins; uv is set "
+    "up for one that starts with uv or uvx",
 )
 RUNNERS = Setting[dict[str, tuple[str, ...]]](
     "workflows.runners", _runners, {}, "labels of your own runners, by architecture"

@@ -105,17 +105,23 @@ def _declared_support(project: Project) -> tuple[str, str]:
     return str(table.get("classifiers", text)), str(table.get("requires-python", elsewhere))
 
 
-def _supported_pythons(project: Project) -> tuple[str, ...]:
+def admits(project: Project, version: str) -> bool:
+    """Whether the project's `requires-python` allows some release of a version such as `3.12`."""
     from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
-    classifiers, requires = _declared_support(project)
+    requires = _declared_support(project)[1]
     try:
         allowed = SpecifierSet(requires)
     except InvalidSpecifier:
         raise UsageError(f"requires-python is not a version specifier: {requires!r}") from None
+    return f"{version}.0" in allowed or f"{version}.99" in allowed
+
+
+def _supported_pythons(project: Project) -> tuple[str, ...]:
+    classifiers, requires = _declared_support(project)
 
     def admitted(versions: tuple[str, ...]) -> tuple[str, ...]:
-        return tuple(v for v in versions if f"{v}.0" in allowed or f"{v}.99" in allowed)
+        return tuple(version for version in versions if admits(project, version))
 
     named = sorted(set(_CLASSIFIER.findall(classifiers)), key=lambda v: int(v[2:]))
     # A project that sets no floor has made no promise about the oldest.
