@@ -62,6 +62,11 @@ def holds_credentials(path: str, content: bytes) -> bool:
     return bool(secret and re.search(secret, content))
 
 
+def holds_private_key(content: bytes) -> bool:
+    """Whether a private key in PEM form stands anywhere in `content`."""
+    return bool(re.search(_PRIVATE_KEY, content))
+
+
 def is_sample(path: str) -> bool:
     """Whether the file belongs to tests, examples or templates.
 
