@@ -56,6 +56,7 @@ def isolated_environment(tmp_path_factory):
                 patch.delenv(name)
         variables = {
             "WHEELGATE_CACHE_DIR": home / "wheelgate",
+            "WHEELGATE_WHEEL_FETCH": "false",
             "GIT_CONFIG_GLOBAL": home / "gitconfig",
             "GIT_CONFIG_NOSYSTEM": 1,
             "PIP_CONFIG_FILE": os.devnull,

@@ -7,11 +7,11 @@ import argparse
 from pathlib import Path
 
 from wheelgate.config.settings import Settings
-from wheelgate.config.targets import python_version
+from wheelgate.config.targets import python_name
 from wheelgate.dist import verdicts
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.errors import UsageError
-from wheelgate.gate.settings import IMPORTS, SIZE_LIMIT, SMOKE, TIMEOUT, WHEELS
+from wheelgate.gate.settings import FETCH, IMPORTS, SIZE_LIMIT, SMOKE, TIMEOUT, WHEELS
 from wheelgate.report.findings import Report
 
 
@@ -27,7 +27,7 @@ def configure(parser: argparse.ArgumentParser) -> None:
         action="append",
         default=[],
         metavar="3.X",
-        help="install on this version, in place of the current and the oldest; may be repeated",
+        help="install on this version, in place of the oldest and the newest; may be repeated",
     )
     SIZE_LIMIT.add_flag(parser, "--size-limit", metavar="SIZE")
     WHEELS.add_flag(parser, "--wheels", metavar="N")
@@ -36,6 +36,9 @@ def configure(parser: argparse.ArgumentParser) -> None:
         parser, "--smoke", metavar="SCRIPT", type=lambda path: str(Path(path).absolute())
     )
     TIMEOUT.add_flag(parser, "--timeout", metavar="SECONDS")
+    FETCH.add_flag(
+        parser, "--no-fetch", action="store_const", const=False, help="download no Python"
+    )
 
 
 def run(args: argparse.Namespace, settings: Settings) -> Report:
@@ -73,6 +76,6 @@ def _pythons(args: argparse.Namespace) -> list[str]:
     if args.python and args.static:
         raise UsageError("--python has no effect with --static, which installs nothing")
     try:
-        return [python_version(each) for each in args.python]
+        return [python_name(each) for each in args.python]
     except ValueError as error:
         raise UsageError(f"--python: {error}") from None

@@ -24,7 +24,8 @@ from wheelgate.gate.comparing.checkout import Checkout, tracked_files
 from wheelgate.gate.comparing.size_chart import size_chart
 from wheelgate.gate.policy import Policy
 from wheelgate.gate.rules.sets import FOUNDATIONS, Code, Outcome, Rebuild, Release, Source
-from wheelgate.gate.trials import Trials
+from wheelgate.gate.trials import runner
+from wheelgate.gate.trials.results import Trials
 from wheelgate.host import console
 from wheelgate.report.findings import ERROR, Finding, NotChecked, Report
 from wheelgate.report.rules import RuleSet
@@ -87,7 +88,8 @@ class Inspection:
         program = Program(wheel, self.policy.imports)
         with ThreadPoolExecutor(1) as pool:
             lint = pool.submit(Lint.of, program)
-            installed = self._install(wheel, failed)
+            trials = self._try(program, failed)
+        installed = trials.installed if trials else None
         old = pairing.nearest(wheel, self.baseline or ())
         self._judge(rules.CODE, Code(wheel, program, lint, installed, baseline=old), wheel.path)
         if self.baseline is not None:
@@ -96,27 +98,23 @@ class Inspection:
             self._compare_with_checkout(program)
         return True
 
-    def _install(self, wheel: Wheel, failed: set[str]) -> dict[str, set[str]] | None:
-        """Returns the top-level modules that were installed with it."""
+    def _try(self, program: Program, failed: set[str]) -> Trials | None:
+        """Install the wheel and run its code, unless that is unwanted or unsafe."""
+        path = program.wheel.path
         unsafe = sorted(failed & _UNSAFE_TO_INSTALL)
         if self.static or unsafe:
-            self._skip(_STATIC if self.static else f"{unsafe[0]} failed", wheel.path, rules.INSTALL)
+            self._skip(_STATIC if self.static else f"{unsafe[0]} failed", path, rules.INSTALL)
             return None
-        trials = Trials.run(wheel, self.policy, self.pythons)
-        self._judge(rules.INSTALL, trials, wheel.path)
-        if self.must_install and not trials.done:
+        trials = runner.run(program, self.policy, self.pythons)
+        errors = self._judge(rules.INSTALL, trials, path)
+        if self.must_install and not trials.successful and "install" not in errors:
+            reason = trials.gaps[0] if trials.gaps else "it could not be installed on this host"
             hint = "verify it on a host that can run it, or pass --static"
-            finding = Finding("install", ERROR, trials.gaps[0], wheel.path.name, hint=hint)
-            self._report.findings.append(finding)
-        worked = [trial for trial in trials.done if not trial.install_failure]
-        if worked:
-            versions = " and ".join(trial.python for trial in worked)
-            self._report.notes.append(
-                f"{wheel.path.name} was installed and tried on Python {versions}"
-            )
-        return {
-            name: owners for trial in worked for name, owners in trial.installed.items()
-        } or None
+            self._report.findings.append(Finding("install", ERROR, reason, path.name, hint=hint))
+        if trials.successful:
+            versions = " and ".join(trial.python for trial in trials.successful)
+            self._report.notes.append(f"{path.name} was installed and tried on Python {versions}")
+        return trials
 
     def _compare_with_baseline(self, program: Program, old: Wheel | None) -> None:
         wheel = program.wheel

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cached_property
@@ -16,7 +17,18 @@ from wheelgate.config.settings import Setting, Settings
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.ownership import Owner
 from wheelgate.errors import Refusal
-from wheelgate.gate.settings import IGNORE, IMPORTS, SIZE_LIMIT, SMOKE, TIMEOUT, WHEELS, Expected
+from wheelgate.gate.settings import (
+    ENVIRONMENT,
+    FETCH,
+    IGNORE,
+    IMPORTS,
+    NEVER_IMPORT,
+    SIZE_LIMIT,
+    SMOKE,
+    TIMEOUT,
+    WHEELS,
+    Expected,
+)
 from wheelgate.report.rules import Ignore
 from wheelgate.versions import declared
 
@@ -34,6 +46,9 @@ class Policy:
     smoke: Path | None
     ignores: tuple[Ignore, ...]
     timeout: float
+    never_import: tuple[str, ...]
+    environment: Mapping[str, str]
+    fetch: bool
     #: Tells the user that the project's settings were left aside, if they were.
     notes: tuple[str, ...] = ()
     #: None outside a project.
@@ -62,6 +77,9 @@ class Policy:
             project.root / smoke if smoke else None,
             value(IGNORE),
             value(TIMEOUT),
+            value(NEVER_IMPORT),
+            value(ENVIRONMENT),
+            value(FETCH),
             (note,) if foreign else (),
             owner=owner if project.exists else None,
         )

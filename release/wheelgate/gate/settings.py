@@ -52,7 +52,22 @@ IMPORTS: Setting[tuple[str, ...]] = Setting(
     "wheel.imports",
     values.list_of(_module),
     (),
-    "modules that must import once installed; by default the wheel's top-level packages",
+    "modules for which any failure to import is an error; by default the top-level packages",
+)
+NEVER_IMPORT: Setting[tuple[str, ...]] = Setting(
+    "wheel.never-import",
+    values.list_of(values.text),
+    (),
+    "patterns of modules that the gate must not import, since importing them does something",
+)
+ENVIRONMENT: Setting[dict[str, str]] = Setting(
+    "wheel.environment",
+    values.table_of(values.text),
+    {},
+    "variables to set for imports, which see almost none of yours, and for the smoke script",
+)
+FETCH = Setting(
+    "wheel.fetch", values.boolean, True, "whether to download a claimed Python that is missing"
 )
 SMOKE: Setting[str | None] = Setting(
     "wheel.smoke", values.text, None, "a Python script that must pass against the installed wheel"

@@ -51,7 +51,10 @@ def test_a_sound_release_passes_and_says_what_was_not_checked(dist):
     result = check(dist, "--strict")
     assert (result.status, result.json["findings"]) == (0, [])
     skipped = {each["rule"] for each in result.json["not_checked"]}
-    assert skipped == {"install", "import", "script-load", "smoke", "sdist-build", "sdist-rebuild"}
+    assert skipped == {
+        *("install", "floor", "extra-resolves", "import", "script-load", "plugin-load"),
+        *("all-names", "baseline-processor", "smoke", "sdist-build", "sdist-rebuild"),
+    }
 
 
 def test_no_wheel_fails(dist):

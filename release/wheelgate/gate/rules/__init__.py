@@ -1,9 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
 """Every rule of the gate. Importing a module adds its rules to their set."""
 
-from wheelgate.gate.rules import install, release, sdist  # noqa: F401
+from wheelgate.gate.rules import release, sdist  # noqa: F401
 from wheelgate.gate.rules.code import dependencies, entry_points, imports, language, version  # noqa: F401
 from wheelgate.gate.rules.comparisons import changes, checkout, losses  # noqa: F401
+from wheelgate.gate.rules.installed import importing, installing  # noqa: F401
 from wheelgate.gate.rules.native import binaries, libraries, loading, stable_abi  # noqa: F401
 from wheelgate.gate.rules.sets import (
     BASELINE,

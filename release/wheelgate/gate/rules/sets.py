@@ -18,7 +18,7 @@ from wheelgate.gate.code.program import Program
 from wheelgate.gate.comparing.baseline import Comparison
 from wheelgate.gate.comparing.checkout import Checkout
 from wheelgate.gate.policy import Policy
-from wheelgate.gate.trials import Trials
+from wheelgate.gate.trials.results import Trials
 from wheelgate.report.findings import ERROR, WARNING, Report, Severity
 from wheelgate.report.rules import Ignore, RuleSet
 
@@ -95,7 +95,7 @@ class Outcome:
 RELEASE = RuleSet[Release]("verify: the set of files")
 WHEEL = RuleSet[Wheel]("verify: a wheel", hook="wheel")
 CODE = RuleSet[Code]("verify: code and binaries")
-INSTALL = RuleSet[Trials]("verify: installing")
+INSTALL = RuleSet[Trials]("verify: installing and importing")
 SDIST = RuleSet[Source]("verify: the sdist")
 REBUILD = RuleSet[Rebuild]("verify: building the sdist")
 BASELINE = RuleSet[Comparison]("verify: against a baseline")

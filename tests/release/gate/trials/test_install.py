@@ -1,35 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
 """The full gate, with real environments."""
 
-import sys
 import tempfile
-from dataclasses import replace
 
 import psutil
 import pytest
 
 from support.gate import init, messages, verify
 from support.repos import write
+from support.trials import THIS, untried
 from support.wheels import make_sdist, make_wheel
-from wheelgate.host import interpreters
 
 pytestmark = pytest.mark.slow
 
-THIS = f"3.{sys.version_info.minor}"
 SCRIPT = {"{info}/entry_points.txt": "[console_scripts]\ndemo = demo.cli:main\n"}
-
-
-@pytest.fixture
-def gate(tmp_path):
-    def run(files=None, *args, settings="", **options):
-        make_wheel(tmp_path / "dist", files, **{"python": f">={THIS}", **options})
-        write(
-            tmp_path,
-            {"pyproject.toml": f'[project]\nname = "demo"\n[tool.wheelgate.wheel]\n{settings}'},
-        )
-        return verify(*args, cwd=tmp_path)
-
-    return run
 
 
 def test_a_sound_wheel_installs_with_its_dependency_and_passes(gate, tmp_path, monkeypatch):
@@ -42,7 +26,7 @@ def test_a_sound_wheel_installs_with_its_dependency_and_passes(gate, tmp_path, m
     )
     files = {**init("import cogs"), **SCRIPT, "demo/cli.py": "def main(): raise SystemExit(1)"}
     result = gate(files, "--strict", settings='smoke = "smoke.py"', headers=["Requires-Dist: gear"])
-    assert (result.json["findings"], result.json["not_checked"]) == ([], [])
+    assert (result.json["findings"], untried(result)) == ([], [])
     assert "site-packages" in proof.read_text()
 
 
@@ -110,11 +94,12 @@ def test_a_script_that_cannot_be_called_fails(gate):
     )
 
 
-def test_a_script_that_needs_an_extra_is_not_checked(gate):
+def test_a_script_that_needs_an_extra_is_not_checked(gate, tmp_path, monkeypatch):
+    monkeypatch.setenv("UV_FIND_LINKS", str(make_wheel(tmp_path / "house", name="click").parent))
     headers = ["Provides-Extra: cli", "Requires-Dist: click; extra == 'cli'"]
     result = gate({**SCRIPT, "demo/cli.py": "import click\ndef main(): ..."}, headers=headers)
     assert result.json["findings"] == []
-    assert "needs the extra cli" in result.json["not_checked"][0]["reason"]
+    assert "the script demo needs the extra cli" in untried(result)
 
 
 def test_a_smoke_script_that_fails_or_vanishes_is_a_finding(gate, tmp_path):
@@ -123,18 +108,9 @@ def test_a_smoke_script_that_fails_or_vanishes_is_a_finding(gate, tmp_path):
         assert text in messages(gate(None, "--smoke", "smoke.py"), "smoke")
 
 
-def test_the_oldest_claimed_python_is_tried_too(gate, monkeypatch):
-    older = replace(interpreters.current(), release="3.8.20")
-    monkeypatch.setattr(interpreters, "find", {"3.8": older}.get)
-    result = gate(init("1 / 0"), python=">=3.7")
-    assert f"on Python {THIS} and 3.8" in messages(result, "import")
-    assert "Python 3.7, the oldest" in result.json["not_checked"][0]["reason"]
-
-
-def test_a_python_that_was_asked_for_must_be_at_hand(gate):
-    result = gate(None, "--python", "3.99")
-    assert result.status == 1
-    assert "no Python 3.99" in messages(result, "install")
+def test_a_wheel_in_a_folder_with_a_hash_in_its_name_installs(tmp_path):
+    wheel = make_wheel(tmp_path / "issue#12")
+    assert verify(wheel, "--python", THIS, "--strict", cwd=tmp_path).json["findings"] == []
 
 
 @pytest.mark.parametrize(
@@ -148,7 +124,7 @@ def test_a_python_that_was_asked_for_must_be_at_hand(gate):
 def test_the_sdist_builds_the_same_wheel(wheel, sdist, rule, text, gate, tmp_path, wheelhouse):
     wheelhouse.add("flit_core")
     make_sdist(tmp_path / "dist", sdist)
-    result = gate(wheel, "--python", THIS, python=">=3.9")
+    result = gate(wheel, python=">=3.9")
     assert {each["rule"] for each in result.json["findings"] if each["severity"] == "error"} == {
         rule
     } - {None}

@@ -1,0 +1,2 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Rules on what happened when a wheel was installed and its code was run."""

@@ -1,0 +1,129 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Tries a wheel with each requirement at its lowest version, and finds the ones that are too low.
+
+This changes the trial's environment, so it comes last. In return the wheel's bytecode is reused.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from wheelgate.dist.metadata import Metadata
+from wheelgate.errors import Refusal
+from wheelgate.gate.trials.importer import Importer
+from wheelgate.gate.trials.installer import ONLY_WHEELS, Installer, pins
+from wheelgate.gate.trials.results import FailedFloor, Failure, LowVersion, Target, Trial
+from wheelgate.gate.trials.targets import helps_tests
+from wheelgate.host.process import Completed
+
+Failures = dict[Target, Failure]
+
+
+def has_floor(requirement: Requirement) -> bool:
+    return any(each.operator in (">=", ">", "==", "===", "~=") for each in requirement.specifier)
+
+
+@dataclass
+class Floors:
+    metadata: Metadata
+    installer: Installer
+    importer: Importer
+    #: The trial with the newest dependencies. What is found here is added to it.
+    trial: Trial
+    _options: list[str] = field(default_factory=lambda: list(ONLY_WHEELS), init=False)
+
+    def run(self) -> None:
+        passed = [each.target for each in self.trial.attempts if not each.failure]
+        # What a dependency offers for tests often works only inside a test runner.
+        passed = [each for each in passed if each.essential or not helps_tests(each.module)]
+        try:
+            if passed and (low := self._lowest()):
+                self._find_culprits(low, self._failures(low, passed))
+        except Refusal as refusal:
+            self.trial.untried_floors.append(refusal.message)
+
+    def _lowest(self) -> dict[str, LowVersion]:
+        """The requirements that can go below the version that is installed now."""
+        newest = self.installer.versions()
+        direct = [
+            each
+            for each in self.metadata.dependencies
+            if _name(each) in newest and _name(each) != self.metadata.name and not each.url
+        ]
+        if not direct:
+            return {}
+        resolved = self._resolve_lowest(direct)
+        if not resolved.ok:
+            sdists = self._allow_sdists(newest)
+            untried = sorted({_name(each) for each in direct} & sdists)
+            self.trial.untried_floors += [f"{name} has no wheel to try" for name in untried]
+            direct = [each for each in direct if _name(each) not in sdists]
+            resolved = self._resolve_lowest(direct, *(f"{n}=={newest[n]}" for n in sdists))
+        lowest = pins(resolved.require("resolving the lowest versions"))
+        low: dict[str, LowVersion] = {}
+        # A name may be required several times, under markers. The one that applies fits best.
+        for each in sorted(direct, key=has_floor):
+            version = lowest.get(name := _name(each), newest[name])
+            if version != newest[name] and each.specifier.contains(version, prereleases=True):
+                low[name] = LowVersion(each, version)
+        return low
+
+    def _resolve_lowest(self, direct: Sequence[Requirement], *fixed: str) -> Completed:
+        # uv lowers only what it is given by name, and not the requirements inside a wheel.
+        lines = [self.installer.requirement(), *map(str, direct), *fixed]
+        options = ["--resolution", "lowest-direct", *self._options]
+        return self.installer.resolve(lines, *options, step="resolve the floors")
+
+    def _allow_sdists(self, newest: Mapping[str, str]) -> set[str]:
+        """Find the dependencies that have no wheel at all, and let uv build those."""
+        sdists = set()
+        for name in newest.keys() - {self.metadata.name}:
+            step = f"look for a wheel of {name}"
+            if not self.installer.resolve([name], "--no-deps", *ONLY_WHEELS, step=step).ok:
+                sdists.add(name)
+                self._options += ["--no-binary", name]
+        return sdists
+
+    def _failures(self, low: Mapping[str, LowVersion], targets: Sequence[Target]) -> Failures:
+        """Install these versions, with the newest of all else, and try the targets."""
+        lines = [self.installer.requirement(), *(f"{n}=={each.version}" for n, each in low.items())]
+        resolved = self.installer.resolve(lines, *self._options, step="resolve the floors")
+        resolved.require("resolving the lowest versions")
+        self.installer.sync(resolved, "install the floors").require("installing the floors")
+        return {each.target: each.failure for each in self.importer.run(targets) if each.failure}
+
+    def _find_culprits(self, low: dict[str, LowVersion], failures: Failures) -> None:
+        """Raise one requirement at a time. If a failure then goes away, that one was too low.
+
+        It stays raised, so that a failure which was hidden behind the first comes to light too.
+        """
+        while failures and low:
+            target, failure = next(iter(failures.items()))
+            suspects = self._suspects(low, failure)
+            for name in dict.fromkeys([*suspects, *low]):
+                rest = {other: each for other, each in low.items() if other != name}
+                after = self._failures(rest, list(failures)) if rest else {}
+                if target not in after or after[target].cause != failure.cause:
+                    self.trial.failed_floors.append(FailedFloor([low[name]], target, failure))
+                    low, failures = rest, after
+                    break
+            else:
+                culprits = [low[name] for name in suspects or low]
+                self.trial.failed_floors.append(FailedFloor(culprits, target, failure))
+                return
+
+    def _suspects(self, low: Mapping[str, LowVersion], failure: Failure) -> list[str]:
+        """The lowered requirements that a traceback names, the innermost first."""
+        modules = []
+        for error in failure.errors:
+            modules += [error.name, *(frame.module for frame in reversed(error.frames))]
+        owners = (self.trial.installed.get(each.partition(".")[0], ()) for each in modules)
+        return list(dict.fromkeys(name for names in owners for name in names if name in low))
+
+
+def _name(requirement: Requirement) -> str:
+    return canonicalize_name(requirement.name)

@@ -1,0 +1,98 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Which Pythons a wheel is tried on."""
+
+from dataclasses import replace
+
+import pytest
+
+from support.gate import init, messages, verify
+from support.wheels import make_wheel
+from wheelgate.dist.wheel import Wheel
+from wheelgate.errors import Refusal
+from wheelgate.gate.trials import pythons
+from wheelgate.host import fetching, interpreters
+
+REAL = interpreters.current()
+
+
+@pytest.fixture
+def host(monkeypatch):
+    """Sets up a host that runs Python 3.11, has some others, and can download some more."""
+
+    def python(name):
+        flags = "t" * name.endswith("t")
+        return replace(REAL, release=f"{name.rstrip('t')}.9", abiflags=flags)
+
+    def set_up(at_hand=(), downloads=()):
+        def obtain(name, arch=None, *, fetch):
+            if name in ("3.11", *at_hand) or (fetch and name in downloads):
+                return python(name)
+            raise Refusal(f"found no Python {name}", hint="install it")
+
+        monkeypatch.setattr(interpreters, "current", lambda: python("3.11"))
+        monkeypatch.setattr(fetching, "obtain", obtain)
+
+    return set_up
+
+
+def classified(*versions):
+    return [f"Classifier: Programming Language :: Python :: {each}" for each in versions]
+
+
+@pytest.mark.parametrize(
+    ("options", "at_hand", "downloads", "chosen", "gaps"),
+    [
+        ({"headers": classified("3.9", "3.13")}, ["3.14"], ["3.9", "3.13"], "3.9 3.13", []),
+        ({"headers": classified("3.9", "3.14")}, ["3.10", "3.12"], [], "3.10 3.12", [9, 14]),
+        ({"headers": classified("3.9", "3.10")}, ["3.9", "3.10"], [], "3.9 3.10 3.11", []),
+        ({}, ["3.9", "3.13"], ["3.14"], "3.9 3.13", []),
+        ({"python": ">=3.10,<3.13"}, ["3.13"], ["3.10", "3.12"], "3.10 3.12", []),
+        ({"python": ">=3.14"}, [], ["3.14"], "3.14", []),
+        ({"python": ""}, ["3.6"], [], "3.11", []),
+        ({"tag": "cp312-none-any"}, ["3.13"], ["3.12"], "3.12", []),
+    ],
+)
+def test_both_ends_of_the_claim_are_tried_or_listed(
+    options, at_hand, downloads, chosen, gaps, host, tmp_path
+):
+    host(at_hand, downloads)
+    choice = pythons.choose(Wheel(make_wheel(tmp_path, **options)), [], fetch=True)
+    assert [each.name for each in choice.pythons] == chosen.split()
+    assert [each.partition(",")[0] for each in choice.gaps] == [f"Python 3.{n}" for n in gaps]
+
+
+def test_a_free_threaded_wheel_gets_a_free_threaded_python(host, tmp_path):
+    host(["3.14"], ["3.14t"])
+    platform = next(each.platform for each in REAL.tags())
+    wheel = Wheel(make_wheel(tmp_path, tag=f"cp314-cp314t-{platform}"))
+    assert [each.name for each in pythons.choose(wheel, [], fetch=True).pythons] == ["3.14t"]
+
+
+def test_a_wheel_for_this_platform_that_was_installed_nowhere_fails(host, tmp_path):
+    host(downloads=["3.14"])
+    result = verify(make_wheel(tmp_path, python=">=3.14"), "--no-fetch", cwd=tmp_path)
+    assert result.status == 1
+    assert "installed nowhere: Python 3.14" in messages(result, "install")
+
+
+def test_a_python_that_was_asked_for_must_be_had(host, tmp_path):
+    host()
+    result = verify(make_wheel(tmp_path), "--python", "3.99", cwd=tmp_path)
+    assert result.status == 1
+    assert "no Python 3.99" in messages(result, "install")
+
+
+@pytest.mark.slow
+def test_a_failure_on_both_pythons_is_one_finding(host, tmp_path):
+    host(["3.9"])
+    result = verify(make_wheel(tmp_path, init("1 / 0")), cwd=tmp_path)
+    assert len(result.json["findings"]) == 1
+    assert "on Python 3.9 and 3.11" in messages(result, "import")
+
+
+@pytest.mark.slow
+def test_the_second_python_enters_a_circular_import_at_its_other_end(host, tmp_path):
+    host(["3.9"])
+    files = {"demo/a.py": "A = 1\nfrom demo.b import B", "demo/b.py": "from demo.a import A\nB = 1"}
+    result = verify(make_wheel(tmp_path, files), cwd=tmp_path)
+    assert "import demo.b fails on Python 3.11" in messages(result, "import")
