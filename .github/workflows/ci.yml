@@ -39,6 +39,9 @@ jobs:
         with:
           persist-credentials: false
       - run: ci/nox -s sanity
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   wheel:
     name: wheel
@@ -59,6 +62,9 @@ jobs:
         with:
           persist-credentials: false
       - run: ci/nox -s wheel
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   matrix-x86_64:
     name: tests ${{ matrix.python }} x86_64
@@ -82,7 +88,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --junit-dir junit
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --system linux --variant default --junit-dir junit
         env:
           PYTHON_VERSION: ${{ matrix.python }}
       - if: ${{ !cancelled() }}
@@ -91,6 +97,9 @@ jobs:
           name: junit ${{ matrix.python }} x86_64
           path: junit
           if-no-files-found: ignore
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   matrix-arm64:
     name: tests ${{ matrix.python }} arm64
@@ -114,7 +123,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch arm64 --junit-dir junit
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch arm64 --system linux --variant default --junit-dir junit
         env:
           PYTHON_VERSION: ${{ matrix.python }}
       - if: ${{ !cancelled() }}
@@ -123,13 +132,16 @@ jobs:
           name: junit ${{ matrix.python }} arm64
           path: junit
           if-no-files-found: ignore
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   summary:
     name: summary
-    if: ${{ always() }}
-    needs: [sanity, wheel, matrix-x86_64, matrix-arm64]
     runs-on: ubuntu-24.04
     timeout-minutes: 5
+    if: ${{ always() }}
+    needs: [sanity, wheel, matrix-x86_64, matrix-arm64]
     steps:
       - name: Require every job to pass
         run: |

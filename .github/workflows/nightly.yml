@@ -22,28 +22,41 @@ jobs:
     name: build
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    if: ${{ !github.event.repository.fork }}
+    if: ${{ !github.event.repository.fork && (github.event_name == 'schedule' || github.ref == format('refs/heads/{0}', github.event.repository.default_branch)) }}
+    outputs:
+      dist-id: ${{ steps.upload-dist.outputs.artifact-id }}
+      dist-sha256: ${{ steps.hash-dist.outputs.sha256 }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
           fetch-depth: 0
-      - run: ci/nox -s wheelgate -- build --nightly
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      - run: ci/nox -s wheelgate -- build --nightly --nightly-name '{name}-nightly'
+      - name: Record the hashes
+        id: hash-dist
+        run: |
+          cd dist
+          hashes=$(sha256sum -b -- *)
+          printf 'sha256<<END\n%s\nEND\n' "$hashes" >>"$GITHUB_OUTPUT"
+      - id: upload-dist
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: dist-all
-          path: dist
+          name: dist-build
+          path: dist/*
           if-no-files-found: error
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   matrix-x86_64:
     name: tests ${{ matrix.python }} x86_64
     runs-on: ${{ !github.event.repository.fork && (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository) && fromJSON('["self-hosted", "linux", "x64"]') || 'ubuntu-24.04' }}
     timeout-minutes: 60
+    needs: [build]
     strategy:
       fail-fast: false
       matrix:
         python: ['3.9', '3.10', '3.11', '3.12']
-    needs: [build]
     steps:
       - name: Clear what an earlier job left
         run: |
@@ -61,10 +74,21 @@ jobs:
           fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist-*
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
           merge-multiple: true
           path: dist
-      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --junit-dir junit --dist dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --system linux --variant default --junit-dir junit --dist dist
         env:
           PYTHON_VERSION: ${{ matrix.python }}
       - if: ${{ !cancelled() }}
@@ -73,16 +97,19 @@ jobs:
           name: junit ${{ matrix.python }} x86_64
           path: junit
           if-no-files-found: ignore
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   matrix-arm64:
     name: tests ${{ matrix.python }} arm64
     runs-on: ${{ !github.event.repository.fork && (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository) && fromJSON('["self-hosted", "linux", "ARM64"]') || 'ubuntu-24.04-arm' }}
     timeout-minutes: 60
+    needs: [build]
     strategy:
       fail-fast: false
       matrix:
         python: ['3.9', '3.10', '3.11', '3.12']
-    needs: [build]
     steps:
       - name: Clear what an earlier job left
         run: |
@@ -100,10 +127,21 @@ jobs:
           fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist-*
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
           merge-multiple: true
           path: dist
-      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch arm64 --junit-dir junit --dist dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch arm64 --system linux --variant default --junit-dir junit --dist dist
         env:
           PYTHON_VERSION: ${{ matrix.python }}
       - if: ${{ !cancelled() }}
@@ -112,6 +150,9 @@ jobs:
           name: junit ${{ matrix.python }} arm64
           path: junit
           if-no-files-found: ignore
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   gate:
     name: gate
@@ -125,21 +166,55 @@ jobs:
           fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist-*
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
           merge-multiple: true
           path: dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
       - run: ci/nox -s wheelgate -- verify dist
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
-  publish:
-    name: publish
+  last-nightly:
+    name: last nightly
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    if: ${{ vars.PUBLISH_NIGHTLIES == 'true' }}
-    needs: [build, matrix-x86_64, matrix-arm64, gate]
-    environment: nightly
+    if: ${{ !github.event.repository.fork && (github.event_name == 'schedule' || github.ref == format('refs/heads/{0}', github.event.repository.default_branch)) }}
     permissions:
-      contents: read
-      id-token: write
+      actions: read
+    outputs:
+      commit: ${{ steps.find.outputs.commit }}
+    steps:
+      - name: Find the commit of the last nightly that passed
+        id: find
+        run: |
+          last=$(gh run list --workflow "$GITHUB_WORKFLOW" --branch "$GITHUB_REF_NAME" --status success \
+            --limit 1 --json headSha --jq '.[].headSha')
+          echo "commit=$last" >>"$GITHUB_OUTPUT"
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+
+  compare:
+    name: compare
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    if: ${{ vars.PUBLISH_NIGHTLIES == 'true' && (github.event_name != 'schedule' || needs.last-nightly.outputs.commit != github.sha) }}
+    needs: [build, matrix-x86_64, matrix-arm64, gate, last-nightly]
+    outputs:
+      index: ${{ steps.describe.outputs.index }}
+      prerelease: ${{ steps.describe.outputs.prerelease }}
+      latest: ${{ steps.describe.outputs.latest }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -147,7 +222,159 @@ jobs:
           fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist-*
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
           merge-multiple: true
           path: dist
-      - run: ci/nox -s wheelgate -- publish dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - run: ci/nox -s wheelgate -- publish dist --dry-run
+      - id: describe
+        run: ci/nox -s wheelgate -- release describe dist --output "$GITHUB_OUTPUT"
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
+
+  publish:
+    name: publish
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    needs: [build, matrix-x86_64, matrix-arm64, gate, last-nightly, compare]
+    environment: nightly
+    permissions:
+      id-token: write
+    steps:
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
+          merge-multiple: true
+          path: dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - name: Refuse all but nightlies
+        run: |
+          cd dist
+          for file in *; do
+            if ! [[ $file =~ ^[^-]+-[^-]+\.dev2[0-9]{7}(-.+\.whl|\.tar\.gz)$ ]]; then
+              echo "::error::Only a nightly's version may be published without the release's review."
+              exit 1
+            fi
+          done
+      - name: Set aside what the index already has
+        id: set-aside
+        shell: python
+        run: |
+          """Takes out of dist/ the files that the index already has, so that a release can be run again."""
+
+          import hashlib
+          import html
+          import os
+          import re
+          import sys
+          from pathlib import Path
+          from typing import Any
+          from urllib import request
+          from urllib.error import HTTPError
+          from urllib.parse import unquote, urljoin, urlsplit
+
+          INDEX = os.environ["INDEX"].rstrip("/") + "/"
+          SERVER = urljoin(INDEX, "/")
+
+
+          class OnThisServer(request.HTTPRedirectHandler):
+              # A private index sends unknown projects on to a public one, whose files are not its own.
+              def redirect_request(self, *args: Any, **options: Any) -> Any:
+                  following = super().redirect_request(*args, **options)
+                  return following if following and following.full_url.startswith(SERVER) else None
+
+
+          def get(url: str, *handlers: request.BaseHandler) -> Any:
+              login = request.HTTPPasswordMgrWithPriorAuth()
+              if password := os.environ.get("INDEX_PASSWORD"):
+                  user = os.environ.get("INDEX_USERNAME") or "__token__"
+                  login.add_password(None, SERVER, user, password, is_authenticated=True)
+              opener = request.build_opener(request.HTTPBasicAuthHandler(login), *handlers)
+              headers = {"Accept": "text/html", "Cache-Control": "max-age=0"}
+              return opener.open(request.Request(url, headers=headers), timeout=60)
+
+
+          def links(project: str) -> dict[str, str]:
+              try:
+                  page = get(f"{INDEX}{project}/", OnThisServer())
+              except HTTPError as error:
+                  if error.code == 404 or error.code < 400:
+                      return {}
+                  sys.exit(f"cannot read the index's page for {project}: {error}")
+              found = re.findall(r"""href=["']([^"']+)""", page.read().decode())
+              urls = [urljoin(page.url, html.unescape(each)) for each in found]
+              return {unquote(urlsplit(url).path).rpartition("/")[2].lower(): url for url in urls}
+
+
+          def sha256(url: str) -> str:
+              listed = re.search(r"#sha256=(\w+)", url)
+              return listed[1].lower() if listed else hashlib.sha256(get(url).read()).hexdigest()
+
+
+          files = sorted(Path("dist").glob("[!.]*"))
+          name = files[0].name.rsplit("-", 1)[0] if files[0].suffix == ".gz" else files[0].name.split("-")[0]
+          listed = links(re.sub(r"[-_.]+", "-", name).lower())
+          for file in files:
+              if url := listed.get(file.name.lower()):
+                  if sha256(url) != hashlib.sha256(file.read_bytes()).hexdigest():
+                      sys.exit(f"{file.name} is on the index with other bytes; nothing was uploaded")
+                  print(f"{file.name} is on the index already")
+                  file.unlink()
+          with open(os.environ["GITHUB_OUTPUT"], "a") as output:
+              print(f"remaining={sum(file.exists() for file in files)}", file=output)
+        env:
+          INDEX: ${{ needs.compare.outputs.index }}
+      - if: ${{ steps.set-aside.outputs.remaining != '0' }}
+        uses: pypa/gh-action-pypi-publish@dc37677b2e1c63e2034f94d8a5b11f265b73ba33 # v1.14.2
+
+  confirm:
+    name: confirm
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    needs: [build, publish]
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
+          merge-multiple: true
+          path: dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - run: ci/nox -s wheelgate -- publish dist --confirm
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job

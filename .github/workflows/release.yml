@@ -3,7 +3,7 @@ name: Release
 
 on:
   push:
-    tags: ['v[0-9]*']
+    tags: ['v[0-9]*', '[0-9]+.[0-9]*']
 
 permissions:
   contents: read
@@ -22,6 +22,9 @@ jobs:
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     if: ${{ !github.event.repository.fork }}
+    outputs:
+      dist-id: ${{ steps.upload-dist.outputs.artifact-id }}
+      dist-sha256: ${{ steps.hash-dist.outputs.sha256 }}
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -29,21 +32,31 @@ jobs:
           fetch-depth: 0
       - run: ci/nox -s wheelgate -- release check
       - run: ci/nox -s wheelgate -- build
-      - uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+      - name: Record the hashes
+        id: hash-dist
+        run: |
+          cd dist
+          hashes=$(sha256sum -b -- *)
+          printf 'sha256<<END\n%s\nEND\n' "$hashes" >>"$GITHUB_OUTPUT"
+      - id: upload-dist
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
-          name: dist-all
-          path: dist
+          name: dist-build
+          path: dist/*
           if-no-files-found: error
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   matrix-x86_64:
     name: tests ${{ matrix.python }} x86_64
     runs-on: ${{ !github.event.repository.fork && (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository) && fromJSON('["self-hosted", "linux", "x64"]') || 'ubuntu-24.04' }}
     timeout-minutes: 60
+    needs: [build]
     strategy:
       fail-fast: false
       matrix:
         python: ['3.9', '3.10', '3.11', '3.12']
-    needs: [build]
     steps:
       - name: Clear what an earlier job left
         run: |
@@ -61,10 +74,21 @@ jobs:
           fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist-*
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
           merge-multiple: true
           path: dist
-      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --junit-dir junit --dist dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --system linux --variant default --junit-dir junit --dist dist
         env:
           PYTHON_VERSION: ${{ matrix.python }}
       - if: ${{ !cancelled() }}
@@ -73,16 +97,19 @@ jobs:
           name: junit ${{ matrix.python }} x86_64
           path: junit
           if-no-files-found: ignore
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   matrix-arm64:
     name: tests ${{ matrix.python }} arm64
     runs-on: ${{ !github.event.repository.fork && (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository) && fromJSON('["self-hosted", "linux", "ARM64"]') || 'ubuntu-24.04-arm' }}
     timeout-minutes: 60
+    needs: [build]
     strategy:
       fail-fast: false
       matrix:
         python: ['3.9', '3.10', '3.11', '3.12']
-    needs: [build]
     steps:
       - name: Clear what an earlier job left
         run: |
@@ -100,10 +127,21 @@ jobs:
           fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist-*
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
           merge-multiple: true
           path: dist
-      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch arm64 --junit-dir junit --dist dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch arm64 --system linux --variant default --junit-dir junit --dist dist
         env:
           PYTHON_VERSION: ${{ matrix.python }}
       - if: ${{ !cancelled() }}
@@ -112,6 +150,9 @@ jobs:
           name: junit ${{ matrix.python }} arm64
           path: junit
           if-no-files-found: ignore
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   gate:
     name: gate
@@ -125,21 +166,194 @@ jobs:
           fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist-*
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
           merge-multiple: true
           path: dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
       - run: ci/nox -s wheelgate -- release baseline dist --out baseline
       - run: ci/nox -s wheelgate -- verify dist --baseline baseline
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
+
+  notes:
+    name: notes
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    needs: build
+    outputs:
+      release-notes-id: ${{ steps.upload-release-notes.outputs.artifact-id }}
+      release-notes-sha256: ${{ steps.hash-release-notes.outputs.sha256 }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - run: ci/nox -s wheelgate -- release notes --current --output release-notes/notes.md
+      - name: Record the hashes
+        id: hash-release-notes
+        run: |
+          cd release-notes
+          hashes=$(sha256sum -b -- *)
+          printf 'sha256<<END\n%s\nEND\n' "$hashes" >>"$GITHUB_OUTPUT"
+      - id: upload-release-notes
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: notes
+          path: release-notes/*
+          if-no-files-found: error
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
+
+  compare:
+    name: compare
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    needs: [build, matrix-x86_64, matrix-arm64, gate, notes]
+    outputs:
+      index: ${{ steps.describe.outputs.index }}
+      prerelease: ${{ steps.describe.outputs.prerelease }}
+      latest: ${{ steps.describe.outputs.latest }}
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
+          merge-multiple: true
+          path: dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - run: ci/nox -s wheelgate -- publish dist --dry-run
+      - id: describe
+        run: ci/nox -s wheelgate -- release describe dist --output "$GITHUB_OUTPUT"
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   publish:
     name: publish
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    needs: [build, matrix-x86_64, matrix-arm64, gate]
+    needs: [build, matrix-x86_64, matrix-arm64, gate, notes, compare]
     environment: pypi
     permissions:
-      contents: read
       id-token: write
+    steps:
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
+          merge-multiple: true
+          path: dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - name: Set aside what the index already has
+        id: set-aside
+        shell: python
+        run: |
+          """Takes out of dist/ the files that the index already has, so that a release can be run again."""
+
+          import hashlib
+          import html
+          import os
+          import re
+          import sys
+          from pathlib import Path
+          from typing import Any
+          from urllib import request
+          from urllib.error import HTTPError
+          from urllib.parse import unquote, urljoin, urlsplit
+
+          INDEX = os.environ["INDEX"].rstrip("/") + "/"
+          SERVER = urljoin(INDEX, "/")
+
+
+          class OnThisServer(request.HTTPRedirectHandler):
+              # A private index sends unknown projects on to a public one, whose files are not its own.
+              def redirect_request(self, *args: Any, **options: Any) -> Any:
+                  following = super().redirect_request(*args, **options)
+                  return following if following and following.full_url.startswith(SERVER) else None
+
+
+          def get(url: str, *handlers: request.BaseHandler) -> Any:
+              login = request.HTTPPasswordMgrWithPriorAuth()
+              if password := os.environ.get("INDEX_PASSWORD"):
+                  user = os.environ.get("INDEX_USERNAME") or "__token__"
+                  login.add_password(None, SERVER, user, password, is_authenticated=True)
+              opener = request.build_opener(request.HTTPBasicAuthHandler(login), *handlers)
+              headers = {"Accept": "text/html", "Cache-Control": "max-age=0"}
+              return opener.open(request.Request(url, headers=headers), timeout=60)
+
+
+          def links(project: str) -> dict[str, str]:
+              try:
+                  page = get(f"{INDEX}{project}/", OnThisServer())
+              except HTTPError as error:
+                  if error.code == 404 or error.code < 400:
+                      return {}
+                  sys.exit(f"cannot read the index's page for {project}: {error}")
+              found = re.findall(r"""href=["']([^"']+)""", page.read().decode())
+              urls = [urljoin(page.url, html.unescape(each)) for each in found]
+              return {unquote(urlsplit(url).path).rpartition("/")[2].lower(): url for url in urls}
+
+
+          def sha256(url: str) -> str:
+              listed = re.search(r"#sha256=(\w+)", url)
+              return listed[1].lower() if listed else hashlib.sha256(get(url).read()).hexdigest()
+
+
+          files = sorted(Path("dist").glob("[!.]*"))
+          name = files[0].name.rsplit("-", 1)[0] if files[0].suffix == ".gz" else files[0].name.split("-")[0]
+          listed = links(re.sub(r"[-_.]+", "-", name).lower())
+          for file in files:
+              if url := listed.get(file.name.lower()):
+                  if sha256(url) != hashlib.sha256(file.read_bytes()).hexdigest():
+                      sys.exit(f"{file.name} is on the index with other bytes; nothing was uploaded")
+                  print(f"{file.name} is on the index already")
+                  file.unlink()
+          with open(os.environ["GITHUB_OUTPUT"], "a") as output:
+              print(f"remaining={sum(file.exists() for file in files)}", file=output)
+        env:
+          INDEX: ${{ needs.compare.outputs.index }}
+      - if: ${{ steps.set-aside.outputs.remaining != '0' }}
+        uses: pypa/gh-action-pypi-publish@dc37677b2e1c63e2034f94d8a5b11f265b73ba33 # v1.14.2
+
+  confirm:
+    name: confirm
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    needs: [build, publish]
     steps:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
@@ -147,35 +361,75 @@ jobs:
           fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist-*
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
           merge-multiple: true
           path: dist
-      - run: ci/nox -s wheelgate -- publish dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - run: ci/nox -s wheelgate -- publish dist --confirm
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
   github-release:
     name: GitHub release
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    needs: publish
+    needs: [build, notes, compare, confirm]
     permissions:
       contents: write
     steps:
-      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
-        with:
-          persist-credentials: false
-          fetch-depth: 0
       - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
         with:
-          pattern: dist-*
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
           merge-multiple: true
           path: dist
-      - run: ci/nox -s wheelgate -- release notes --current --output release-notes.md
-      - run: ci/nox -s wheelgate -- release checksums dist --output SHA256SUMS
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          artifact-ids: ${{ needs.notes.outputs.release-notes-id }}
+          merge-multiple: true
+          path: release-notes
+      - name: Check that release-notes/ holds what was built
+        run: |
+          cd release-notes
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.notes.outputs.release-notes-sha256 }}
       - name: Create the GitHub release
         run: |
+          (cd dist && sha256sum -- *) >SHA256SUMS
           gh release view "$TAG" >/dev/null 2>&1 ||
-            gh release create "$TAG" --verify-tag --notes-file release-notes.md
+            gh release create "$TAG" --draft --verify-tag --title "$TAG" --notes-file release-notes/notes.md
           gh release upload "$TAG" --clobber dist/* SHA256SUMS
+          gh release edit "$TAG" --draft=false --prerelease="$PRERELEASE" --latest="$LATEST"
         env:
           GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
           TAG: ${{ github.ref_name }}
+          PRERELEASE: ${{ needs.compare.outputs.prerelease }}
+          LATEST: ${{ needs.compare.outputs.latest }}

@@ -42,3 +42,6 @@ jobs:
       - run: ci/nox -s wheelgate -- pr triage
         env:
           GITHUB_TOKEN: ${{ github.token }}
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job

@@ -9,7 +9,7 @@ INIT = StepRules(
 WORKFLOWS = StepRules(
     "workflows",
     warnings={
-        "workflow-folder": "The project is at the top of its repository, where GitHub looks."
+        "workflow-folder": "A project in a subfolder has no workflows there, where none runs."
     },
 )
 TRIAGE = StepRules(

@@ -3,13 +3,21 @@
 
 from __future__ import annotations
 
+import re
+import shlex
+
 from wheelgate.config.settings import Settings
 from wheelgate.config.targets import ARCHS
+from wheelgate.config.workspace import Workspace
 from wheelgate.releasing.settings import BRANCHES
 from wheelgate.versions.origin import version_comes_from_git
 from wheelgate.versions.settings import API_SINCE
-from wheelgate_ci.workflows.settings import RUNNERS
-from wheelgate_ci.workflows.steps import Data, Jobs, expression, literal, workflow
+from wheelgate_ci.workflows.building import build_jobs, is_native
+from wheelgate_ci.workflows.jobs import Jobs
+from wheelgate_ci.workflows.matrix import coverage_job, matrix_jobs
+from wheelgate_ci.workflows.package import Package
+from wheelgate_ci.workflows.settings import NOX, RUNNERS, SESSIONS
+from wheelgate_ci.workflows.steps import Data, expression, literal, slug, workflow
 
 NAME = "CI"
 
@@ -23,30 +31,61 @@ done
 
 
 def ci(settings: Settings) -> Data:
-    needs_history = version_comes_from_git(settings.project) or bool(settings[API_SINCE])
-    jobs = Jobs(settings, full_history=needs_history)
-    arch = next(iter(settings[RUNNERS]), None) or max(settings[ARCHS])
+    jobs = Jobs(settings, full_history=_needs_history(settings), whole_tree=True)
+    own_linux = [arch for arch in settings[RUNNERS] if "-" not in arch]
+    arch = next(iter(own_linux), None) or max(settings[ARCHS])
     checks = {
         "sanity": jobs.job_on(arch, "sanity", [jobs.nox("sanity")]),
         "wheel": jobs.job_on(arch, "wheel", [jobs.nox("wheel")]),
-        **jobs.matrix(),
     }
-    results = {"RESULTS": expression("join(needs.*.result, ' ')")}
-    summary = {
-        "name": "summary",
-        "if": expression("always()"),
-        "needs": list(checks),
-        "runs-on": jobs.hosted,
-        "timeout-minutes": 5,
-        "steps": [{"name": "Require every job to pass", "run": _ALL_SUCCEEDED, "env": results}],
-    }
+    for name in settings[SESSIONS]:
+        checks[f"session-{slug(name)}"] = jobs.job_on(arch, name, [_session(settings, name)])
+    cells = matrix_jobs(jobs, settings)
+    checks.update(cells)
+    checks.update(coverage_job(jobs, settings, list(cells)))
+    checks.update(_release_wheels(jobs))
     on = {
         "pull_request": None,
         "push": {"branches": [literal(branch, BRANCHES.key) for branch in settings[BRANCHES]]},
         "merge_group": None,
         "workflow_dispatch": None,
     }
+    group = f"{jobs.titled('ci')}-{expression('github.ref')}"
     cancel = expression("github.event_name == 'pull_request'")
-    return workflow(
-        NAME, on, f"ci-{expression('github.ref')}", {**checks, "summary": summary}, cancel
-    )
+    all_jobs = {**checks, "summary": _summary(jobs, list(checks))}
+    return workflow(jobs.titled(NAME), on, group, all_jobs, cancel)
+
+
+def _needs_history(settings: Settings) -> bool:
+    workspace = Workspace.of(settings.project)
+    projects = [settings.project, *(workspace.packages if workspace else ())]
+    return any(map(version_comes_from_git, projects)) or bool(settings[API_SINCE])
+
+
+def _session(settings: Settings, name: str) -> Data:
+    """Beside a noxfile of wheelgate's own, the project's sessions may be in either file."""
+    words = list(settings[NOX])
+    place = next((n for n, word in enumerate(words[:-1]) if word in ("-f", "--noxfile")), None)
+    if place is not None and (settings.project.root / "noxfile.py").is_file():
+        ours = settings.project.root / words[place + 1]
+        text = ours.read_text("utf-8-sig", "replace") if ours.is_file() else ""
+        bare = re.escape(name.partition("(")[0])
+        if not re.search(rf"""def {bare}\(|name=["']{bare}["']""", text):
+            del words[place : place + 2]
+    return {"run": literal(shlex.join([*words, "-s", name]), SESSIONS.key)}
+
+
+def _release_wheels(jobs: Jobs) -> Data:
+    """Native wheels break in ways that only their own builds show, so each change builds them."""
+    package = Package.of(jobs.settings)
+    if not package or not is_native(package.settings):
+        return {}
+    built, _ = build_jobs(jobs, package.settings)
+    return {key: {**job, "env": package.env} if package.env else job for key, job in built.items()}
+
+
+def _summary(jobs: Jobs, needs: list[str]) -> Data:
+    results = {"RESULTS": expression("join(needs.*.result, ' ')")}
+    step = {"name": "Require every job to pass", "run": _ALL_SUCCEEDED, "env": results}
+    always = expression("always()")
+    return jobs.bare_job(jobs.titled("summary"), [step], if_=always, needs=needs, timeout_minutes=5)

@@ -3,78 +3,115 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Optional
 
 from wheelgate.config.project import Project
+from wheelgate.config.repository import Repository
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal
-from wheelgate.git.runner import Git
 from wheelgate.report.findings import WARNING, Finding
 from wheelgate.report.rules import Problem
 from wheelgate_ci.workflows.ci import ci
-from wheelgate_ci.workflows.release import nightly, release
-from wheelgate_ci.workflows.render import MARKER, render
+from wheelgate_ci.workflows.nightly import nightly
+from wheelgate_ci.workflows.release import release
+from wheelgate_ci.workflows.render import is_generated, marker, render
 from wheelgate_ci.workflows.settings import GENERATE
+from wheelgate_ci.workflows.steps import Data, slug
 from wheelgate_ci.workflows.triage import triage
 
 FOLDER = ".github/workflows"
 
-_GENERATORS = {"ci": ci, "release": release, "nightly": nightly, "triage": triage}
+Generator = Callable[[Settings], Optional[Data]]
+
+#: For each kind in `workflows.generate`, its files' usual names and what fills them.
+_KINDS: dict[str, dict[str, Generator]] = {
+    "ci": {"ci": ci},
+    "release": {"release": release},
+    "nightly": {"nightly": nightly},
+    "triage": {"triage": triage},
+}
 
 
-def existing(root: Path) -> dict[str, str]:
-    """The generated files that are there now. A copy under another name is the user's own."""
-    names = [name for kind in _GENERATORS for name in _names(kind) if (root / name).is_file()]
-    texts = {name: (root / name).read_text("utf-8-sig", "replace") for name in names}
-    return {name: text for name, text in texts.items() if MARKER in text.splitlines()}
+def existing(project: Project) -> dict[str, str]:
+    """The files that were generated for this project, by their path in the repository.
+
+    A copy under another name is the user's own.
+    """
+    repository = Repository.of(project)
+    names = [name for files in _KINDS.values() for stem in files for name in _names(stem, project)]
+    texts = {name: _read(repository.root / name) for name in names}
+    own = marker(repository.folder_of(project))
+    return {name: text for name, text in texts.items() if own in text.splitlines()}
 
 
 def wanted(project: Project) -> dict[str, str]:
     # The files are committed, so no flag or variable of one run may shape them.
-    settings, root = Settings(project, environ={}), project.root
-    ours = existing(root)
-    return {
-        _name(kind, root, ours): render(_GENERATORS[kind](settings)) for kind in settings[GENERATE]
-    }
+    settings = Settings(project, environ={})
+    folder, ours = Repository.of(project).folder_of(project), existing(project)
+    texts = {}
+    for kind in settings[GENERATE]:
+        if kind == "triage" and _has_other_triage(project, ours):
+            continue
+        for stem, generate in _KINDS[kind].items():
+            if workflow := generate(settings):
+                texts[_name(stem, project, ours)] = render(workflow, folder)
+    return texts
 
 
-def _names(kind: str) -> list[str]:
-    return [f"{FOLDER}/{kind}.yml", f"{FOLDER}/wheelgate-{kind}.yml"]
+def _read(file: Path) -> str:
+    return file.read_text("utf-8-sig", "replace") if file.is_file() else ""
 
 
-def _name(kind: str, root: Path, ours: dict[str, str]) -> str:
+def _has_other_triage(project: Project, ours: dict[str, str]) -> bool:
+    """Pull requests belong to the repository, so only one of its projects triages them."""
+    root = Repository.of(project).root
+    files = root.glob(f"{FOLDER}/*triage.yml")
+    others = [file for file in files if file.relative_to(root).as_posix() not in ours]
+    return any(is_generated(_read(file)) for file in others) and not any(
+        name.endswith("triage.yml") for name in ours
+    )
+
+
+def _names(stem: str, project: Project) -> list[str]:
+    prefix = slug(Repository.of(project).folder_of(project)) or "wheelgate"
+    return [f"{FOLDER}/{stem}.yml", f"{FOLDER}/{prefix}-{stem}.yml"]
+
+
+def _name(stem: str, project: Project, ours: dict[str, str]) -> str:
     """A name that is ours already stays, since a trusted publisher is tied to it."""
-    names = _names(kind)
+    names = _names(stem, project)
+    # On macOS and Windows, ci.yml and CI.yml are one file.
+    taken = {file.name.lower() for file in (Repository.of(project).root / FOLDER).glob("*")}
     usable = [name for name in names if name in ours]
-    usable += [name for name in names if not (root / name).exists()]
+    usable += [name for name in names if Path(name).name not in taken]
     if not usable:
-        raise Refusal(f"{' and '.join(names)} are both written by hand", hint="rename one")
+        raise Refusal(f"{' and '.join(names)} are both taken", hint="rename one")
     return usable[0]
 
 
 def in_use(project: Project) -> bool:
-    return bool(project.table("tool.wheelgate.workflows") or existing(project.root))
+    return bool(project.table("tool.wheelgate.workflows") or existing(project))
 
 
 def misplacement(project: Project) -> list[Finding]:
-    """A warning, if the project is in a folder of its repository where GitHub does not look."""
-    folder = Git(project.root).run("rev-parse", "--show-prefix").text.strip()
+    """A warning, if a project in a subfolder holds workflows, where GitHub does not look."""
+    folder = Repository.of(project).folder_of(project)
+    if not folder or not any(project.root.glob(f"{FOLDER}/*.y*ml")):
+        return []
     message = f"GitHub runs only the workflows at the top of a repository, not those in {folder}"
-    hint = (
-        "copy them there and give their steps a working-directory, or set workflows.generate = []"
-    )
-    is_misplaced = folder and existing(project.root)
-    return [Finding("workflow-folder", WARNING, message, hint=hint)] if is_misplaced else []
+    hint = f"delete {folder}/{FOLDER}; the generated workflows are at the top"
+    return [Finding("workflow-folder", WARNING, message, hint=hint)]
 
 
 def drift(project: Project) -> Iterator[Problem]:
-    found, expected = existing(project.root), wanted(project)
+    found, expected = existing(project), wanted(project)
     for name in sorted({*found, *expected}):
         if name not in found:
             state = "is missing"
         elif name not in expected:
-            state = f"is no longer in {GENERATE.key}"
+            state = "is no longer asked for by the settings"
         elif found[name] != expected[name]:
             state = "differs from what the settings give"
         else:
@@ -84,8 +121,8 @@ def drift(project: Project) -> Iterator[Problem]:
 
 def write(project: Project, *, overwrite: bool = True) -> list[str]:
     """Bring the files up to date, and say what was done."""
-    root = project.root
-    found, expected = existing(root), wanted(project)
+    root = Repository.of(project).root
+    found, expected = existing(project), wanted(project)
     done = []
     for name, text in expected.items():
         if name not in found or (overwrite and found[name] != text):

@@ -1,102 +1,84 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The workflows that publish: build once, test and gate those files, then upload those files."""
+"""The release workflow: build once, test and gate those files, upload them, and announce them."""
 
 from __future__ import annotations
 
-from wheelgate.building.settings import BUILDER, RUNNERS
-from wheelgate.config.settings import Setting, Settings
-from wheelgate.publishing.settings import ENVIRONMENT, NIGHTLY_ENVIRONMENT
-from wheelgate.versions.settings import TAG
-from wheelgate_ci.workflows.settings import NIGHTLY_CRON
-from wheelgate_ci.workflows.steps import Data, Jobs, action, expression, literal, upload, workflow
+from wheelgate.config.settings import Settings
+from wheelgate.publishing.settings import ENVIRONMENT
+from wheelgate.versions.settings import PLACEHOLDER, TAG, USUAL_TAG
+from wheelgate_ci.workflows.building import Artifact, build_jobs
+from wheelgate_ci.workflows.jobs import Jobs
+from wheelgate_ci.workflows.matrix import matrix_jobs
+from wheelgate_ci.workflows.package import Package
+from wheelgate_ci.workflows.settings import TESTPYPI
+from wheelgate_ci.workflows.steps import Data, expression, literal, workflow
+from wheelgate_ci.workflows.uploading import Target, upload_jobs
 
+# A published release may be immutable, so it stays a draft until it has its files.
 _GITHUB_RELEASE = """\
+(cd dist && sha256sum -- *) >SHA256SUMS
 gh release view "$TAG" >/dev/null 2>&1 ||
-  gh release create "$TAG" --verify-tag --notes-file release-notes.md
+  gh release create "$TAG" --draft --verify-tag --title "$TAG" --notes-file release-notes/notes.md
 gh release upload "$TAG" --clobber dist/* SHA256SUMS
+gh release edit "$TAG" --draft=false --prerelease="$PRERELEASE" --latest="$LATEST"
 """
 
 
-def release(settings: Settings) -> Data:
-    jobs = Jobs(settings, full_history=True)
+def release(settings: Settings) -> Data | None:
+    package = Package.of(settings)
+    if not package:
+        return None
+    jobs = Jobs(settings, full_history=True, whole_tree=True)
+    target = Target.of(package.settings, package.settings[ENVIRONMENT])
+    check = [jobs.wheelgate("release check")]
+    made, dist = build_jobs(jobs, package.settings, before=check, if_=expression(jobs.at_home))
     gate = [
-        jobs.wheelgate("release baseline dist --out baseline"),
+        *dist.receive(jobs),
+        jobs.wheelgate("release baseline dist --out baseline", target.reading()),
         jobs.wheelgate("verify dist --baseline baseline"),
     ]
-    checked = _built_and_checked(jobs, [jobs.wheelgate("release check")], "build", gate)
-    publish = _publish(jobs, ENVIRONMENT, needs=list(checked))
-    announce = [
-        _download(),
-        jobs.wheelgate("release notes --current --output release-notes.md"),
-        jobs.wheelgate("release checksums dist --output SHA256SUMS"),
-        {
-            "name": "Create the GitHub release",
-            "run": _GITHUB_RELEASE,
-            "env": {"GH_TOKEN": expression("github.token"), "TAG": expression("github.ref_name")},
-        },
-    ]
-    github = jobs.job(
-        "GitHub release", announce, needs="publish", permissions={"contents": "write"}
-    )
-    tags = literal(settings[TAG], TAG.key).replace("{version}", "[0-9]*")
-    return workflow(
-        "Release",
-        {"push": {"tags": [tags]}},
-        f"release-{expression('github.ref')}",
-        {**checked, "publish": publish, "github-release": github},
-    )
+    made.update(matrix_jobs(jobs, settings, dist))
+    made["gate"] = jobs.job("gate", gate, needs=list(dist.makers))
+    notes = Artifact("release-notes", ["notes"])
+    made["notes"] = _notes(jobs, notes)
+    after = list(made)
+    if settings[TESTPYPI]:
+        made.update(upload_jobs(jobs, dist, Target.testpypi(), after, suffix="-testpypi"))
+        after = [*after, "confirm-testpypi"]
+    made.update(upload_jobs(jobs, dist, target, after))
+    made["github-release"] = _github_release(jobs, dist, notes)
+    on = {"push": {"tags": _tag_patterns(package.settings)}}
+    group = f"{jobs.titled('release')}-{expression('github.ref')}"
+    return workflow(jobs.titled("Release"), on, group, made, env=package.env)
 
 
-def nightly(settings: Settings) -> Data:
-    jobs = Jobs(settings, full_history=True)
-    checked = _built_and_checked(jobs, [], "build --nightly", [jobs.wheelgate("verify dist")])
-    # An upload cannot be undone, so none starts until a maintainer has asked for them.
-    wanted = expression("vars.PUBLISH_NIGHTLIES == 'true'")
-    publish = _publish(jobs, NIGHTLY_ENVIRONMENT, if_=wanted, needs=list(checked))
-    on = {"schedule": [{"cron": settings[NIGHTLY_CRON]}], "workflow_dispatch": None}
-    return workflow("Nightly", on, "nightly", {**checked, "publish": publish})
+def _tag_patterns(settings: Settings) -> list[str]:
+    """The default follows the tags that a clone has, so it must not shape a committed file."""
+    if settings.origin(TAG) == "default" or settings[TAG] == USUAL_TAG:
+        return ["v[0-9]*", "[0-9]+.[0-9]*"]
+    return [literal(settings[TAG], TAG.key).replace(PLACEHOLDER, "[0-9]*")]
 
 
-def _built_and_checked(jobs: Jobs, before: list[Data], build: str, gate: list[Data]) -> Data:
-    """The jobs that hold no credentials. Only hosted runners build what is published."""
-    native = jobs.settings[BUILDER] == "cibuildwheel"
+def _notes(jobs: Jobs, notes: Artifact) -> Data:
     steps = [
-        *before,
-        jobs.wheelgate(f"{build} --sdist-only" if native else build),
-        upload("dist-source" if native else "dist-all", "dist"),
+        jobs.wheelgate(f"release notes --current --output {notes.folder}/notes.md"),
+        *notes.send(jobs, "notes"),
     ]
-    built = {"build": jobs.job("build", steps, if_=expression(jobs.at_home))}
-    if native:
-        built["wheels"] = _native_wheels(jobs)
-    return {
-        **built,
-        **jobs.matrix([_download()], "--dist dist", needs=list(built)),
-        "gate": jobs.job("gate", [_download(), *gate], needs=list(built)),
+    return jobs.job("notes", steps, needs="build", outputs=notes.outputs())
+
+
+def _github_release(jobs: Jobs, dist: Artifact, notes: Artifact) -> Data:
+    env = {
+        "GH_TOKEN": expression("github.token"),
+        "GH_REPO": expression("github.repository"),
+        "TAG": expression("github.ref_name"),
+        "PRERELEASE": expression("needs.compare.outputs.prerelease"),
+        "LATEST": expression("needs.compare.outputs.latest"),
     }
-
-
-def _native_wheels(jobs: Jobs) -> Data:
-    runner = expression("matrix.runner")
-    runners = [literal(label, RUNNERS.key) for label in jobs.settings[RUNNERS]]
-    steps = [
-        _download("dist-source"),
-        jobs.wheelgate("build --from-sdist dist"),
-        jobs.wheelgate("verify dist --wheels any"),
-        upload(f"dist-{runner}", "dist/*.whl"),
-    ]
-    strategy = {"fail-fast": False, "matrix": {"runner": runners}}
-    return jobs.job(f"wheels on {runner}", steps, runs_on=runner, needs="build", strategy=strategy)
-
-
-def _publish(jobs: Jobs, environment: Setting[str], **keys: object) -> Data:
-    return jobs.job(
-        "publish",
-        [_download(), jobs.wheelgate("publish dist")],
-        **keys,
-        environment=literal(jobs.settings[environment], environment.key),
-        permissions={"contents": "read", "id-token": "write"},
+    announce = {"name": "Create the GitHub release", "run": _GITHUB_RELEASE, "env": env}
+    return jobs.bare_job(
+        "GitHub release",
+        [*dist.receive(None), *notes.receive(None), announce],
+        needs=[*dist.makers, *notes.makers, "compare", "confirm"],
+        permissions={"contents": "write"},
     )
-
-
-def _download(pattern: str = "dist-*") -> Data:
-    return action("actions/download-artifact", pattern=pattern, merge_multiple=True, path="dist")

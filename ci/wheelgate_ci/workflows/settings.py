@@ -10,9 +10,29 @@ from wheelgate.config import targets, values
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Setting
 from wheelgate.host import pins
+from wheelgate_ci.workflows.steps import slug
 
 KINDS = ("ci", "release", "nightly", "triage")
-_HOSTED = {"x86_64": "ubuntu-24.04", "arm64": "ubuntu-24.04-arm"}
+_HOSTED = {
+    "x86_64": "ubuntu-24.04",
+    "arm64": "ubuntu-24.04-arm",
+    "macos-x86_64": "macos-15-intel",
+    "macos-arm64": "macos-15",
+    "windows-x86_64": "windows-2025",
+    "windows-arm64": "windows-11-arm",
+}
+
+
+def runner_key(system: str, arch: str) -> str:
+    """How the tables of runners name a platform. Linux goes by its architecture alone."""
+    return arch if system == "linux" else f"{system}-{arch}"
+
+
+def _runner_key(written: str) -> str:
+    system, _, arch = written.strip().lower().partition("-")
+    if system in ("linux", "macos", "windows"):
+        return runner_key(system, targets.architecture(arch))
+    return targets.architecture(written)
 
 
 def _shaped(pattern: str, example: str) -> values.Parser[str]:
@@ -33,12 +53,19 @@ def _runners(value: object) -> dict[str, tuple[str, ...]]:
     labels = values.table_of(values.list_of(_label))(value)
     if not all(labels.values()):
         raise ValueError("expected at least one label for each architecture")
-    return {targets.architecture(arch): each for arch, each in labels.items()}
+    return {_runner_key(key): each for key, each in labels.items()}
 
 
 def _hosted_runners(value: object) -> dict[str, str]:
     labels = values.table_of(_label)(value)
-    return {**_HOSTED, **{targets.architecture(arch): each for arch, each in labels.items()}}
+    return {**_HOSTED, **{_runner_key(key): each for key, each in labels.items()}}
+
+
+def _sessions(value: object) -> tuple[str, ...]:
+    names = values.list_of(values.text)(value)
+    if len(set(map(slug, names))) < len(names):
+        raise ValueError("expected names that differ by more than letter case and punctuation")
+    return names
 
 
 def _usual_nox(project: Project) -> tuple[str, ...]:
@@ -58,14 +85,29 @@ NOX = Setting(
     "the command that starts nox on a runner, by default uvx with the project's pins; uv is set "
     "up for one that starts with uv or uvx",
 )
+SESSIONS = Setting[tuple[str, ...]](
+    "workflows.sessions",
+    _sessions,
+    (),
+    "the project's own nox sessions, each of which becomes a job that `summary` needs",
+)
+TESTPYPI = Setting(
+    "workflows.testpypi",
+    values.boolean,
+    False,
+    "whether a release goes to TestPyPI first, in the GitHub environment `testpypi`",
+)
 RUNNERS = Setting[dict[str, tuple[str, ...]]](
-    "workflows.runners", _runners, {}, "labels of your own runners, by architecture"
+    "workflows.runners",
+    _runners,
+    {},
+    "labels of your own runners, by platform: `x86_64` or `arm64` for Linux, or `macos-arm64`",
 )
 HOSTED_RUNNERS = Setting(
     "workflows.hosted-runners",
     _hosted_runners,
     _HOSTED,
-    "GitHub's runners by architecture, for forks, for publishing, and where you have none",
+    "GitHub's runners by platform, for forks, for publishing, and where you have none",
 )
 REPOSITORY = Setting[Optional[str]](
     "workflows.repository",

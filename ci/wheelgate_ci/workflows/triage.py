@@ -5,8 +5,9 @@ from __future__ import annotations
 
 from wheelgate.config.settings import Settings
 from wheelgate_ci.workflows import ci
+from wheelgate_ci.workflows.jobs import Jobs
 from wheelgate_ci.workflows.settings import TRIAGE_ENVIRONMENT
-from wheelgate_ci.workflows.steps import Data, Jobs, expression, workflow
+from wheelgate_ci.workflows.steps import Data, expression, workflow
 
 # Triage leaves checks of this name out of those that must be green, or it would wait for itself.
 _NAME = "triage"
@@ -37,7 +38,7 @@ def triage(settings: Settings) -> Data:
     )
     on = {
         "pull_request_target": {"types": _EVENTS},
-        "workflow_run": {"workflows": [ci.NAME], "types": ["completed"]},
+        "workflow_run": {"workflows": [jobs.titled(ci.NAME)], "types": ["completed"]},
         # This notices approvals: their own event has a read-only token for a fork.
         "schedule": [{"cron": "17 * * * *"}],
         "workflow_dispatch": None,

@@ -17,7 +17,7 @@ from wheelgate.config.settings import Setting, Settings
 from wheelgate.dist.identity import identify
 
 #: Recognised even where it is not configured, since `--nightly-name` can give it for one build.
-_USUAL_NIGHTLY_NAME = "{name}-nightly"
+USUAL_NIGHTLY_NAME = "{name}-nightly"
 
 
 def _name_template(value: object) -> str:
@@ -77,6 +77,6 @@ class Owner:
             return True
         nightly_names = {
             canonicalize_name(template.replace("{name}", self.name))
-            for template in (self.nightly_name, _USUAL_NIGHTLY_NAME)
+            for template in (self.nightly_name, USUAL_NIGHTLY_NAME)
         }
         return name in nightly_names and (identity is None or is_nightly(identity.version))

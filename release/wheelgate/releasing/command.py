@@ -10,7 +10,7 @@ from typing import Optional
 
 from wheelgate.config.settings import Settings
 from wheelgate.dist.artifacts import find_built
-from wheelgate.dist.identity import sha256
+from wheelgate.dist.identity import identify, sha256
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.git.runner import Git
 from wheelgate.host import console
@@ -52,9 +52,12 @@ def configure(parser: argparse.ArgumentParser) -> None:
         baseline_step, "--repository-url", metavar="URL", help="the upload address beside the index"
     )
     checksums_step = step("checksums", _checksums)
-    for each in (baseline_step, checksums_step):
+    describe_step = step("describe", _describe)
+    INDEX_URL.add_flag(describe_step, "--index-url", metavar="URL")
+    REPOSITORY.add_flag(describe_step, "--repository", metavar="NAME")
+    for each in (baseline_step, checksums_step, describe_step):
         each.add_argument("dist", nargs="*", metavar="DIST", help="by default the project's dist/")
-    for each in (notes_step, checksums_step):
+    for each in (notes_step, checksums_step, describe_step):
         each.add_argument("--output", type=Path, metavar="FILE", help="write here; do not print")
 
 
@@ -130,6 +133,27 @@ def _checksums(args: argparse.Namespace, settings: Settings) -> Report | None:
     hashes = {file.name: sha256(file) for file in find_built(args.dist, settings.project).files}
     lines = "".join(f"{digest}  {name}\n" for name, digest in hashes.items())
     return _emit(args, lines, sha256=hashes)
+
+
+def _describe(args: argparse.Namespace, settings: Settings) -> Report | None:
+    """write what a workflow must know of a release, as the key=value lines of GITHUB_OUTPUT"""
+    from wheelgate.publishing.destination import Destination
+
+    first = find_built(args.dist, settings.project).files[0]
+    identity = identify(first.name)
+    if identity is None:
+        raise Refusal(f"{first.name} is not a valid name for a wheel or an sdist")
+    version = identity.version
+    finals = [tag.version for tag in _tags(settings).all() if not tag.version.is_prerelease]
+    facts = {
+        "version": str(version),
+        "prerelease": version.is_prerelease,
+        "latest": not version.is_prerelease and version >= max(finals, default=version),
+        "index": Destination(settings).index.url,
+    }
+    words = {key: str(v).lower() if isinstance(v, bool) else v for key, v in facts.items()}
+    lines = "".join(f"{key}={value}\n" for key, value in words.items())
+    return _emit(args, lines, **facts)
 
 
 def _tags(settings: Settings) -> Tags:

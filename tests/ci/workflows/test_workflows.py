@@ -75,7 +75,15 @@ def test_only_publishing_gets_an_identity_and_only_after_every_check(workflows):
     for job in trusted.values():
         assert job["runs-on"] == "ubuntu-24.04"
         assert job["environment"]
-        assert set(job["needs"]) == {"build", "wheels", "gate", "matrix-x86_64", "matrix-arm64"}
+        checks = {
+            "build",
+            "wheels-macos-latest",
+            "gate",
+            "matrix-x86_64",
+            "matrix-arm64",
+            "compare",
+        }
+        assert checks <= set(job["needs"])
 
 
 def test_own_runners_take_only_the_home_repositorys_own_code_and_are_cleared_first(workflows):
@@ -158,10 +166,28 @@ def test_a_copy_of_a_generated_workflow_is_the_users_own(tmp_path):
     assert "weekly" in generate(tmp_path)
 
 
-def test_workflows_below_the_top_of_a_repository_get_a_warning(tmp_path):
+def test_each_project_of_a_repository_gets_workflows_at_its_top(tmp_path):
     commit(tmp_path, {"pyproject.toml": PROJECT, "python/pyproject.toml": PROJECT})
-    for folder, rules in [(".", set()), ("python", {"workflow-folder"})]:
-        assert wheelgate("workflows", "--format=json", cwd=tmp_path / folder).rules == rules
+    for folder in ("python", ".", "python"):
+        assert wheelgate("workflows", "--format=json", cwd=tmp_path / folder).rules == set()
+    found = generate(tmp_path)
+    assert [name for name in found if name.endswith("triage")] == ["triage"]
+    below, top = found["release"], found["wheelgate-release"]
+    assert (below["name"], top["name"]) == ("Release (python)", "Release")
+    assert below["concurrency"] != top["concurrency"]
+    assert found["ci"]["jobs"]["summary"]["name"] == "summary (python)"
+    assert below["jobs"]["gate"]["defaults"]["run"]["working-directory"] == "python"
+    assert below["jobs"]["gate"]["steps"][2]["with"]["path"] == "python/dist"
+    # This job has no checkout, and so no such folder.
+    assert "python/" not in str(below["jobs"]["publish"])
+    assert "defaults" not in below["jobs"]["publish"]
+    assert wheelgate("workflows", "--check", cwd=tmp_path / "python").status == 0
+
+
+def test_workflows_below_the_top_of_a_repository_get_a_warning(tmp_path):
+    commit(tmp_path, {"python/pyproject.toml": PROJECT, "python/.github/workflows/ci.yml": ""})
+    result = wheelgate("workflows", "--format=json", cwd=tmp_path / "python")
+    assert result.rules == {"workflow-folder"}
 
 
 @pytest.mark.parametrize(
