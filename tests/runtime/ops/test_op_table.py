@@ -21,7 +21,7 @@ STEP = 1e-6
 GRAPH_ONLY = {
     *("If", "StatelessIf", "While", "StatelessWhile", "LoopResult", "Placeholder"),
     *("PartitionedCall", "StatefulPartitionedCall", "PyFunc", "EagerPyFunc", "Assert", "PrintV2"),
-    *("Dataset", "MakeIterator", "IteratorHasNext", "IteratorGetNext"),
+    *("Dataset", "MakeIterator", "IteratorHasNext", "IteratorGetNext", "PythonInteger"),
 }
 SIZED_BY_VALUES = {"Where", "Unique", "TensorListConcat", "TensorListLengths"}
 

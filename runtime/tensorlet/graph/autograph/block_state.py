@@ -1,11 +1,10 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Write the expression that lists the places that a block may change."""
+"""Writes the expression that lists the variables of a block, for when the block is staged."""
 
 from __future__ import annotations
 
 import ast
-import copy
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 
 from tensorlet.graph.autograph import names
 from tensorlet.graph.autograph.expressions import call, deferred, load
@@ -13,32 +12,41 @@ from tensorlet.graph.autograph.liveness import Live
 from tensorlet.graph.autograph.places import Wanted
 from tensorlet.graph.tracing.unconverted import RUNTIME
 
-_MUTATORS = {"add", "append", "appendleft", "clear", "extend", "insert", "pop", "remove", "update"}
-
 
 def describe_state(block: Sequence[ast.AST], scope: names.Scope, live: Live) -> ast.expr:
-    """A lambda, so that the list is made only when the block turns out to depend on a tensor."""
-    written = names.writes(block)
+    """Returns a lambda, so that the list is made only if the block depends on a tensor.
+
+    Syntax shows only which of the function's variables a block assigns. Every other write is
+    recorded as it happens.
+    """
+    assigned = names.writes(block)
     if names.contains(block, ast.Call):
-        written |= scope.written_by_closures
-    places = [
-        _place("Name", load(name), ast.Constant(_wanted(name, scope, live).value))
-        for name in sorted(written)
+        assigned |= scope.written_by_closures
+    private = (names.reads(block) & scope.locals) - scope.read_at_any_time - assigned
+    lists = [
+        ast.List([place_of(name, _wanted(name, scope, live)) for name in sorted(group)], ast.Load())
+        for group in (assigned, private)
     ]
-    objects = {ast.unparse(x): _container("Watched", x, scope) for x in _reachable(block, scope)}
-    objects.update(_stores(block, written, scope))
-    places += [objects[label] for label in sorted(objects)]
-    return deferred(ast.List(places, ast.Load()))
+    return deferred(call(RUNTIME, "BlockVariables", *lists))
 
 
-def _place(kind: str, value: ast.expr, *details: ast.expr) -> ast.expr:
-    return call(RUNTIME, kind, ast.Constant(ast.unparse(value)), deferred(value), *details)
+def function_prologue(function: ast.FunctionDef, scope: names.Scope) -> list[ast.stmt]:
+    """Returns the statements that tell the journals of a call that begins."""
+    calls = []
+    if outer := (scope.globals | scope.nonlocals) & names.writes(function.body):
+        places = [place_of(name, Wanted.OUTSIDE) for name in sorted(outer)]
+        calls.append(call(RUNTIME, "record_variables", *places))
+    if scope.written_by_closures:
+        shared = ast.Tuple(list(map(load, sorted(scope.written_by_closures))), ast.Load())
+        calls.append(call(RUNTIME, "made_here", deferred(shared)))
+    if function.args.kwarg:
+        calls.append(call(RUNTIME, "mark_born", load(function.args.kwarg.arg)))
+    return [ast.Expr(each) for each in calls]
 
 
-def _container(kind: str, value: ast.expr, scope: names.Scope) -> ast.expr:
-    is_private = ast.unparse(value) in scope.made_here - scope.read_at_any_time
-    wanted = Wanted.UNTIL_RETURN if is_private else Wanted.ALWAYS
-    return _place(kind, value, ast.Constant((wanted | Wanted.BY_OTHERS).value))
+def place_of(name: str, wanted: Wanted) -> ast.expr:
+    arguments = ast.Constant(name), deferred(load(name)), ast.Constant(wanted.value)
+    return call(RUNTIME, "variable", *arguments)
 
 
 def _wanted(name: str, scope: names.Scope, live: Live) -> Wanted:
@@ -55,30 +63,3 @@ def _wanted(name: str, scope: names.Scope, live: Live) -> Wanted:
         if name in live_names:
             wanted |= flag
     return wanted
-
-
-def _reachable(block: Sequence[ast.AST], scope: names.Scope) -> Iterator[ast.expr]:
-    """What may be a container of the function's own, for a call to change: `self.log.append(x)`."""
-    yield from map(load, names.reads(block) & scope.locals)
-    for node in names.walk_scope(block):
-        if isinstance(node, ast.Attribute) and node.attr in _MUTATORS:
-            roots = names.reads([node.value])
-            if roots & scope.locals and not names.contains([node.value], ast.Call, ast.NamedExpr):
-                yield copy.deepcopy(node.value)
-
-
-def _stores(
-    block: Sequence[ast.AST], written: set[str], scope: names.Scope
-) -> Iterator[tuple[str, ast.expr]]:
-    """Attributes and containers that are assigned to, in objects that exist before the block."""
-    for node in names.walk_scope(block):
-        if not isinstance(node, (ast.Attribute, ast.Subscript)) or isinstance(node.ctx, ast.Load):
-            continue
-        if names.reads([node.value]) & written or names.contains([node.value], ast.Call):
-            continue
-        owner = copy.deepcopy(node.value)
-        if isinstance(node, ast.Subscript):
-            yield ast.unparse(owner), _container("Contents", owner, scope)
-        else:
-            attribute = deferred(ast.Attribute(load(RUNTIME), node.attr, ast.Load()))
-            yield f"{ast.unparse(node)} =", _place("Attribute", owner, attribute)

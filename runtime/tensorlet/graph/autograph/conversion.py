@@ -4,9 +4,11 @@
 from __future__ import annotations
 
 import ast
+import collections
 import functools
 import inspect
-import sysconfig
+import sys
+import warnings
 from collections.abc import Callable
 from types import CellType, CodeType, FunctionType, MethodType, SimpleNamespace
 from typing import Any, TypeVar, cast
@@ -14,47 +16,115 @@ from typing import Any, TypeVar, cast
 from tensorlet.autodiff.custom import custom_gradient
 from tensorlet.core import nest
 from tensorlet.core.context import executing_eagerly
-from tensorlet.graph.autograph import operators, places
+from tensorlet.graph.autograph import operators, places, writes
 from tensorlet.graph.autograph.flow import Flow
+from tensorlet.graph.autograph.journal import function_journal, mark_born, new
 from tensorlet.graph.autograph.overloads import OVERLOADS
+from tensorlet.graph.autograph.reachable import is_library_function, is_users_class
 from tensorlet.graph.autograph.source import (
     Definition,
     UnconvertibleError,
     compile_in_scope,
     find_definition,
 )
+from tensorlet.graph.autograph.state import BlockVariables, without_writes
 from tensorlet.graph.autograph.statements import rewrite_function
 from tensorlet.graph.control_flow import conditional, functional
+from tensorlet.graph.ir.origin import is_ours
 from tensorlet.graph.tracing.unconverted import REASONS, RUNTIME, is_converted
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-_STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "<frozen ")
-_NEVER_CONVERTED = ("tensorlet", "numpy")
 _CUSTOM_GRADIENT = custom_gradient(abs).__code__
 _ASYNCHRONOUS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
-_CALL_THEIR_ARGUMENTS = {
+_TRACE_THEIR_ARGUMENTS = {
     id(function)
     for function in (
+        conditional.case,
         conditional.cond,
         conditional.switch_case,
+        functional.foldl,
+        functional.foldr,
         functional.map_fn,
         functional.scan,
         functional.while_loop,
-        functools.reduce,
-        map,
-        nest.map_structure,
+    )
+}
+_CALL_THEIR_ARGUMENTS = {id(each) for each in (functools.reduce, filter, map, nest.map_structure)}
+# These change nothing, and some read their caller's frame, which a wrapper would hide.
+_LEFT_ALONE = {
+    id(each)
+    for each in (
+        *(super, globals, locals, vars, dir, eval, exec, print, type, id, repr, callable),
+        *(collections.namedtuple, warnings.warn, sys._getframe, inspect.currentframe),
     )
 }
 
 
-def converted(target: Any) -> Any:
-    """What to call in place of `target`; the same thing, unless it is the user's Python code."""
-    if executing_eagerly():
+def converted(target: Any, receiver: str = "") -> Any:
+    """Returns what converted code calls in place of `target`.
+
+    That is the converted form of the user's Python code. Anything else runs as it is, once the
+    journals know what it could change. `receiver` names the object of a method, for messages.
+    """
+    if target is print and function_journal().is_probe:
+        return lambda *_args, **_options: None
+    if executing_eagerly() or id(target) in _LEFT_ALONE:
         return target
+    if id(target) in _TRACE_THEIR_ARGUMENTS:
+        return functools.partial(without_writes, _with_converted_arguments(target))
     if id(target) in _CALL_THEIR_ARGUMENTS:
-        return functools.partial(_call_with_converted_arguments, target)
-    return OVERLOADS.get(id(target)) or to_graph(target)
+        return _with_converted_arguments(target)
+    if id(target) in OVERLOADS:
+        return writes.calling(OVERLOADS[id(target)], lambda *_: None, target.__name__)
+    if type(target) is functools.partial:
+        return functools.partial(converted(target.func), *target.args, **target.keywords)
+    if _has_plain_constructor(target):
+        return functools.partial(_construct, target)
+    return _converted_or_watched(target, receiver)
+
+
+def converted_callback(function: _F) -> _F:
+    """Returns the user's `function` as library code should call it, such as a layer's `call`.
+
+    It is converted if the code that called the library was.
+    """
+    return cast(_F, converted(function)) if function_journal().converts else function
+
+
+def _converted_or_watched(target: Any, receiver: str) -> Any:
+    result = to_graph(target)
+    function = getattr(result, "__func__", result)
+    name = getattr(target, "__name__", type(target).__name__)
+    if isinstance(function, FunctionType):
+        if is_converted(function.__code__) or function.__code__ is _CUSTOM_GRADIENT:
+            return result
+        wrapped = inspect.unwrap(function)
+        if isinstance(wrapped, FunctionType) and not is_library_function(wrapped):
+            return writes.watched(result, receiver or name)
+        if is_ours(function.__code__.co_filename):
+            return result
+    writes.changing(writes.advancing(getattr(target, "__self__", None)), receiver or name)
+    return writes.calling(result, writes.record_contents, name)
+
+
+def _has_plain_constructor(target: Any) -> bool:
+    return (
+        isinstance(target, type)
+        and type(target).__call__ is type.__call__
+        and inspect.getattr_static(target, "__new__") is vars(object)["__new__"]
+        and isinstance(inspect.getattr_static(target, "__init__"), FunctionType)
+        and is_users_class(target)
+    )
+
+
+def _construct(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
+    """Does what calling a class does, with its `__init__` converted."""
+    instance = object.__new__(kind)
+    mark_born(instance)
+    converted(instance.__init__)(*args, **kwargs)
+    mark_born(instance)  # Again, for what an `__init__` that is not converted has put in it.
+    return instance
 
 
 def to_graph(
@@ -95,17 +165,26 @@ def do_not_convert(func: _F | None = None) -> _F:
     return cast(_F, unconverted)
 
 
-def _call_with_converted_arguments(function: Any, /, *args: Any, **kwargs: Any) -> Any:
+def _with_converted_arguments(function: Any) -> Callable[..., Any]:
     def convert(argument: Any) -> Any:
-        return to_graph(argument) if isinstance(argument, (FunctionType, MethodType)) else argument
+        if type(argument) in (list, tuple) and function in (
+            conditional.case,
+            conditional.switch_case,
+        ):
+            return type(argument)(map(convert, argument))
+        if isinstance(argument, (FunctionType, MethodType, functools.partial)):
+            return converted(argument)
+        return writes.advancing(argument)
 
-    return function(*map(convert, args), **{key: convert(value) for key, value in kwargs.items()})
+    def call(*args: Any, **kwargs: Any) -> Any:
+        return function(*map(convert, args), **{key: convert(x) for key, x in kwargs.items()})
+
+    return call
 
 
 def _converted_function(function: FunctionType) -> FunctionType:
     original = function.__code__
-    package = str(function.__globals__.get("__name__")).partition(".")[0]
-    if package in _NEVER_CONVERTED or is_converted(original) or _is_standard(original.co_filename):
+    if is_library_function(function) or is_converted(original):
         return function
     code = _converted_code(original, original.co_filename)
     if code is None:
@@ -115,10 +194,6 @@ def _converted_function(function: FunctionType) -> FunctionType:
     result = FunctionType(code, function.__globals__, None, function.__defaults__, closure)
     result.__kwdefaults__, result.__qualname__ = function.__kwdefaults__, function.__qualname__
     return result
-
-
-def _is_standard(filename: str) -> bool:
-    return filename.startswith(_STANDARD_LIBRARY) and "-packages" not in filename
 
 
 @functools.lru_cache(maxsize=4096)
@@ -141,19 +216,12 @@ def _rewritten(code: CodeType) -> Definition:
     return definition
 
 
-_RUNTIME = CellType(
-    SimpleNamespace(
-        Attribute=places.Attribute,
-        Contents=places.Contents,
-        Flow=Flow,
-        Name=places.Name,
-        Watched=places.Watched,
-        and_=operators.and_,
-        asserted=operators.asserted,
-        converted=converted,
-        if_exp=operators.if_exp,
-        not_=operators.not_,
-        or_=operators.or_,
-        truth=operators.truth,
-    )
-)
+# All that converted code can call, as attributes of the name in `RUNTIME`.
+_HOOKS: list[Any] = [
+    *(BlockVariables, Flow, converted, mark_born, new, places.variable),
+    *(operators.and_, operators.or_, operators.not_, operators.if_exp, operators.truth),
+    *(operators.is_, operators.is_not, operators.in_, operators.not_in, operators.asserted),
+    *(writes.Target, writes.advancing, writes.changing, writes.discarded),
+    *(writes.made_here, writes.record_variables),
+]
+_RUNTIME = CellType(SimpleNamespace(**{hook.__name__: hook for hook in _HOOKS}))

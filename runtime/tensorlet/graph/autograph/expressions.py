@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Rewrite calls, `and`, `or`, `not`, chained comparisons and conditional expressions."""
+"""Rewrites expressions: calls, logical operators, comparisons, and the targets of assignments."""
 
 from __future__ import annotations
 
@@ -8,6 +8,8 @@ from collections.abc import Sequence
 
 from tensorlet.graph.autograph.names import contains
 from tensorlet.graph.tracing.unconverted import RUNTIME
+
+_COMPARISONS = {ast.Is: "is_", ast.IsNot: "is_not", ast.In: "in_", ast.NotIn: "not_in"}
 
 
 def load(name: str) -> ast.expr:
@@ -24,6 +26,21 @@ def parameters(names: Sequence[str] = ()) -> ast.arguments:
 
 def deferred(value: ast.expr, *names: str) -> ast.expr:
     return ast.Lambda(parameters(names), value)
+
+
+def label(node: ast.expr) -> ast.expr:
+    """Returns how messages name an expression."""
+    return ast.Constant(ast.unparse(node))
+
+
+def maybe_new(node: ast.expr) -> ast.expr:
+    """Wraps an expression whose value may be an object that did not exist before."""
+    return ast.copy_location(call(RUNTIME, "new", ast.List([node], ast.Load())), node)
+
+
+def is_runtime_call(node: ast.AST) -> bool:
+    function = getattr(node, "func", None)
+    return isinstance(function, ast.Attribute) and getattr(function.value, "id", "") == RUNTIME
 
 
 def _can_defer(nodes: Sequence[ast.expr]) -> bool:
@@ -45,14 +62,54 @@ class Expressions(ast.NodeTransformer):
         """Rewrite an expression of which only the truth matters."""
         return self.rewrite(_as_test(node))
 
-    def visit_Call(self, node: ast.Call) -> ast.expr:
+    def rewrite_call(self, node: ast.Call) -> ast.expr:
+        receiver = [label(node.func.value)] if isinstance(node.func, ast.Attribute) else []
         self.generic_visit(node)
-        if isinstance(node.func, ast.Attribute) and getattr(node.func.value, "id", "") == RUNTIME:
-            return node
         is_super = isinstance(node.func, ast.Name) and node.func.id == "super"
         if is_super and not node.args and self._receiver:
             node.args = [load("__class__"), load(self._receiver)]
-        node.func = ast.copy_location(call(RUNTIME, "converted", node.func), node.func)
+        node.func = ast.copy_location(call(RUNTIME, "converted", node.func, *receiver), node.func)
+        return node
+
+    def visit_Call(self, node: ast.Call) -> ast.expr:
+        if is_runtime_call(node):
+            self.generic_visit(node)
+            return node
+        return maybe_new(self.rewrite_call(node))
+
+    def _visit_display(self, node: ast.expr) -> ast.expr:
+        self.generic_visit(node)
+        return maybe_new(node) if isinstance(getattr(node, "ctx", ast.Load()), ast.Load) else node
+
+    visit_List = visit_Dict = visit_Set = _visit_display
+    visit_ListComp = visit_DictComp = visit_SetComp = visit_GeneratorExp = _visit_display
+
+    def _visit_target(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
+        if isinstance(node.ctx, ast.Load):
+            self.generic_visit(node)
+            is_copy = isinstance(getattr(node, "slice", None), ast.Slice)
+            return maybe_new(node) if is_copy else node
+        owner = label(node.value)
+        self.generic_visit(node)
+        node.value = ast.copy_location(call(RUNTIME, "Target", node.value, owner), node.value)
+        return node
+
+    visit_Attribute = visit_Subscript = _visit_target
+
+    def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
+        self.generic_visit(node)
+        return maybe_new(node)  # Lists and numpy arrays have operators too.
+
+    def visit_comprehension(self, node: ast.comprehension) -> ast.comprehension:
+        self.generic_visit(node)
+        node.iter = ast.copy_location(call(RUNTIME, "advancing", node.iter), node.iter)
+        return node
+
+    def visit_withitem(self, node: ast.withitem) -> ast.withitem:
+        name = label(node.context_expr)
+        self.generic_visit(node)
+        entered = call(RUNTIME, "changing", node.context_expr, name)
+        node.context_expr = ast.copy_location(entered, node.context_expr)
         return node
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:
@@ -81,7 +138,7 @@ class Expressions(ast.NodeTransformer):
 
     def visit_Compare(self, node: ast.Compare) -> ast.expr:
         self.generic_visit(node)
-        if len(node.ops) == 1 or not _can_defer(node.comparators):
+        if len(node.ops) > 1 and not _can_defer(node.comparators):
             return node
         return ast.copy_location(_chain(node.left, node.ops, node.comparators), node)
 
@@ -97,8 +154,15 @@ def _as_test(node: ast.expr) -> ast.expr:
 def _chain(left: ast.expr, operators: list[ast.cmpop], rest: list[ast.expr]) -> ast.expr:
     """`a < b < c` is `a < b and b < c`, with `b` evaluated once."""
     if len(operators) == 1:
-        return ast.Compare(left, operators, rest)
+        return _compare(left, operators[0], rest[0])
     first, second = f"{RUNTIME}left", f"{RUNTIME}right"
-    link = ast.Compare(load(first), operators[:1], [load(second)])
+    link = _compare(load(first), operators[0], load(second))
     both = call(RUNTIME, "and_", link, deferred(_chain(load(second), operators[1:], rest[1:])))
     return ast.Call(deferred(both, first, second), [left, rest[0]], [])
+
+
+def _compare(left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
+    """Tensors cannot overload `is` and `in`, so those become calls."""
+    if type(operator) in _COMPARISONS:
+        return call(RUNTIME, _COMPARISONS[type(operator)], left, right)
+    return ast.Compare(left, [operator], [right])

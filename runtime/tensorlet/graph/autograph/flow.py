@@ -12,11 +12,20 @@ from typing import Any
 
 from tensorlet.core.errors import OperatorNotAllowedInGraphError
 from tensorlet.graph.autograph import operators
-from tensorlet.graph.autograph.places import Name, Wanted
+from tensorlet.graph.autograph.journal import block_journals, function_journal
+from tensorlet.graph.autograph.places import variable
 from tensorlet.graph.autograph.rows import has_rows, rows_of
 from tensorlet.graph.autograph.staged_if import stage_if
 from tensorlet.graph.autograph.staged_loop import LoopOptions, StagedLoop
-from tensorlet.graph.autograph.state import Block, Jumps, Places, State, is_staged
+from tensorlet.graph.autograph.state import (
+    Block,
+    BlockVariables,
+    CallState,
+    Jumps,
+    Places,
+    is_staged,
+)
+from tensorlet.graph.autograph.writes import advancing, python_branch
 from tensorlet.graph.control_flow.merging import MismatchError
 from tensorlet.graph.ir.origin import user_line
 
@@ -26,7 +35,7 @@ MOST_UNROLLED = 1000
 Options = Callable[[], LoopOptions]
 
 
-class Flow(State):
+class Flow(CallState):
     """Each method does what Python would, unless a tensor is to decide."""
 
     def __enter__(self) -> Flow:
@@ -60,10 +69,11 @@ class Flow(State):
     def if_(self, test: Any, then: Block, otherwise: Block, places: Places) -> None:
         if is_staged(test):
             stage_if(self, test, then, otherwise, places())
-        elif test:
-            then()
+        elif block_journals():
+            with python_branch():
+                (then if test else otherwise)()
         else:
-            otherwise()
+            (then if test else otherwise)()
 
     def unless(self, flag: Any, block: Block, places: Places) -> None:
         """Runs a block that no jump has skipped."""
@@ -122,7 +132,7 @@ class Flow(State):
 
             StagedLoop(self, places(), iteration, options()).stage(rows.has(0))
         else:
-            self._unroll(iter(items), body, places)
+            self._unroll(iter(advancing(items)), body, places)
         return self._leave_loop()
 
     def _unroll(self, items: Iterator[Any], body: Callable[[Any], object], places: Places) -> None:
@@ -139,6 +149,7 @@ class Flow(State):
                 f"a branch of its own, and more than {MOST_UNROLLED} remain. Loop over a tensor, "
                 f"such as tf.range(n), or use `while`.\n  at {user_line()}"
             )
+        function_journal().overrun[id(items)] = items
         for item in remaining:
             iterate = functools.partial(self._iterate, functools.partial(body, item))
             self.unless(self.jumps.leaving, iterate, places)
@@ -154,8 +165,8 @@ class Flow(State):
             nonlocal again
             again = decide()
 
-        place = Name("the loop's test", lambda: again, Wanted.OUTSIDE.value)
-        self.unless(self.jumps.leaving, test, lambda: [*places(), place])
+        place = variable("the loop's test", lambda: again)
+        self.unless(self.jumps.leaving, test, lambda: BlockVariables([*places().assigned, place]))
         return again
 
     def _leave_loop(self) -> Any:

@@ -111,8 +111,6 @@ class Scope:
     nonlocals: set[str]
     read_at_any_time: set[str]
     written_by_closures: set[str]
-    made_here: set[str]
-    """Locals that only ever name a new list, dict or set, which no caller can know of."""
 
     @classmethod
     def of(cls, function: ast.FunctionDef) -> Scope:
@@ -127,15 +125,4 @@ class Scope:
             nonlocals=declared(own, ast.Nonlocal),
             read_at_any_time=reads([*closures, *cleanup]),
             written_by_closures=declared(in_closures, ast.Nonlocal) & local,
-            made_here=_made_here(function) & local,
         )
-
-
-def _made_here(function: ast.FunctionDef) -> set[str]:
-    displays = (ast.List, ast.Dict, ast.Set, ast.ListComp, ast.DictComp, ast.SetComp)
-    own = list(walk_scope(function.body))
-    made = [x for x in own if isinstance(x, ast.Assign) and isinstance(x.value, displays)]
-    targets = {node.targets[0] for node in made if len(node.targets) == 1}
-    stores = [x for x in own if isinstance(x, ast.Name) and isinstance(x.ctx, ast.Store)]
-    others = {node.id for node in stores if node not in targets}
-    return {node.id for node in stores} - others - _parameters(function)

@@ -11,10 +11,18 @@ from tensorlet.core import dtypes
 from tensorlet.core.convert import as_tensor, as_tensors
 from tensorlet.graph.autograph.operators import if_exp, truth
 from tensorlet.graph.autograph.rows import Rows, has_rows, rows_of
-from tensorlet.graph.autograph.state import is_staged
+from tensorlet.graph.autograph.state import is_staged, is_stale
+from tensorlet.graph.autograph.writes import Target
+from tensorlet.graph.control_flow.merging import Absent
+from tensorlet.graph.control_flow.python_values import (
+    PythonScalar,
+    exact_integer,
+    is_python,
+    mark_chosen,
+)
 from tensorlet.graph.control_flow.stream import Stream
 from tensorlet.ops.arithmetic import maximum, minimum
-from tensorlet.ops.basic import cast, reshape, shape
+from tensorlet.ops.basic import cast, identity, reshape, shape
 from tensorlet.ops.creation import range_
 from tensorlet.ops.logic import logical_and, select
 
@@ -26,17 +34,21 @@ def _range(*bounds: Any) -> Any:
         raise TypeError(f"range() needs integers, not a {first.dtype.name} tensor")
     # Where tf.range refuses bounds in the wrong order, Python's range is empty.
     last = select(step > 0, maximum(first, last), minimum(first, last))
-    return range_(first, last, step)
+    return mark_chosen(range_(first, last, step), False)
 
 
 def _len(tensor: Any) -> Any:
-    return shape(tensor)[0] if _has_unknown_length(tensor) else len(as_tensor(tensor))
+    if _has_unknown_length(tensor):
+        return mark_chosen(shape(tensor)[0], True)
+    return len(as_tensor(tensor))
 
 
 def _number(dtype: dtypes.DType, kind: str) -> Callable[[Any], Any]:
     def convert(tensor: Any) -> Any:
         scalar = reshape(tensor, ())
-        return scalar if getattr(scalar.dtype, kind) else cast(scalar, dtype)
+        if scalar.dtype.is_floating and dtype.is_integer:
+            scalar = exact_integer("int", dtype, scalar)
+        return mark_chosen(scalar if getattr(scalar.dtype, kind) else cast(scalar, dtype), True)
 
     return convert
 
@@ -63,7 +75,9 @@ def _enumerate(items: Any, start: Any = 0) -> Any:
     if not _has_unknown_length(items):
         return enumerate(items, start)
     rows = rows_of(items)
-    return Rows(rows.has, lambda index: (index + start, rows.at(index)))
+    return Rows(
+        rows.has, lambda index: (mark_chosen(index + start, is_python(start)), rows.at(index))
+    )
 
 
 def _zip(*sequences: Any, **options: Any) -> Any:
@@ -77,6 +91,21 @@ def _zip(*sequences: Any, **options: Any) -> Any:
     )
 
 
+def _isinstance(value: Any, kinds: Any) -> bool:
+    if type(value) is PythonScalar:
+        value._used_as_python = True
+        stand_in = "" if value.dtype is dtypes.string else value.dtype.as_numpy_dtype().item()
+        return isinstance(stand_in, kinds)
+    return isinstance(value, kinds)
+
+
+def _hasattr(owner: Any, name: str) -> bool:
+    value: Any = getattr(owner, name, Absent.UNDEFINED)
+    if is_stale(value):  # It may have been assigned on only one path.
+        raise value.out_of_scope()
+    return value is not Absent.UNDEFINED
+
+
 def _overload(builtin: Callable[..., Any], on_tensors: Callable[..., Any]) -> Callable[..., Any]:
     def either(*arguments: Any, **options: Any) -> Any:
         has_tensor = any(map(has_rows if builtin in (enumerate, zip) else is_staged, arguments))
@@ -86,7 +115,7 @@ def _overload(builtin: Callable[..., Any], on_tensors: Callable[..., Any]) -> Ca
 
 
 _ON_TENSORS: dict[Callable[..., Any], Callable[..., Any]] = {
-    bool: truth,
+    bool: lambda tensor: mark_chosen(identity(truth(tensor)), True),
     enumerate: _enumerate,
     float: _number(dtypes.float32, "is_floating"),
     int: _number(dtypes.int32, "is_integer"),
@@ -97,4 +126,11 @@ _ON_TENSORS: dict[Callable[..., Any], Callable[..., Any]] = {
     reversed: lambda tensor: tensor[::-1],
     zip: _zip,
 }
-OVERLOADS = {id(builtin): _overload(builtin, other) for builtin, other in _ON_TENSORS.items()}
+_ON_ANYTHING: dict[Callable[..., Any], Callable[..., Any]] = {
+    **{builtin: _overload(builtin, on_tensors) for builtin, on_tensors in _ON_TENSORS.items()},
+    delattr: lambda owner, name: delattr(Target(owner, type(owner).__name__), name),
+    hasattr: _hasattr,
+    isinstance: _isinstance,
+    setattr: lambda owner, name, value: setattr(Target(owner, type(owner).__name__), name, value),
+}
+OVERLOADS = {id(builtin): overload for builtin, overload in _ON_ANYTHING.items()}

@@ -11,11 +11,12 @@ from tensorlet.core.context import executing_eagerly
 from tensorlet.core.convert import as_tensor, get_static_value
 from tensorlet.core.errors import OperatorNotAllowedInGraphError
 from tensorlet.core.tensor import Operand, Tensor
+from tensorlet.graph.control_flow.python_values import ChosenTensor, mark_chosen
 from tensorlet.graph.control_flow.stream import Stream
 from tensorlet.graph.control_flow.tensor_array import TensorArray
 from tensorlet.graph.ir.origin import user_line
 from tensorlet.graph.tracing.symbolic import SymbolicTensor
-from tensorlet.ops.basic import cast, shape
+from tensorlet.ops.basic import cast, identity, shape
 from tensorlet.ops.creation import RANGE
 
 
@@ -47,6 +48,13 @@ def rows_of(items: Any) -> Rows:
     tensor = as_tensor(items)
     if tensor._dims == ():
         raise TypeError(f"Cannot iterate over a scalar tensor\n  at {user_line()}")
+    rows = _rows_of_tensor(tensor)
+    if isinstance(tensor, ChosenTensor) and tensor.op.op_def is RANGE:  # From Python's `range`.
+        return Rows(rows.has, lambda index: mark_chosen(identity(rows.at(index)), True))
+    return rows
+
+
+def _rows_of_tensor(tensor: Tensor) -> Rows:
     if isinstance(tensor, SymbolicTensor) and tensor.op.op_def is RANGE:
         start, limit, delta = tensor.op.inputs
         step = get_static_value(delta)

@@ -1,16 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A `while` or `for` statement on tensors, as a `while_loop`.
+"""Stages a `while` or `for` statement on tensors, as a `while_loop`.
 
-A place that an iteration may read from the one before is carried. Any other that is wanted
-afterwards is only a result: it is joined with its first value, as after an `if`.
+A place that an iteration may read from the one before is *carried*: it becomes a loop variable.
+Any other that is wanted afterwards is only a result, and is joined with its first value, as after
+an `if`. Which places the body changes shows only when it runs, so it is traced again whenever it
+turns out to change one more.
 """
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from tensorlet.core import nest
 from tensorlet.core.convert import as_tensor
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import Array
@@ -18,15 +21,33 @@ from tensorlet.core.registry import define
 from tensorlet.core.shapes import TensorShape
 from tensorlet.core.spec import Spec, like_first
 from tensorlet.core.tensor import Tensor
-from tensorlet.graph.autograph.places import Place, Wanted, Watched, same_items
-from tensorlet.graph.autograph.state import Jumps, Seen, State, join_jumps, staging
+from tensorlet.graph.autograph.journal import (
+    Journal,
+    function_journal,
+    is_unshared,
+    mark_born,
+    recording,
+)
+from tensorlet.graph.autograph.places import Attribute, Change, Contents, Elements, Place, Wanted
+from tensorlet.graph.autograph.state import (
+    BlockVariables,
+    CallState,
+    Jumps,
+    Seen,
+    is_stale,
+    join_jumps,
+    staging,
+    traced_leaves,
+)
 from tensorlet.graph.control_flow.conditional import truth
 from tensorlet.graph.control_flow.loop_body import LoopBody
 from tensorlet.graph.control_flow.loops import emit_while
 from tensorlet.graph.control_flow.merging import Absent, Merger, MismatchError, Rebuild
-from tensorlet.graph.control_flow.structures import flatten, pack
+from tensorlet.graph.control_flow.python_values import is_python, mark_chosen
+from tensorlet.graph.control_flow.structures import describe, flatten, pack
+from tensorlet.graph.ir.comparison import same_computation
 from tensorlet.graph.ir.origin import user_line
-from tensorlet.ops.basic import cast
+from tensorlet.ops.basic import cast, identity
 
 Iteration = Callable[[Any], Any]
 """Runs the body, given the number of iterations so far, and says whether to run it again."""
@@ -63,69 +84,126 @@ def LOOP_RESULT(value: Any, ran: Array, variable: str) -> Any:
 
 class StagedLoop:
     def __init__(
-        self, state: State, places: Sequence[Place], iteration: Iteration, options: LoopOptions
+        self,
+        state: CallState,
+        variables: BlockVariables,
+        iteration: Iteration,
+        options: LoopOptions,
     ) -> None:
         self._state, self._iteration, self._options = state, iteration, options
         self._jumps = state.jumps
-        self._before = {place: place.get() for place in places}
-        self._carried = [place for place in places if self._is_carried(place)]
-        self._others = [place for place in places if place not in self._carried]
-        self._after: dict[Place, Seen] = {}
+        self._unshared = {place.key for place in variables.assigned if is_unshared(place)}
+        self._before = {place.key: Change(place, place.get()) for place in variables.assigned}
+        self._carried: list[Change] = []
+        self._after: dict[Hashable, Seen] = {}
+        self._left_over: list[Change] = []
+        self._shared: dict[Hashable, Any] = {}
 
     def stage(self, first: Any) -> None:
-        """`first` says whether to run the first iteration."""
+        """Adds the loop to the graph. `first` says whether to run the first iteration."""
         with staging():
+            function_journal().aliases.check(function_journal().lines)
             count = as_tensor(0)
             ran = self._limited(first, count)
-            variables = {f"`{place.label}`": self._before[place] for place in self._carried}
-            loop = LoopBody(
-                "while", {"again": ran, "count": count, **variables}, self._invariants()
-            )
-            loop.trace(self._trace)
-            self._emit(loop, ran)
+            loop = self._trace_loop(ran, count)
+            while len(self._carried) != len(list(filter(_is_carried, self._before.values()))):
+                loop = self._trace_loop(ran, count)
+            self._emit(self._without_hidden_reads(loop, ran, count), ran)
 
-    def _is_carried(self, place: Place) -> bool:
-        has_value = self._before[place] is not Absent.UNDEFINED
-        return Wanted.ON_ENTRY in place.wanted and has_value and not isinstance(place, Watched)
+    def _trace_loop(self, ran: Tensor, count: Tensor) -> LoopBody:
+        self._carried = list(filter(_is_carried, self._before.values()))
+        variables = [(f"`{x.label}`", _first_value(x, before)) for x, before in self._carried]
+        declared = {id(x): TensorShape(shape) for x, shape in self._options.shape_invariants}
+        invariants = [declared.get(id(leaf)) for leaf in flatten([x for _, x in variables])]
+        loop = LoopBody(
+            "while", [("again", ran), ("count", count), *variables], [None, None, *invariants]
+        )
+        loop.trace(self._trace_iteration)
+        return loop
+
+    def _without_hidden_reads(self, loop: LoopBody, ran: Tensor, count: Tensor) -> LoopBody:
+        """Checks that the body ignores what it left in the places that could not be carried.
+
+        It is traced once more with those values in place, and must give the same graph.
+        """
+        self._left_over = [
+            Change(place, self._after[key].value)
+            for key, (place, before) in self._before.items()
+            if _may_be_read(place) and not _is_carried(Change(place, before))
+            if self._after[key].value is not before
+        ]
+        if not self._left_over:
+            return loop
+        try:
+            again = self._trace_loop(ran, count)
+            if same_computation(loop.graph.as_graph_def(), again.graph.as_graph_def()):
+                return again
+        except (TypeError, ValueError):
+            pass  # The body has read a tensor of the earlier trace.
+        labels = " or ".join(f"`{place.label}`" for place, _ in self._left_over)
+        raise MismatchError(
+            f"{labels} has no tensor before the loop, but an iteration reads what the one before "
+            f"left there. Give it a first value of the same dtype and shape.\n  at {user_line()}"
+        )
 
     def _limited(self, again: Any, count: Tensor) -> Tensor:
         limit = self._options.maximum_iterations
         return truth(again) if limit is None else truth(again) & (count < cast(limit, count.dtype))
 
-    def _invariants(self) -> list[TensorShape | None]:
-        declared = {
-            id(value): TensorShape(shape) for value, shape in self._options.shape_invariants
-        }
-        leaves = flatten([self._before[place] for place in self._carried])
-        return [None, None, *[declared.get(id(leaf)) for leaf in leaves]]
-
-    def _restore(self) -> None:
-        for place, value in self._before.items():
-            place.set(value)
-
-    def _trace(self, variables: list[Any]) -> list[Any]:
+    def _trace_iteration(self, variables: list[Any]) -> list[Any]:
         _, count, *values = variables
-        self._restore()
         self._state.jumps = Jumps()
-        for place, value in zip(self._carried, values):
+        carried = [place for place, _ in self._carried]
+        for place, value in [*zip(carried, values), *self._left_over]:
             place.set(value)
-        again = self._iteration(count)
-        self._after = {place: Seen(place.get()) for place in self._others}
+        journal, aliases = Journal(), function_journal().aliases
+        aliases.accept_changes()
+        try:
+            with recording(journal):
+                _mark_copies(values)
+                again = self._iteration(count)
+            aliases.check(journal.lines)
+            self._add_places(journal)
+            self._after = {key: Seen(place.get()) for key, (place, _) in self._before.items()}
+            passed_on = list(map(self._passed_on, carried, values))
+            self._shared = {x.key: x.get() for x in carried if id(x.get()) not in journal.born}
+        finally:
+            for place, value in [*journal.changes(), *self._before.values()]:
+                place.set(value)
         count += 1
-        return [self._limited(again, count), count, *map(self._passed_on, self._carried, values)]
+        return [self._limited(again, count), count, *passed_on]
+
+    def _add_places(self, journal: Journal) -> None:
+        journal.forget(journal.initialisers())
+        self._unshared |= journal.unshared
+        for change in journal.changes():
+            place, parts = change.place, None
+            if isinstance(place, Contents):
+                parts = place.changed_items(change.before)
+            elif not isinstance(place, Elements):
+                parts = [change]
+            if parts is None:
+                raise MismatchError(
+                    f"`{place.label}` is changed by a loop that depends on a tensor, whose body is "
+                    "traced only once. To collect values, use a tf.TensorArray.\n"
+                    f"  changed at {journal.lines[id(place.owner)]}\n  in the loop at {user_line()}"
+                )
+            for part in parts:
+                self._before.setdefault(part.place.key, part)
 
     def _passed_on(self, place: Place, received: Any) -> Any:
         value = place.get()
         if value is Absent.UNDEFINED and place.label in self._state.lost:
             raise MismatchError(self._state.lost[place.label])
-        return received if value is Absent.UNDEFINED else value
+        is_deleted = value is Absent.UNDEFINED and Wanted.BY_OTHERS not in place.wanted
+        return received if is_deleted else value
 
     def _emit(self, loop: LoopBody, ran: Tensor) -> None:
         last = self._state.jumps
-        results = Seen(self._jumps.result), Seen(last.result)
-        self._restore()
         merger = Merger(None, loop.graph)
-        joined = [self._join(place, merger, ran) for place in self._others]
+        others = [change for change in self._before.values() if not _is_carried(change)]
+        joined = [self._join(place, before, merger, ran) for place, before in others]
+        results = Seen(self._jumps.result), Seen(last.result)
         joined_jumps = join_jumps(self._jumps, last, results, merger)
         for pair in merger.pairs:
             loop.graph.add_parameter(Spec(pair.first.dtype, pair.shape))
@@ -138,35 +216,76 @@ class StagedLoop:
         )
         chosen = outputs[len(loop.results) :]
         self._state.jumps = joined_jumps(chosen)
-        for place, rebuild in zip(self._others, joined):
+        for (place, _), rebuild in zip(others, joined):
             place.set(rebuild(chosen))
-        for place, value in zip(self._carried, loop.variables(outputs, after=True)[2:]):
+        for (place, before), value in zip(self._carried, loop.variables(outputs, after=True)[2:]):
             place.set(value)
+            _mark_copies(value)
+            older = [self._shared.get(place.key), None if place.key in self._unshared else before]
+            function_journal().aliases.freeze(place.label, value, older)
+        function_journal().aliases.accept_changes()
 
-    def _join(self, place: Place, merger: Merger, ran: Tensor) -> Rebuild:
-        before, after = self._before[place], self._after[place]
-        if isinstance(place, Watched):
-            if not same_items(before, after.value):
-                raise MismatchError(
-                    f"`{place.label}` is changed by a loop that depends on a tensor, whose body is "
-                    "traced only once. To collect values, use a tf.TensorArray.\n"
-                    f"  at {user_line()}"
-                )
-            return lambda _: before
+    def _join(self, place: Place, before: Any, merger: Merger, ran: Tensor) -> Rebuild:
+        after = self._after[place.key]
         if not place.wanted:
             return lambda _: Absent.UNDEFINED
-        if before is not Absent.UNDEFINED and before is not None:
+        if after.value is before or not _has_no_value(_first_value(place, before)):
             return self._state.join(place, Seen(before), after, merger)
         rebuild = self._state.join(place, Seen(Absent.UNWANTED), after, merger)
-        return lambda chosen: _if_the_loop_ran(rebuild(chosen), ran, place.label)
+        was_none = _first_value(place, before) is None
+        return lambda chosen: _if_the_loop_ran(rebuild(chosen), ran, place.label, was_none)
 
 
-def _if_the_loop_ran(value: Any, ran: Tensor, label: str) -> Any:
+def _mark_copies(value: Any) -> None:
+    """The lists and dicts among the loop variables are made anew for each trace of the body."""
+    if nest.is_nested(value):
+        mark_born(value)
+        for _, item in nest.children(value):
+            _mark_copies(item)
+
+
+def _first_value(place: Place, before: Any) -> Any:
+    """An object that has no attribute of its own starts from that of its class."""
+    return (
+        place.default() if isinstance(place, Attribute) and before is Absent.UNDEFINED else before
+    )
+
+
+def _has_no_value(value: Any) -> bool:
+    return value is None or value is Absent.UNDEFINED or any(map(is_stale, traced_leaves(value)))
+
+
+def _may_be_read(place: Place) -> bool:
+    """Whether an iteration can look at a place and not fail if it holds nothing."""
+    return Wanted.BY_OTHERS in place.wanted
+
+
+def _is_carried(change: Change) -> bool:
+    place, before = change
+    if _may_be_read(place):
+        return not _has_no_value(_first_value(place, before))
+    return Wanted.ON_ENTRY in place.wanted and before is not Absent.UNDEFINED
+
+
+def _if_the_loop_ran(value: Any, ran: Tensor, label: str, was_none: bool) -> Any:
+    """Makes each use of a value that only the loop assigns check that the loop ran."""
+    if was_none and is_python(value):
+        value = mark_chosen(identity(value), True)
     leaves = flatten(value)
-    if not any(isinstance(leaf, Tensor) for leaf in leaves):
-        return value
-    attrs = {"variable": label}
-    checked = [
-        dispatch(LOOP_RESULT, (x, ran), attrs) if isinstance(x, Tensor) else x for x in leaves
-    ]
-    return pack([value], checked)
+    if any(isinstance(leaf, Tensor) and not is_stale(leaf) for leaf in leaves):
+        attrs = {"variable": label}
+        checked = [
+            mark_chosen(dispatch(LOOP_RESULT, (x, ran), attrs), is_python(x))
+            if isinstance(x, Tensor)
+            else x
+            for x in leaves
+        ]
+        value = pack([value], checked)
+    elif was_none and value is not None and not traced_leaves(value):
+        raise MismatchError(
+            f"`{label}` is None before the loop, but {describe(value)} after it, and a tensor "
+            f"decides whether the loop runs.\n  at {user_line()}"
+        )
+    if was_none and value is not None:
+        function_journal().none_unless[id(value)] = value, ran
+    return value

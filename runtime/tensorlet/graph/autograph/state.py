@@ -1,24 +1,38 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What one call of a converted function knows beyond its variables: its pending jumps."""
+"""The state of one call of a converted function, and how that of two paths is joined."""
 
 from __future__ import annotations
 
 import copy
 import re
 import traceback
-from collections.abc import Callable, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
 from tensorlet.core.context import executing_eagerly
 from tensorlet.core.tensor import Operand
-from tensorlet.graph.autograph.places import Place, Wanted, same_items
+from tensorlet.graph.autograph.journal import Journal, function_journal, recording
+from tensorlet.graph.autograph.places import Attribute, Contents, Place, Wanted, same_items
 from tensorlet.graph.control_flow.merging import Absent, Merger, MismatchError, Rebuild
+from tensorlet.graph.control_flow.tensor_array import TensorArray
 from tensorlet.graph.ir.origin import Origin, extend_message, is_ours, user_line
 from tensorlet.graph.tracing.graph import current_graph
+from tensorlet.graph.tracing.symbolic import SymbolicTensor
 
 Block = Callable[[], object]
-Places = Callable[[], Sequence[Place]]
+
+
+class BlockVariables(NamedTuple):
+    """The variables of a function that one of its blocks uses."""
+
+    assigned: Sequence[Place] = ()
+    private: Sequence[Place] = ()
+    """Locals that the block only reads, and that no closure can read after a `return`."""
+
+
+Places = Callable[[], BlockVariables]
 
 
 def is_staged(value: Any) -> bool:
@@ -51,11 +65,17 @@ class Jumps(NamedTuple):
 
 
 class Seen:
-    """A value at the end of a path. A list or dict is copied, since the next path may change it."""
+    """A value at the end of a path, with a copy of its lists and dicts as they were then."""
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: Any, changed: Mapping[Hashable, Seen] | None = None) -> None:
+        """`changed` gives what the path left in containers that have been put back, by their id."""
         self.value = value
-        self._copy = copy.copy(value) if isinstance(value, (list, dict)) else value
+        self._items: dict[Any, Seen] = {}
+        if changed and id(value) in changed:
+            self._items = changed[id(value)]._items
+        elif isinstance(value, (dict, list, tuple)):
+            pairs = value.items() if isinstance(value, dict) else enumerate(value)
+            self._items = {index: Seen(item, changed) for index, item in pairs}
 
     def join(self, other: Seen, merger: Merger) -> Rebuild:
         if self.value is other.value:
@@ -63,10 +83,20 @@ class Seen:
         return merger.merge(self._as_it_was(), other._as_it_was())
 
     def _as_it_was(self) -> Any:
-        return self.value if same_items(self.value, self._copy) else self._copy
+        value, items = self.value, {key: item._as_it_was() for key, item in self._items.items()}
+        if isinstance(value, dict) and not same_items(value, items):
+            restored = copy.copy(value)
+            Contents("", restored).set(items)
+            return restored
+        if isinstance(value, (list, tuple)) and not same_items(list(value), list(items.values())):
+            make = getattr(value, "_make", type(value))
+            return make(items.values())
+        return value
 
 
-class State:
+class CallState:
+    """The pending jumps of one call, and its variables that have no single value."""
+
     def __init__(self) -> None:
         self.jumps = Jumps()
         self.lost: dict[str, str] = {}
@@ -76,6 +106,8 @@ class State:
         """The value of a place after two paths."""
         if Absent.UNDEFINED is not first.value and Absent.UNDEFINED is not second.value:
             self.lost.pop(place.label, None)
+        if isinstance(place, Attribute):
+            return _join_attribute(place, first, second, merger)
         try:
             return first.join(second, merger)
         except MismatchError as error:
@@ -91,6 +123,56 @@ class State:
         if error is None or name is None or name[1] not in self.lost:
             return None
         return MismatchError(f"{self.lost[name[1]]}\n  read at {_raised_at(error)}")
+
+
+def _join_attribute(place: Attribute, first: Seen, second: Seen, merger: Merger) -> Rebuild:
+    """Layers often keep a tensor in an attribute that nothing reads, so that need not agree.
+
+    Such an attribute is left with a tensor that is out of scope, and any use of it is an error.
+    """
+    sides = [Seen(place.default()) if x.value is Absent.UNDEFINED else x for x in (first, second)]
+    traced = [leaf for side in sides for leaf in traced_leaves(side.value)]
+    unusable = [leaf for leaf in traced if not merger.can_carry(leaf)]
+    if not unusable:
+        try:
+            return sides[0].join(sides[1], merger)
+        except MismatchError as error:
+            unusable = [leaf for leaf in traced if merger.is_inside(leaf)]
+            if not unusable:
+                raise MismatchError(_mismatch(f"`{place.label}`", error)) from None
+    return lambda _: unusable[0]
+
+
+def traced_leaves(value: Any) -> list[SymbolicTensor]:
+    """Returns the symbolic tensors in a nested value."""
+    if isinstance(value, (dict, list, tuple, deque)):
+        items = value.values() if isinstance(value, dict) else value
+        return [leaf for item in items for leaf in traced_leaves(item)]
+    leaf = value._flow if isinstance(value, TensorArray) else value
+    return [leaf] if isinstance(leaf, SymbolicTensor) else []
+
+
+def is_stale(value: Any) -> bool:
+    """Whether a value is a tensor of a branch, loop body or function whose trace has ended."""
+    graph = current_graph()
+    return isinstance(value, SymbolicTensor) and graph is not None and not graph.can_capture(value)
+
+
+def without_writes(control_flow: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+    """Calls `tf.cond` or its like, whose functions may pass values out only by returning them."""
+    journal, own = Journal(), function_journal().born
+    with recording(journal):
+        result = control_flow(*args, **kwargs)
+    journal.forget(journal.initialisers())
+    for place, _ in journal.changes():
+        # A traced tensor fails when it is used. Writes outside the function only count traces.
+        if id(place.owner) in own and not traced_leaves(place.get()):
+            raise MismatchError(
+                f"`{place.label}` is changed by a function that is traced once, whatever the "
+                "tensors' values. Return the new value instead, or use an `if`, `while` or `for` "
+                f"statement.\n  at {journal.lines[id(place.owner)]}"
+            )
+    return result
 
 
 def join_jumps(

@@ -14,8 +14,15 @@ import itertools
 from collections.abc import Iterable, Sequence
 
 from tensorlet.graph.autograph import names
-from tensorlet.graph.autograph.block_state import describe_state
-from tensorlet.graph.autograph.expressions import Expressions, call, deferred, load, parameters
+from tensorlet.graph.autograph.block_state import describe_state, function_prologue
+from tensorlet.graph.autograph.expressions import (
+    Expressions,
+    call,
+    deferred,
+    label,
+    load,
+    parameters,
+)
 from tensorlet.graph.autograph.liveness import Live, Liveness
 from tensorlet.graph.autograph.source import FunctionNode, UnconvertibleError
 from tensorlet.graph.tracing.unconverted import RUNTIME
@@ -113,6 +120,7 @@ class _StatementRewriter:
             *_declare(ast.Global, scope.globals),
             *_declare(ast.Nonlocal, scope.nonlocals),
             *owned,
+            *function_prologue(self._function, scope),
             ast.With([flow], [*self._block(self._function.body), result]),
         ]
 
@@ -146,7 +154,8 @@ class _StatementRewriter:
             node.test = ast.copy_location(call(RUNTIME, "asserted", test, *_message(node)), node)
             return [node]
         if isinstance(node, ast.AnnAssign):  # An annotated name cannot be nonlocal.
-            return [ast.Assign([node.target], rewrite(node.value)) if node.value else ast.Pass()]
+            plain = ast.Assign([node.target], node.value) if node.value else ast.Pass()
+            return self._simple(plain)
         if isinstance(node, (ast.Global, ast.Nonlocal)):
             return [ast.Pass()]
         if isinstance(node, names.DEFINITIONS):
@@ -160,8 +169,27 @@ class _StatementRewriter:
             for case in node.cases:
                 case.body = self._block(case.body)
         else:
-            self._expressions.visit(node)
+            return self._simple(node)
         return [node]
+
+    def _simple(self, node: ast.stmt) -> Statements:
+        """Rewrites a statement that holds no block."""
+        if isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+            return [
+                ast.Expr(call(RUNTIME, "discarded", self._expressions.rewrite_call(node.value)))
+            ]
+        self._expressions.visit(node)
+        if isinstance(node, ast.AugAssign) and isinstance(node.target, ast.Name):
+            in_place = call(RUNTIME, "changing", load(node.target.id), label(node.target))
+            return [ast.Expr(in_place), node]
+        starred = [
+            ast.Expr(call(RUNTIME, "mark_born", load(part.value.id)))  # `first, *rest = items`
+            for target in getattr(node, "targets", [])
+            for part in ast.walk(target)
+            if isinstance(part, ast.Starred) and isinstance(part.value, ast.Name)
+            if isinstance(part.ctx, ast.Store)
+        ]
+        return [node, *starred]
 
     def _if(self, node: ast.If) -> Statements:
         state = self._state([*node.body, *node.orelse], self._liveness.around[node])

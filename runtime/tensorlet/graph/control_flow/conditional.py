@@ -44,10 +44,10 @@ def cond(
         raise TypeError("cond needs a true_fn and a false_fn, both functions of no arguments")
     if executing_eagerly():
         return true_fn() if holds(pred) else false_fn()
-    return _as_tensors(choose(pred, true_fn, false_fn, name or "cond", "The result of cond"))
+    return _as_tensors(_trace_branches(pred, true_fn, false_fn, name or "cond"))
 
 
-def choose(pred: Any, true_fn: Branch, false_fn: Branch, name: str, what: str) -> Any:
+def _trace_branches(pred: Any, true_fn: Branch, false_fn: Branch, name: str) -> Any:
     """Traces both functions. What they agree on stays as it is; the rest comes out of an `If`."""
     predicate = as_predicate(pred)
     graphs, results = branch_graphs(name), []
@@ -58,7 +58,7 @@ def choose(pred: Any, true_fn: Branch, false_fn: Branch, name: str, what: str) -
     try:
         rebuild = merger.merge(*results)
     except MismatchError as error:
-        raise MismatchError(f"{what} {error}\n  at {user_line()}") from None
+        raise MismatchError(f"The result of cond {error}\n  at {user_line()}") from None
     return rebuild(emit_if(predicate, graphs, merger.pairs, name))
 
 

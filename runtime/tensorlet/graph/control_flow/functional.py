@@ -86,10 +86,10 @@ def _stage_loop(
     limit: Any,
     name: str,
 ) -> list[Any]:
-    variables = {f"loop_vars[{index}]": value for index, value in enumerate(loop_vars)}
+    variables = [(f"loop_vars[{index}]", value) for index, value in enumerate(loop_vars)]
     count = len(variables)
     if limit is not None:
-        variables["remaining"] = convert_to_tensor(limit)
+        variables.append(("remaining", convert_to_tensor(limit)))
     loop = LoopBody(name, variables, [*invariants, None])
     loop.trace(lambda state: [*advance(state[:count]), *[left - 1 for left in state[count:]]])
 

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -12,6 +12,7 @@ from tensorlet.core.shapes import Dims, TensorShape, compatible
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor
 from tensorlet.graph.control_flow.merging import MismatchError, common_dtype, same_constant
+from tensorlet.graph.control_flow.python_values import is_python, mark_chosen
 from tensorlet.graph.control_flow.structures import (
     NUMBERS,
     TENSOR_LIKE,
@@ -23,6 +24,7 @@ from tensorlet.graph.control_flow.structures import (
 )
 from tensorlet.graph.ir.origin import user_line
 from tensorlet.graph.tracing.function_graph import FunctionGraph
+from tensorlet.graph.tracing.symbolic import SymbolicTensor
 from tensorlet.ops.basic import convert_to_tensor, ensure_shape
 from tensorlet.ops.variable import Variable
 
@@ -40,6 +42,8 @@ class _Leaf:
     spec: Spec | None = None
     declared: bool = False
     untouched: bool = False
+    is_python: bool = False
+    """Whether an eager run would hold a Python scalar here after any number of iterations."""
 
 
 class LoopBody:
@@ -48,12 +52,15 @@ class LoopBody:
     graph: FunctionGraph
 
     def __init__(
-        self, name: str, variables: Mapping[str, Any], invariants: Sequence[TensorShape | None]
+        self,
+        name: str,
+        variables: Sequence[tuple[str, Any]],
+        invariants: Sequence[TensorShape | None],
     ) -> None:
         self._name = name
-        self._labels = list(variables)
-        self._before = self._after = list(variables.values())
-        self._leaves = [_Leaf(key, leaf) for key in variables for leaf in flatten(variables[key])]
+        self._labels = [label for label, _ in variables]
+        self._before = self._after = [value for _, value in variables]
+        self._leaves = [_Leaf(label, leaf) for label, value in variables for leaf in flatten(value)]
         self.results: list[Tensor] = []
         for leaf, invariant in zip(self._leaves, invariants):
             is_lazy = isinstance(leaf.value, _FIXED_UNTIL_CHANGED) and invariant is None
@@ -79,7 +86,10 @@ class LoopBody:
     def variables(self, tensors: Sequence[Tensor], *, after: bool = False) -> list[Any]:
         """The loop variables with these tensors in them, before an iteration or `after` one."""
         remaining = iter(tensors)
-        leaves = [next(remaining) if leaf.spec else leaf.value for leaf in self._leaves]
+        leaves = [
+            mark_chosen(next(remaining), leaf.is_python) if leaf.spec else leaf.value
+            for leaf in self._leaves
+        ]
         if after:  # What the body passes on untouched stays what it was, such as a Python number.
             leaves = [x.value if x.untouched else new for x, new in zip(self._leaves, leaves)]
         packed: list[Any] = pack([self._before, self._after] if after else [self._before], leaves)
@@ -94,6 +104,10 @@ class LoopBody:
             for (leaf, new), parameter in zip(variables, parameters):
                 leaf.untouched = new is parameter
             settled = list(map(self._settle, self._leaves, flatten(self._after)))
+            for (leaf, new), parameter in zip(variables, parameters):
+                if leaf.is_python and not is_python(new):
+                    leaf.is_python = False
+                    settled.append(not _relied_on(parameter))
             if not all(settled):
                 return False
             self.results = [_conformed(new, leaf.spec) for leaf, new in variables if leaf.spec]
@@ -161,6 +175,12 @@ def _make_variable(leaf: _Leaf, invariant: TensorShape | None) -> None:
             f"{invariant} does not allow\n  at {user_line()}"
         )
     leaf.spec, leaf.declared = Spec(value.dtype, dims), invariant is not None
+    leaf.is_python = is_python(leaf.value)
+
+
+def _relied_on(parameter: SymbolicTensor) -> bool:
+    """Whether the trace would differ if the parameter were known to be an ordinary tensor."""
+    return parameter._used_as_python and not parameter.dtype.is_floating
 
 
 def _fits(number: Any, dtype: Any) -> bool:

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import contextlib
 import enum
-import operator
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
@@ -16,6 +15,7 @@ from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import DType
 from tensorlet.core.shapes import Dims
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
+from tensorlet.graph.control_flow.python_values import is_python, mark_chosen
 from tensorlet.graph.control_flow.structures import (
     NUMBERS,
     TENSOR_LIKE,
@@ -66,6 +66,14 @@ class Merger:
         self._check_types = check_types
         self._positions: dict[tuple[int, int], tuple[int, Any, Any]] = {}
 
+    def is_inside(self, tensor: SymbolicTensor) -> bool:
+        """Whether a tensor was made on one of the two paths."""
+        return any(tensor.graph is graph for graph in self._graphs)
+
+    def can_carry(self, tensor: SymbolicTensor) -> bool:
+        """Whether a tensor is in scope at the end of either path."""
+        return self.is_inside(tensor) or self._graphs[1].can_capture(tensor)
+
     def merge(self, first: Any, second: Any) -> Rebuild:
         if first is second:
             return lambda _: first
@@ -96,7 +104,7 @@ class Merger:
             sides = [_filler(leaf), _filler(leaf)]
             sides[graph] = leaf
             self.pairs.append(TensorPair(sides[0], sides[1], leaf._dims))
-            return operator.itemgetter(len(self.pairs) - 1)
+            return _chosen(len(self.pairs) - 1, is_python(leaf))
 
         if not any(map(is_inside, flatten(value))):
             return lambda _: value
@@ -112,7 +120,7 @@ class Merger:
         if key not in self._positions:
             self.pairs.append(TensorPair.of(*self._as_tensors(first, second)))
             self._positions[key] = len(self.pairs) - 1, first, second
-        return operator.itemgetter(self._positions[key][0])
+        return _chosen(self._positions[key][0], is_python(first) and is_python(second))
 
     def _as_tensors(self, first: Any, second: Any) -> list[Tensor]:
         if not (isinstance(first, TENSOR_LIKE) and isinstance(second, TENSOR_LIKE)):
@@ -126,6 +134,10 @@ class Merger:
             except (TypeError, ValueError):
                 raise _mismatch(first, second) from None
         return tensors
+
+
+def _chosen(position: int, stands_for_python: bool) -> Rebuild:
+    return lambda tensors: mark_chosen(tensors[position], stands_for_python)
 
 
 def _converted(value: Any, dtype: DType) -> Tensor:

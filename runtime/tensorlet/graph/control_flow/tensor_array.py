@@ -5,19 +5,40 @@ from __future__ import annotations
 
 import copy
 import functools
+import weakref
 from collections.abc import Sequence
 from typing import Any
 
 from tensorlet.core import shapes
+from tensorlet.core.context import executing_eagerly
 from tensorlet.core.convert import as_indices, as_tensor, get_static_value
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import as_dtype
 from tensorlet.core.shapes import Dims, TensorShape
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.graph.ir.origin import user_line
 from tensorlet.graph.kernels import lists
 from tensorlet.ops.basic import convert_to_tensor, ensure_shape, reshape, shape
 from tensorlet.ops.creation import range_
+
+
+def dropped_write() -> ValueError:
+    return ValueError(
+        "The result of a write to this TensorArray was dropped, and the write with it. A write "
+        f"returns a new array: use `array = array.write(index, value)`.\n  at {user_line()}"
+    )
+
+
+class _Successor:
+    """Watches the array that the latest write returned."""
+
+    def __init__(self, array: TensorArray) -> None:
+        self.was_used = False
+        self._array = weakref.ref(array)
+
+    def was_dropped(self) -> bool:
+        return not self.was_used and self._array() is None
 
 
 class TensorArray:
@@ -43,11 +64,22 @@ class TensorArray:
         self.dtype = as_dtype(dtype)
         self.dynamic_size = bool(dynamic_size)
         size = as_tensor(size)
-        self.flow = dispatch(lists.RESERVE, (size,), name=name)
+        self._flow = dispatch(lists.RESERVE, (size,), name=name)
         self._infer_shape = infer_shape
         self._element = TensorShape(element_shape)._dims
         self._length = None if dynamic_size else get_static_value(size)
         self._written = False
+        self._successor: _Successor | None = None
+        self._made_by: _Successor | None = None
+
+    @property
+    def flow(self) -> Tensor:
+        """The tensor that holds the elements. Every use of the array reads it."""
+        if self._made_by is not None:
+            self._made_by.was_used = True
+        if self._successor is not None and self._successor.was_dropped():
+            raise dropped_write()
+        return self._flow
 
     @property
     def element_shape(self) -> TensorShape:
@@ -119,8 +151,17 @@ class TensorArray:
         return shapes.merge(self._element, dims) if self._infer_shape else self._element
 
     def _after(self, flow: Tensor, element: Dims) -> TensorArray:
+        """Returns the array that a write gives."""
+        result = self._with_flow(flow, element)
+        result._written = True
+        if executing_eagerly():  # While tracing, AutoGraph looks out for a dropped result.
+            self._successor = result._made_by = _Successor(result)
+        return result
+
+    def _with_flow(self, flow: Tensor, element: Dims) -> TensorArray:
         result = copy.copy(self)
-        result.flow, result._element, result._written = flow, element, True
+        result._flow, result._element = flow, element
+        result._successor = result._made_by = None
         return result
 
     @staticmethod
@@ -130,11 +171,21 @@ class TensorArray:
         element = functools.reduce(
             TensorShape.most_specific_compatible_shape, [array.element_shape for array in holding]
         )
-        result = holding[0]._after(flow, element._dims)
-        result._written = holding[0]._written
+        result = holding[0]._with_flow(flow, element._dims)
         if any(array._length != result._length for array in arrays):
             result._length = None
         return result
+
+    def _key(self) -> tuple[Any, ...]:
+        """Returns all that a trace may depend on."""
+        return (
+            self.dtype,
+            self.dynamic_size,
+            self._infer_shape,
+            self._element,
+            self._length,
+            self._written,
+        )
 
     def __repr__(self) -> str:
         return f"<tf.TensorArray dtype={self.dtype.name} element_shape={self.element_shape}>"

@@ -47,9 +47,9 @@ class Identity:
         except TypeError:
             self._target = lambda: target
 
-    @property
-    def is_dead(self) -> bool:
-        return self._target() is None
+    def watch(self, callback: Callable[[Any], object]) -> object:
+        """Calls `callback` when the object dies, provided that the result is still kept."""
+        return weakref.ref(self._target(), callback) if type(self._target) is weakref.ref else None
 
     def __repr__(self) -> str:
         return repr(self._target())
@@ -75,7 +75,7 @@ def key_of(value: Any, tensors: list[Any]) -> TraceKey:
         return key_of(as_tensor(value), tensors)
     if isinstance(value, TensorArray):
         tensors.append(value.flow)
-        return kind, *[item for name, item in vars(value).items() if name != "flow"]
+        return kind, *value._key()
     if isinstance(value, Stream):
         tensors.append(value.handle)
         return kind, exact_key(value.element_spec)
@@ -116,11 +116,21 @@ def _hashable(value: object) -> bool:
     return True
 
 
-def is_dead(key: TraceKey) -> bool:
-    """Whether a key names an object that is gone, so that no call can match it again."""
-    if isinstance(key, tuple):
-        return any(map(is_dead, key))
-    return isinstance(key, Identity) and key.is_dead
+def identities(key: TraceKey) -> Iterator[Identity]:
+    """Yields the objects that a key names. Once one is gone, no call can match the key again."""
+    if isinstance(key, (tuple, frozenset)):
+        for part in key:
+            yield from identities(part)
+    elif isinstance(key, Identity):
+        yield key
+
+
+def other_leaves(value: Any) -> list[Any]:
+    """Returns the leaves of `value` that are passed to a trace as they are, not as placeholders."""
+    if isinstance(value, (tuple, list, Mapping)):
+        items = value.values() if isinstance(value, Mapping) else value
+        return [leaf for item in items for leaf in other_leaves(item)]
+    return [] if isinstance(value, (Tensor, TensorSpec, TensorArray, Stream, *_ARRAYS)) else [value]
 
 
 def substituted(

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, Generic, TypeVar
 
 from tensorlet.core import nest
 from tensorlet.core.context import thread
@@ -14,7 +14,14 @@ from tensorlet.core.shapes import TensorShape
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.graph.backend.compilation import compiled
 from tensorlet.graph.control_flow.structures import TENSOR_LIKE, flatten, pack
-from tensorlet.graph.function.arguments import Identity, conform, exact_key, key_of, substituted
+from tensorlet.graph.function.arguments import (
+    Identity,
+    conform,
+    exact_key,
+    key_of,
+    other_leaves,
+    substituted,
+)
 from tensorlet.graph.function.parameters import Arguments, Parameters
 from tensorlet.graph.ir.graphdef import FunctionDef, Keep
 from tensorlet.graph.ir.origin import user_line
@@ -26,8 +33,10 @@ from tensorlet.graph.tracing.tensor_spec import TensorSpec
 from tensorlet.ops.basic import convert_to_tensor
 from tensorlet.ops.variable import Variable
 
+_R_co = TypeVar("_R_co", covariant=True)
 
-class ConcreteFunction:
+
+class ConcreteFunction(Generic[_R_co]):
     """A graph, with the structure of the arguments and results that go with it."""
 
     def __init__(self, graph: FunctionGraph, parameters: Parameters, call: Arguments, outputs: Any):
@@ -77,7 +86,7 @@ class ConcreteFunction:
     def output_dtypes(self) -> Any:
         return nest.map_structure(lambda x: getattr(x, "dtype", None), self.structured_outputs)
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: Any, **kwargs: Any) -> _R_co:
         """Runs the graph. Arguments that held no tensor when it was traced may be left out."""
         expected = self._parameters.named(*self.structured_input_signature)
         given = self._parameters.named(args, {})
@@ -92,7 +101,8 @@ class ConcreteFunction:
                 conform(traced, given[name], tensors, f"The argument {name}")
             elif _tensors_in(traced):
                 raise TypeError(f"{self!r} is missing the argument {name!r}")
-        return self.call_flat(tensors)
+        result: _R_co = self.call_flat(tensors)
+        return result
 
     def call_flat(self, tensors: Sequence[Any]) -> Any:
         """Runs the graph on tensors that are known to fit its parameters."""
@@ -113,7 +123,7 @@ class ConcreteFunction:
 
     def _structured(self, results: Sequence[Tensor]) -> Any:
         outputs = self.structured_outputs
-        if outputs is None or type(outputs) is SymbolicTensor:
+        if outputs is None or isinstance(outputs, SymbolicTensor):
             return results[0] if results else None
         return pack([outputs], spread(self._is_result, results))
 
@@ -137,10 +147,12 @@ def trace(
     parameters: Parameters,
     call: Arguments,
     specs: Sequence[TensorSpec],
-) -> ConcreteFunction:
+) -> ConcreteFunction[Any]:
     """Calls `function` with a placeholder of each spec in place of the tensors of `call`."""
     names = [name for name, value in parameters.named(*call).items() for _ in _tensors_in(value)]
     specs = [TensorSpec.from_spec(spec, spec.name or name) for spec, name in zip(specs, names)]
+    graph.is_call = True
+    graph.history.borrowed |= {id(x) for x in other_leaves(call) if isinstance(x, Variable)}
     with graph.tracing():
         placeholders = [graph.add_parameter(spec._spec, str(spec.name)) for spec in specs]
         args, kwargs = substituted(call, iter(placeholders))
@@ -170,7 +182,7 @@ def _as_result(leaf: Any) -> Tensor | None:
 def _weakly(value: Any) -> Any:
     """A trace must not keep alive the object that it was made for."""
     key = exact_key(value)
-    return key if isinstance(key, Identity) and not isinstance(value, Variable) else value
+    return key if isinstance(key, Identity) else value
 
 
 def _tensors_in(value: Any) -> list[Any]:

@@ -9,19 +9,29 @@ import warnings
 import weakref
 from collections.abc import Callable, Sequence
 from types import MethodType
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from tensorlet.core import nest
-from tensorlet.core.context import variable_creator_scope
-from tensorlet.graph.autograph.conversion import to_graph
-from tensorlet.graph.function.arguments import TraceKey, conform, key_of, substituted
-from tensorlet.graph.function.concrete import ConcreteFunction, refuse_specs, trace
+from tensorlet.core.context import thread
+from tensorlet.graph.function.arguments import TraceKey, conform, exact_key, key_of, substituted
+from tensorlet.graph.function.concrete import ConcreteFunction, refuse_specs
 from tensorlet.graph.function.parameters import Arguments, Parameters
+from tensorlet.graph.function.tracer import CallTracer, NewTrace
 from tensorlet.graph.function.traces import Traces
 from tensorlet.graph.ir.origin import user_line
-from tensorlet.graph.tracing.function_graph import FunctionGraph
 from tensorlet.graph.tracing.tensor_spec import TensorSpec
-from tensorlet.graph.tracing.variable_creation import VariableCreator
+
+if TYPE_CHECKING:
+    from typing_extensions import Concatenate, ParamSpec
+elif sys.version_info >= (3, 10):
+    from typing import ParamSpec
+else:
+    ParamSpec = TypeVar  # Only type checkers need it, and tensorlet depends on numpy alone.
+
+_P = ParamSpec("_P")
+_Rest = ParamSpec("_Rest")
+_R = TypeVar("_R")
+_R_co = TypeVar("_R_co", covariant=True)
 
 _RETRACES, _WITHIN_CALLS = 5, 10
 
@@ -42,12 +52,17 @@ def functions_run_eagerly() -> bool:
     return _run_eagerly
 
 
-class Function:
-    """A Python function and its traces. As a method, it has separate traces for each instance."""
+class Function(Generic[_P, _R_co]):
+    """What `tf.function` returns: a Python function and its traces.
+
+    As a method, it has separate traces for each instance.
+    """
+
+    _owns_arguments = False
 
     def __init__(
         self,
-        python_function: Callable[..., Any],
+        python_function: Callable[_P, _R_co],
         input_signature: Sequence[Any] | None = None,
         autograph: bool = True,
         reduce_retracing: bool = False,
@@ -64,7 +79,13 @@ class Function:
         self._traces = Traces()
         self._methods: dict[int, tuple[Parameters, Traces]] = {}
 
-    def __get__(self, instance: object, owner: type | None = None) -> Function:
+    @overload
+    def __get__(self, instance: None, owner: type | None = None) -> Function[_P, _R_co]: ...
+    @overload
+    def __get__(
+        self: Function[Concatenate[Any, _Rest], _R], instance: object, owner: type | None = None
+    ) -> Function[_Rest, _R]: ...
+    def __get__(self, instance: object, owner: type | None = None) -> Any:
         if instance is None:
             return self
         method = object.__new__(Function)
@@ -78,7 +99,7 @@ class Function:
         method._parameters, method._traces = self._methods[id(instance)]
         return method
 
-    def __call__(self, /, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, /, *args: _P.args, **kwargs: _P.kwargs) -> _R_co:
         if _run_eagerly and self.input_signature is None:
             return self.python_function(*args, **kwargs)
         call = self._parameters.bind(args, kwargs)
@@ -88,15 +109,18 @@ class Function:
         else:
             call, key, shaped = self._under_signature(call, tensors)
             if _run_eagerly:
-                args, kwargs = substituted(call, iter(tensors))
-                return self.python_function(*args, **kwargs)
+                converted = substituted(call, iter(tensors))
+                return self.python_function(*converted[0], **converted[1])
+        if thread.context.training is not None:
+            key = _in_context(key)
         shapes = tuple([tensor._dims for tensor in shaped])
         traces = self._traces
         traces.calls += 1
         concrete = traces.known.get((key, shapes)) or self._find(call, key, shaped, tensors)
-        return concrete.call_flat(tensors)
+        result: _R_co = concrete.call_flat(tensors)
+        return result
 
-    def get_concrete_function(self, /, *args: Any, **kwargs: Any) -> ConcreteFunction:
+    def get_concrete_function(self, /, *args: Any, **kwargs: Any) -> ConcreteFunction[_R_co]:
         """The trace for these arguments, in which a `TensorSpec` may stand for a tensor."""
         tensors: list[Any] = []
         if self.input_signature is None:
@@ -105,9 +129,13 @@ class Function:
         else:
             given = (args, kwargs) if args or kwargs else (self.input_signature, {})
             call, key, shaped = self._under_signature(self._parameters.bind(*given), tensors)
-        specs = list(map(_spec_of, shaped))
+        key, specs = _in_context(key), list(map(_spec_of, shaped))
         with self._traces.lock:
-            return self._traces.exactly(key, specs) or self._trace(call, key, specs, tensors)
+            concrete = self._traces.exactly(key, specs)
+            if concrete is None:
+                concrete = self._trace(call, specs, tensors).for_any_call()
+                self._traces.add(key, specs, concrete)
+        return concrete
 
     def experimental_get_tracing_count(self) -> int:
         """How many times the Python function has been traced."""
@@ -137,30 +165,35 @@ class Function:
 
     def _find(
         self, call: Arguments, key: TraceKey, shaped: Sequence[Any], tensors: Sequence[Any]
-    ) -> ConcreteFunction:
+    ) -> ConcreteFunction[_R_co]:
         refuse_specs(tensors)
         traces, specs = self._traces, list(map(_spec_of, shaped))
         with traces.lock:
             concrete = traces.accepting(key, specs)
             if concrete is None:
                 wanted = traces.relaxed(key, specs) if self._reduce_retracing else specs
-                concrete = self._trace(call, key, wanted, tensors)
+                new = self._trace(call, wanted, tensors)
+                concrete = new.for_this_call()
+                traces.add(key, wanted, new.usual)
                 self._warn_of_retracing()
         return concrete
 
     def _trace(
-        self, call: Arguments, key: TraceKey, specs: Sequence[TensorSpec], tensors: Sequence[Any]
-    ) -> ConcreteFunction:
-        function = to_graph(self.python_function) if self._autograph else self.python_function
-        while True:  # A trace that made variables is done again, without its one-time work.
-            creator = VariableCreator(self._name, allowed=not self._traces.count)
-            with variable_creator_scope(creator):
-                graph = FunctionGraph(self._name, tensors)
-                concrete = trace(graph, function, self._parameters, call, specs)
-            self._traces.count += 1
-            if not creator.created:
-                self._traces.add(key, specs, concrete)
-                return concrete
+        self, call: Arguments, specs: Sequence[TensorSpec], tensors: Sequence[Any]
+    ) -> NewTrace:
+        tracer = CallTracer(
+            self.python_function,
+            self._name,
+            self._parameters,
+            call,
+            specs,
+            tensors,
+            self._autograph,
+            self._owns_arguments,
+        )
+        new = tracer.trace(may_create_variables=not self._traces.count)
+        self._traces.count += 2 if new.first else 1
+        return new
 
     def _warn_of_retracing(self) -> None:
         traces = self._traces
@@ -188,6 +221,12 @@ class Function:
         return f"<tf.function {self._name}>"
 
 
+def _in_context(key: TraceKey) -> TraceKey:
+    """Layers inside the function inherit `training` from a layer that calls it."""
+    training = thread.context.training
+    return key if training is None else ("training", exact_key(training), key)
+
+
 def _spec_of(tensor: Any) -> TensorSpec:
     return tensor if isinstance(tensor, TensorSpec) else TensorSpec.from_tensor(tensor)
 
@@ -203,17 +242,49 @@ def _check_input_signature(signature: Any) -> None:
 
 
 @overload
-def function(func: Callable[..., Any], input_signature: Any = None, **options: Any) -> Function: ...
+def function(
+    func: Callable[_P, _R],
+    input_signature: Sequence[Any] | None = None,
+    autograph: bool = True,
+    jit_compile: bool | None = None,
+    reduce_retracing: bool = False,
+) -> Function[_P, _R]: ...
 @overload
 def function(
-    func: None = None, input_signature: Any = None, **options: Any
-) -> Callable[[Callable[..., Any]], Function]: ...
-def function(func: Any = None, input_signature: Any = None, **options: Any) -> Any:
-    """Makes a Python function run as a compiled graph. A decorator, with or without options.
+    func: None = None,
+    input_signature: Sequence[Any] | None = None,
+    autograph: bool = True,
+    jit_compile: bool | None = None,
+    reduce_retracing: bool = False,
+) -> Callable[[Callable[_P, _R]], Function[_P, _R]]: ...
+def function(
+    func: Any = None,
+    input_signature: Sequence[Any] | None = None,
+    autograph: bool = True,
+    jit_compile: bool | None = None,
+    reduce_retracing: bool = False,
+) -> Any:
+    """Makes a Python function run as a compiled graph. Use it as a decorator, or call it.
 
-    The options are `autograph`, `reduce_retracing` and `jit_compile`, which has no effect.
+    The function's body runs only while it is traced, which is once for each combination of
+    dtypes, shapes and Python values among its arguments. Later calls run the graph.
+
+    Args:
+        func: The function to trace. Without it, the result is a decorator.
+        input_signature: A `TensorSpec`, or a nest of them, for each leading argument. One trace
+            then serves every call that fits, and other calls are refused.
+        autograph: Whether `if`, `while` and `for` on tensors become control flow in the graph.
+        jit_compile: Accepted as in TensorFlow. It changes nothing.
+        reduce_retracing: Whether a new shape gets a trace that also serves other shapes.
+
+    >>> @tf.function
+    ... def mean_square(x):
+    ...     return tf.reduce_mean(x * x)
+    >>> float(mean_square(tf.constant([1.0, 3.0])))
+    5.0
     """
-    options.pop("jit_compile", None)
-    if func is None:
-        return functools.partial(function, input_signature=input_signature, **options)
-    return Function(func, input_signature, **options)
+
+    def decorate(func: Callable[_P, _R]) -> Function[_P, _R]:
+        return Function(func, input_signature, autograph, reduce_retracing)
+
+    return decorate if func is None else decorate(func)

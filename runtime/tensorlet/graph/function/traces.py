@@ -3,12 +3,15 @@
 
 from __future__ import annotations
 
+import functools
 import threading
+import weakref
 from collections.abc import Sequence
+from typing import Any
 
 from tensorlet.core.shapes import Dims
 from tensorlet.graph.control_flow.structures import common_shape
-from tensorlet.graph.function.arguments import TraceKey, is_dead
+from tensorlet.graph.function.arguments import TraceKey, identities
 from tensorlet.graph.function.concrete import ConcreteFunction
 from tensorlet.graph.tracing.tensor_spec import TensorSpec
 
@@ -22,22 +25,22 @@ class Traces:
 
     def __init__(self) -> None:
         self.lock = threading.RLock()
-        self.known: dict[tuple[TraceKey, Shapes], ConcreteFunction] = {}
+        self.known: dict[tuple[TraceKey, Shapes], ConcreteFunction[Any]] = {}
         self.count = 0
         self.calls = 0
         self.traced_at: list[int] = []
         self.warned = False
         self.owner: object = None
-        self._by_key: dict[TraceKey, dict[Shapes, ConcreteFunction]] = {}
-        self._sweep_at = 0
+        self._by_key: dict[TraceKey, dict[Shapes, ConcreteFunction[Any]]] = {}
+        self._watchers: dict[TraceKey, list[object]] = {}
 
-    def all(self) -> list[ConcreteFunction]:
-        return [concrete for traces in self._by_key.values() for concrete in traces.values()]
+    def all(self) -> list[ConcreteFunction[Any]]:
+        return [concrete for traces in list(self._by_key.values()) for concrete in traces.values()]
 
-    def exactly(self, key: TraceKey, specs: Sequence[TensorSpec]) -> ConcreteFunction | None:
+    def exactly(self, key: TraceKey, specs: Sequence[TensorSpec]) -> ConcreteFunction[Any] | None:
         return self._by_key.get(key, {}).get(_shapes(specs))
 
-    def accepting(self, key: TraceKey, specs: Sequence[TensorSpec]) -> ConcreteFunction | None:
+    def accepting(self, key: TraceKey, specs: Sequence[TensorSpec]) -> ConcreteFunction[Any] | None:
         """The most specific trace that takes tensors of these shapes."""
         wanted, best = _shapes(specs), None
         for shapes in self._by_key.get(key, {}):
@@ -57,13 +60,23 @@ class Traces:
             shapes = tuple(map(common_shape, shapes, earlier))
         return [TensorSpec(dims, spec.dtype, spec.name) for dims, spec in zip(shapes, specs)]
 
-    def add(self, key: TraceKey, specs: Sequence[TensorSpec], concrete: ConcreteFunction) -> None:
-        if len(self._by_key) >= self._sweep_at:  # Drops traces for objects that are gone.
-            self._by_key = {old: each for old, each in self._by_key.items() if not is_dead(old)}
-            self._sweep_at = 2 * len(self._by_key)
-            self.known = {}
+    def add(
+        self, key: TraceKey, specs: Sequence[TensorSpec], concrete: ConcreteFunction[Any]
+    ) -> None:
+        """Keeps a trace for as long as the objects that its key names are alive."""
+        if key not in self._by_key:
+            drop = functools.partial(_drop, weakref.ref(self), key)
+            self._watchers[key] = [identity.watch(drop) for identity in identities(key)]
         self._by_key.setdefault(key, {})[_shapes(specs)] = concrete
         self.known[key, _shapes(specs)] = concrete
+
+
+def _drop(owner: weakref.ref[Traces], key: TraceKey, _reference: object) -> None:
+    """Runs in whichever thread frees the object, so it takes no lock and iterates over nothing."""
+    if traces := owner():
+        traces._by_key.pop(key, None)
+        traces._watchers.pop(key, None)
+        traces.known = {}
 
 
 def _shapes(specs: Sequence[TensorSpec]) -> Shapes:

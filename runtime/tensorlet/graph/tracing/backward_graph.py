@@ -30,6 +30,7 @@ class BackwardGraph(FunctionGraph):
     def __init__(self, forward: FunctionGraph) -> None:
         super().__init__(f"{forward.name}_grad")
         self.forward = forward
+        self.history.borrowed = forward.history.borrowed
         self._frames: dict[OwningGraph, Tensor] = {}
         if isinstance(forward, BackwardGraph):
             self._frames.update(forward._frames)

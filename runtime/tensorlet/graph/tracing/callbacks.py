@@ -10,23 +10,26 @@ from typing import Any
 
 import numpy as np
 
-from tensorlet.autodiff.tape import GradientTape
+from tensorlet.autodiff.backward import backpropagate
+from tensorlet.autodiff.recording import Tape
 from tensorlet.core import dtypes, nest
-from tensorlet.core.context import executing_eagerly, scoped
+from tensorlet.core.context import executing_eagerly, scoped, thread
 from tensorlet.core.convert import as_tensor
 from tensorlet.core.dispatch import as_value, dispatch_many, record
 from tensorlet.core.dtypes import Array, DType, as_dtype
 from tensorlet.core.registry import Differentiable, Gradients, OpDef, Step, register
-from tensorlet.core.spec import Spec
+from tensorlet.core.spec import Opaque, Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
+from tensorlet.graph.ir.slots import EMPTY
 from tensorlet.graph.tracing.backward_graph import spread
 from tensorlet.ops.basic import convert_to_tensor, reshape, shape_of
+from tensorlet.ops.creation import zeros_like
 
 
 def _kernel(*values: Array, func: Callable[..., Any], Tout: Sequence[DType]) -> list[Array]:
     with scoped(graph=None, recorders=()):
         results = _results(func(*[EagerTensor(as_value(value)) for value in values]), Tout)
-    return [result._fetch() for result in results]
+    return [x._array if type(x) is EagerTensor else x._fetch() for x in results]
 
 
 def _results(returned: Any, Tout: Sequence[DType]) -> list[Tensor]:
@@ -58,9 +61,22 @@ EAGER_PY_FUNC, PY_FUNC = _define("EagerPyFunc"), _define("PyFunc")
 def py_function(
     func: Any = None, inp: Any = None, Tout: Any = None, name: str | None = None
 ) -> Any:
-    """Calls `func` eagerly on the tensors `inp`. With only `Tout`, this is a decorator.
+    """Calls a Python function eagerly each time a graph runs. With only `Tout`, it is a decorator.
 
-    The gradient calls `func` again, under a tape.
+    Gradients reach the tensors in `inp`. As in TensorFlow, they reach no variable or tensor that
+    `func` gets in another way.
+
+    Args:
+        func: Takes an eager tensor for each of `inp`.
+        inp: The list of arguments.
+        Tout: The dtype of the result, or a list with the dtype of each result.
+        name: A name for the node.
+
+    >>> @tf.function
+    ... def median(x):
+    ...     return tf.py_function(lambda x: np.median(x.numpy()), [x], tf.float32)
+    >>> float(median(tf.constant([1.0, 9.0, 2.0])))
+    2.0
     """
     return _wrap(_call_on_tensors, func, inp, Tout, name)
 
@@ -98,29 +114,77 @@ def _call_on_arrays(
 
 
 def _call_on_tensors(
-    func: Callable[..., Any], inputs: list[Tensor], Tout: tuple[DType, ...], name: str | None = None
+    func: Callable[..., Any], inputs: list[Tensor], Tout: tuple[DType, ...], name: str | None
 ) -> Sequence[Tensor]:
-    if executing_eagerly():
+    if executing_eagerly() and not thread.context.recorders:
         return _results(func(*inputs), Tout)
-    outputs = dispatch_many(EAGER_PY_FUNC, inputs, {"func": func, "Tout": Tout}, name)
+
+    def forward(*tensors: Tensor) -> list[Tensor]:
+        return _Run.of(lambda: _results(func(*tensors), Tout), tensors).as_outputs()
+
+    return _differentiable_call(forward, inputs, (), Tout, name)
+
+
+class _Run(Opaque):
+    """One run of a Python function with its tape, so that its gradient need not run it again."""
+
+    dtype = dtypes.variant
+
+    def __init__(self, tape: Tape, inputs: Sequence[Tensor], outputs: Sequence[Tensor]) -> None:
+        self.tape, self.inputs, self.outputs = tape, inputs, outputs
+
+    @classmethod
+    def of(
+        cls, compute: Callable[[], list[Tensor]], inputs: Sequence[Tensor], past: Sequence[Any] = ()
+    ) -> _Run:
+        """Records `compute`, after the `past` entries of the run that it is the gradient of."""
+        tape = Tape()
+        for tensor in inputs:
+            if tensor.dtype in dtypes.INEXACT:
+                tape.watch(tensor)
+        for entry in past:
+            tape.record(*entry)
+        with scoped(recorders=(tape,)):
+            return cls(tape, inputs, compute())
+
+    def as_outputs(self) -> list[Tensor]:
+        return [*self.outputs, EagerTensor(self)]
+
+    def zeros_like(self) -> Opaque:
+        return EMPTY
+
+
+def _differentiable_call(
+    func: Callable[..., list[Tensor]],
+    inputs: Sequence[Tensor],
+    hidden: Sequence[Tensor],
+    Tout: Sequence[DType],
+    name: str | None = None,
+) -> Sequence[Tensor]:
+    """Calls `func`, whose last result is its `_Run`, on `hidden` and `inputs`."""
+    attrs = {"func": func, "Tout": (*Tout, dtypes.variant)}
+    *outputs, run = dispatch_many(EAGER_PY_FUNC, [*hidden, *inputs], attrs, name)
     if outputs:
-        record(Differentiable("EagerPyFunc", functools.partial(_gradient, func)), inputs, outputs)
+        record(Differentiable("EagerPyFunc", functools.partial(_gradient, run)), inputs, outputs)
     return outputs
 
 
-def _gradient(func: Callable[..., Any], step: Step, *grads: Tensor | None) -> Gradients:
+def _gradient(run: Tensor, step: Step, *grads: Tensor | None) -> Gradients:
     wanted = [need and x.dtype in dtypes.INEXACT for need, x in zip(step.needs, step.inputs)]
-    given = [grad is not None for grad in grads]
-    Tout, count = [output.dtype for output in step.outputs], len(step.inputs)
+    given, count = [grad is not None for grad in grads], len(step.inputs)
 
-    def backward(*tensors: Tensor) -> Any:
-        sources = list(compress(tensors, wanted))
-        with GradientTape() as tape:
-            tape.watch(sources)
-            targets = list(compress(_results(func(*tensors[:count]), Tout), given))
-        return tape.gradient(targets, sources, tensors[count:], unconnected_gradients="zero")
+    def backward(kept: EagerTensor, *tensors: Tensor) -> list[Tensor]:
+        forward: _Run = kept._array
+        seeds, sources = tensors[count:], list(compress(forward.inputs, wanted))
+
+        def compute() -> list[Tensor]:
+            targets = list(compress(forward.outputs, given))
+            found = backpropagate(forward.tape.entries, targets, seeds, sources)
+            return [zeros_like(x) if grad is None else grad for x, grad in zip(sources, found)]
+
+        return _Run.of(compute, [*forward.inputs, *seeds], forward.tape.entries).as_outputs()
 
     sources = list(compress(step.inputs, wanted))
     inputs = [*step.inputs, *[grad for grad in grads if grad is not None]]
-    found = _call_on_tensors(backward, inputs, tuple([source.dtype for source in sources]))
+    found = _differentiable_call(backward, inputs, [run], [source.dtype for source in sources])
     return spread(wanted, [reshape(grad, shape_of(x)) for grad, x in zip(found, sources)])

@@ -28,12 +28,16 @@ class FunctionGraph(Graph):
     """Trace into it `with graph.tracing()`, then `finish` it with its results."""
 
     building_function = True
+    is_call = False
+    """Whether this is the whole of a `tf.function`, and not a branch, loop body or gradient."""
     definition: FunctionDef
 
     def __init__(self, name: str, arguments: Sequence[object] = ()) -> None:
         super().__init__()
         self.name = name
         self.outer = current_graph()
+        if self.outer is not None:
+            self.history.borrowed = self.outer.history.borrowed
         self.arguments = arguments
         """While a call is traced, what it gave: initial values of variables may depend on that."""
         self.parameters: list[SymbolicTensor] = []

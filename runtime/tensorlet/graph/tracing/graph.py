@@ -3,7 +3,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import weakref
+from collections.abc import Iterator, MutableMapping, Sequence
 from contextlib import AbstractContextManager, contextmanager, nullcontext
 from typing import Any
 
@@ -32,7 +33,11 @@ class History:
 
     def __init__(self) -> None:
         self.entries: list[Entry] = []
-        self.variables: dict[int, Variable] = {}  # By the id of the handle.
+        self.variables: MutableMapping[int, Variable] = weakref.WeakValueDictionary()
+        """The variables that were read, by the id of their handles."""
+        self.borrowed: frozenset[int] = frozenset()
+        """The ids of variables that were passed as arguments, which a trace must not keep alive."""
+        self._kept: dict[int, Variable] = {}
         self.has_custom_gradients = False
 
     def record(
@@ -46,6 +51,8 @@ class History:
 
     def variable_accessed(self, variable: Variable) -> None:
         self.variables[id(variable.handle)] = variable
+        if id(variable) not in self.borrowed:
+            self._kept[id(variable)] = variable
 
 
 class Graph:
@@ -105,6 +112,9 @@ class Graph:
     def get_operations(self) -> list[Operation]:
         return list(self._operations.values())
 
+    def operation_count(self) -> int:
+        return len(self._operations)
+
     def last_operation(self) -> Operation:
         return next(reversed(self._operations.values()))
 
@@ -163,7 +173,7 @@ class Graph:
 
     def capture(self, tensor: Tensor) -> SymbolicTensor:
         """The tensor of this graph that stands for `tensor`, which may come from outside it."""
-        if type(tensor) is SymbolicTensor and tensor.op.graph is self:
+        if isinstance(tensor, SymbolicTensor) and tensor.op.graph is self:
             return tensor
         if id(tensor) not in self._captured:
             self._captured[id(tensor)] = tensor, self._bring_in(tensor)

@@ -29,6 +29,8 @@ class OwningGraph(Tracer, Protocol):
 
     def get_operations(self) -> list[Operation]: ...
 
+    def get_operation_by_name(self, name: str) -> Operation: ...
+
     def as_graph_def(self) -> GraphDef: ...
 
     def capture(self, tensor: Tensor) -> SymbolicTensor: ...
@@ -90,16 +92,23 @@ class Operation:
 class SymbolicTensor(Tensor):
     """An output of an operation. It has a dtype and a static shape, but no value."""
 
-    __slots__ = ("_known", "_source", "op", "value_index")
+    __slots__ = ("_known", "_source", "_used_as_python", "op", "value_index")
 
     def __init__(self, op: Operation, value_index: int, spec: Spec) -> None:
         self.op = op
         self.value_index = value_index
         self._known = spec
         self._source = Output(op.name, value_index)  # What later nodes read; see `set_shape`.
+        self._used_as_python = False  # See `control_flow.python_values`.
 
     def __hash__(self) -> int:  # type: ignore[override]
-        """By identity, for the keys of a `feed_dict`."""
+        """Hashes by identity for a session's `feed_dict`. In a function that would miss keys."""
+        if self.graph.building_function:
+            raise OperatorNotAllowedInGraphError(
+                f"A tensor is unhashable, so it cannot be looked up in a dict or set: {self!r} has "
+                "no value until its graph runs. Use tf.gather, tf.switch_case or `if`; to key on "
+                f"the tensor itself, use tensor.ref().\n  at {user_line()}"
+            )
         return id(self)
 
     @property

@@ -27,11 +27,11 @@ def why_not_converted(code: CodeType) -> str:
     ):
         cause = (
             "AutoGraph converts if, while, for, and, or, not and conditional expressions, but not "
-            "comprehensions, `in`, `match`, operands with `:=`, or what library code does"
+            "comprehensions, `match`, operands with `:=`, or what library code does"
         )
     else:
         cause = (
             f"AutoGraph did not convert {code.co_name}: it is off here, or this is a generator, "
-            "constructor, property, operator, or a function called by unconverted code"
+            "property, operator, or a function called by unconverted code"
         )
     return f"{cause}. Use tf.cond, tf.while_loop or tf.where."

@@ -7,6 +7,8 @@ import functools
 from collections.abc import Callable, Sequence
 from typing import Any
 
+import numpy as np
+
 from tensorlet.core.context import executing_eagerly, init_scope, scoped, thread
 from tensorlet.core.tensor import Tensor
 from tensorlet.graph.backend.constants import evaluate
@@ -14,7 +16,8 @@ from tensorlet.graph.ir.graphdef import PLACEHOLDER, Node, Output, assigns
 from tensorlet.graph.ir.origin import user_line
 from tensorlet.graph.kernels.execution import run_node, unwrapped, wrapped
 from tensorlet.graph.tracing.symbolic import OwningGraph, SymbolicTensor
-from tensorlet.ops.basic import convert_to_tensor
+from tensorlet.ops.basic import CONST, convert_to_tensor
+from tensorlet.ops.resource import READ_VARIABLE
 
 
 class VariableCreator:
@@ -67,7 +70,15 @@ class VariableCreator:
                 return run_node(node, inputs)
             if (graph, node.name) not in self._drawn:  # Variables may share one random value.
                 self._drawn[graph, node.name] = run_node(node, inputs)
+                _replace_by_value(graph, node, self._drawn[graph, node.name])
         return self._drawn[graph, node.name]
+
+
+def _replace_by_value(graph: OwningGraph, node: Node, values: Sequence[Any]) -> None:
+    """The first call runs this graph, and must not draw a random value a second time."""
+    if node.op is not READ_VARIABLE and [type(value) for value in values] == [np.ndarray]:
+        operation = graph.get_operation_by_name(node.name)
+        operation.node_def = node._replace(op=CONST, inputs=(), attrs={"value": values[0]})
 
 
 def _not_yet(what: str) -> ValueError:

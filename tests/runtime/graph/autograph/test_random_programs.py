@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Random programs with control flow and state agree eagerly, traced and optimized."""
+"""Random programs with control flow, variables, objects and calls agree eagerly and traced."""
 
 import random
 import runpy
@@ -13,14 +13,59 @@ from support.graphs import grad
 NAMES = ["a", "b", "c"]
 UNARY = ["tf.sin({})", "tf.tanh({})", "-{}", "tf.nn.relu({})", "{}[::-1]", "tf.identity({})"]
 BINARY = ["({} + {})", "({} - {})", "tf.sin({} * {})", "({} + tf.reduce_mean({}))"]
-LEAVES = [*NAMES * 3, "x", "(state + 0)", "tf.ones_like(x)", "noise(x)"]
+PLACES = [
+    *NAMES * 2,
+    "box.value",
+    "boxes[1].value",
+    "table['rows'][0]",
+    "box.pair[1]",
+    "table['x']",
+]
+CHANGES = [
+    "box.add({})",
+    "[each.add({}) for each in boxes]",
+    "for each in boxes: each.value = {}",
+    "for row in [table['rows'], box.pair]: row[0] = {}",
+    "store(table, 'x', {})",
+    "table.update(x={})",
+    "setattr(boxes[1], 'value', {})",
+    "box.pair.reverse()",
+    "box.pair = [{}, a]",
+    "box.toggle()",
+    "remember({})",
+    "a = Box(b).add({})",
+    "c = box.add({}) if a[0] > 0.2 else c",
+]
+LEAVES = [*PLACES, "x", "(state + 0)", "tf.ones_like(x)", "noise(x)"]
+SIMPLE = ["set", "set", "change", "change", "state", "jump"]
 HEADER = """\
 import tensorlet as tf
 state = tf.Variable(tf.zeros([3], tf.float64))
 noise = lambda x: tf.random.uniform(tf.shape(x), dtype=tf.float64)
 helper = tf.function(lambda u, v: tf.cos(u) * v if u[0] > v[0] else u)
+class Box:
+    def __init__(self, value):
+        self.value, self.pair, self.on, self.calls = value, [value, -value], True, 0
+    def add(self, amount):
+        self.calls += 1
+        if self.on:
+            self.value = tf.tanh(self.value + amount)
+        return self.value
+    def toggle(self):
+        self.on = self.on is False
+def store(container, key, value):
+    container[key] = value
 def program(x):
+    boxes, table = [Box(x), Box(x * x)], {"rows": [x, x], "x": x}
+    result = body(x, boxes[0], boxes, table)
+    for box in boxes:
+        result += box.value + 2 * box.pair[0] + tf.cast(box.calls, tf.float64)
+    return result + 3 * table["rows"][0] + 4 * table["x"]
+def body(x, box, boxes, table):
     a, b, c = x, x * 0.5, tf.cos(x)
+    def remember(value):
+        nonlocal c
+        c = value
 """
 
 
@@ -50,9 +95,11 @@ class Author:
         return ["    " + line for _ in range(count) for line in self.statement(depth, in_loop)]
 
     def statement(self, depth, in_loop):
-        kind = self.pick("set", "set", "state", "jump", *["if", "loop", "loop"] * bool(depth))
+        kind = self.pick(*SIMPLE, *["if", "if", "loop", "loop"] * bool(depth))
+        if kind == "change":
+            return [self.pick(*CHANGES).format(self.value(1))]
         if kind == "set":
-            return [f"{self.pick(*NAMES)} {self.pick('=', '=', '+=')} {self.value()}"]
+            return [f"{self.pick(*PLACES)} {self.pick('=', '=', '+=')} {self.value()}"]
         if kind == "state":
             return [f"state.{self.pick('assign', 'assign_add', 'assign_sub')}({self.value(1)})"]
         if kind == "jump":
