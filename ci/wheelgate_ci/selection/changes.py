@@ -15,6 +15,12 @@ from wheelgate_ci.testing.results import Results
 
 _LITTER = re.compile(r"(^|/)(__pycache__|\.pytest_cache|\.hypothesis)/")
 _PROSE = re.compile(r"(docs?/.*|[^/]*)\.(md|rst)|(LICEN[CS]E|COPYING|AUTHORS|NOTICE)(\.txt)?")
+# Code, and the settings of tools. What those name is an entry point or a plug-in, and is followed.
+_NOT_DATA = re.compile(
+    r".*\.(pyi?|pyx|pxd|c|cc|cpp|h|hpp|rs|lock)|\.(?!env).*|docs?/.*|(.*/)?(pyproject\.toml"
+    r"|setup\.cfg|(tox|mypy|mkdocs)\.\w+|MANIFEST\.in|Makefile|CMakeLists\.txt|meson\.build"
+    r"|CHANGE\w*(\.txt)?|[^/]*(requirements|constraints)[^/]*\.txt)"
+)
 _FILES_NAMED = 3
 _GOVERN_EVERY_TEST = ("conftest.py", "setup.py", "sitecustomize.py", "usercustomize.py")
 
@@ -58,8 +64,10 @@ def select(
     prose = [path for path in changed if path not in code]
     first = _loaded_first(root, graph, collected)
     in_use = followed | graph.used_by(first)
-    unknown = sorted(in_use.intersection(_may_use_anything(root, graph, prose)))
+    unknown = sorted(in_use.intersection(_may_use_anything(graph, files | conftests, prose)))
     affected = graph.users_of([*code, *unknown])
+    if unowned := _follow_data(graph, paths, in_use, affected):
+        return Selection(tests, f"{unowned} names an affected module, and any test may read it")
     if affected & first:
         path = min(affected & first)
         return Selection(tests, f"{path} may be affected, and is loaded before every test")
@@ -67,6 +75,25 @@ def select(
     # What a doctest file or a plugin's own kind of test imports is unknown.
     chosen = {f for f in files if f in affected or f.startswith(folders) or not f.endswith(".py")}
     return Selection([test for test in tests if _file_of(test) in chosen], _by_imports(unknown))
+
+
+def _follow_data(
+    graph: ImportGraph, paths: Sequence[str], in_use: set[str], affected: set[str]
+) -> str | None:
+    """Add to `affected` the code that may read a data file which names an affected module.
+
+    Returns such a file if no code mentions it, since then a library must be finding it.
+    """
+    data = {path for path in paths if not _NOT_DATA.fullmatch(path) and not _PROSE.fullmatch(path)}
+    while naming := graph.naming(affected, sorted(data)):
+        used = (each for path, each in graph.references.items() if path in in_use)
+        known = {name for each in used for name in each.file_names}
+        for path in naming:
+            if PurePosixPath(path).name not in known:
+                return path
+        affected |= graph.users_of(in_use & _may_read(graph, naming))
+        data -= set(naming)
+    return None
 
 
 def _by_imports(unknown: Sequence[str]) -> str:
@@ -81,19 +108,28 @@ def _file_of(test: str) -> str:
     return Path(test.partition("::")[0]).as_posix()
 
 
-def _may_use_anything(root: Path, graph: ImportGraph, prose: Sequence[str]) -> list[str]:
+def _may_use_anything(graph: ImportGraph, tests: set[str], prose: Sequence[str]) -> set[str]:
     """The modules that may depend on what changed without importing it."""
-    names = [os.fsencode(PurePosixPath(path).name) for path in prose]
-
-    def mentions_prose(path: str) -> bool:
-        source = (root / path).read_bytes() if (root / path).is_file() else b""
-        return any(name in source for name in names)
-
-    return [
+    return _may_read(graph, prose) | {
         path
         for path, references in graph.references.items()
-        if references.opaque or (prose and (references.reads_files or mentions_prose(path)))
-    ]
+        if references.opaque or (references.composes and path in tests)
+    }
+
+
+def _may_read(graph: ImportGraph, paths: Sequence[str]) -> set[str]:
+    """The modules that name one of these files, or that read any file."""
+    readers = {path for path, references in graph.references.items() if references.reads_files}
+    return readers | _mentioning(graph, paths) if paths else set()
+
+
+def _mentioning(graph: ImportGraph, paths: Sequence[str]) -> set[str]:
+    names = {PurePosixPath(path).name for path in paths}
+    return {
+        path
+        for path, references in graph.references.items()
+        if not (names.isdisjoint(references.file_names) and names.isdisjoint(references.words))
+    }
 
 
 def _loaded_first(root: Path, graph: ImportGraph, collected: Results) -> set[str]:

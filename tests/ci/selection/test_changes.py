@@ -1,8 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
+import tracemalloc
+
 import pytest
 
 from support.repos import write
 from wheelgate_ci.selection import changes
+from wheelgate_ci.selection.graph import ImportGraph
 from wheelgate_ci.testing.results import Results
 
 PROJECT = {
@@ -83,6 +86,19 @@ def test_a_deleted_module_selects_its_importers(tmp_path):
         "def test(pytester): pass",
         "Path('src').rglob(pattern)",
         "syntax of a later Python",
+        "from helpers import TARGET\nmock.patch(TARGET)",
+        "from unittest.mock import patch as p\np(target)",
+        "p = mock.patch",
+        "mock.patch.multiple(target, LIMIT=2)",
+        "monkeypatch.setattr(target, 2)",
+        "configure(handler=f'{PACKAGE}.constants.LIMIT')",
+        "configure(handler='%s.constants' % PACKAGE)",
+        "configure(handler='pkg.{}'.format(name))",
+        "configure(handler='.'.join(parts))",
+        "import pkg as p\np.constants.LIMIT",
+        "import pkg\nalias = pkg\nalias.constants.LIMIT",
+        "import pkg\ngetattr(pkg, name)",
+        "getattr(importlib, 'import_module')(name)",
     ],
 )
 def test_no_way_of_using_a_module_loses_the_test(tmp_path, source):
@@ -98,10 +114,59 @@ def test_no_way_of_using_a_module_loses_the_test(tmp_path, source):
         "importlib.import_module('pkg.other')",
         "monkeypatch.setattr(os, 'constants', 1)",
         "pickle.loads(pickle.dumps(1))",
+        "mock.patch('pkg.other.X')",
+        "mock.patch.object(thing, name)",
+        "client.patch(url)",
+        "from django.conf import constants\nconstants.LIMIT",
     ],
 )
 def test_what_can_be_read_is_not_taken_for_a_riddle(tmp_path, source):
     assert selected(tmp_path, ["src/pkg/constants.py"], {"tests/test_x.py": source}) == {"core"}
+
+
+@pytest.mark.parametrize("source", ["from helpers import p", "from helpers import *"])
+def test_an_alias_is_followed_through_the_module_that_makes_it(tmp_path, source):
+    files = {"helpers.py": "import pkg as p", "tests/test_x.py": f"{source}\np.constants.LIMIT"}
+    assert selected(tmp_path, ["src/pkg/constants.py"], files) == {"core", "x"}
+
+
+@pytest.mark.parametrize(
+    ("data", "source", "expected"),
+    [
+        ("class: pkg.core.Handler", "Loader('plan.yml')", {"core", "x"}),
+        ("run: !!python/name:pkg.core.main", "Loader('plan.yml')", {"core", "x"}),
+        ("app: pkg.core:main", "Loader(HERE / 'tests/plan.yml')", {"core", "x"}),
+        ("script: src/pkg/core.py", "Loader('plan.yml')", {"core", "x"}),
+        ("class: pkg.core.Handler", "", {"core", "other", "x"}),
+        ("class: pkg.other.Handler", "Loader('plan.yml')", {"core"}),
+    ],
+)
+def test_a_module_named_in_a_data_file_selects_its_readers(tmp_path, data, source, expected):
+    files = {"tests/plan.yml": data, "tests/test_x.py": source}
+    assert selected(tmp_path, ["src/pkg/constants.py"], files) == expected
+
+
+def apps(count, test="from pkg.app{n} import models\nmodels.X"):
+    files = {f"src/pkg/app{n}/{m}.py": "" for n in range(count) for m in ("__init__", "models")}
+    return files | {f"tests/test_app{n}.py": test.format(n=n) for n in range(count)}
+
+
+def test_modules_of_one_name_are_told_apart(tmp_path):
+    assert selected(tmp_path, ["src/pkg/app1/models.py"], apps(3)) == {"app1"}
+
+
+def test_memory_grows_with_the_files_even_where_a_name_fits_them_all(tmp_path):
+    def peak(count):
+        files = apps(count, "import models")
+        write(tmp_path, files)
+        tracemalloc.start()
+        graph = ImportGraph(tmp_path, files)
+        used = tracemalloc.get_traced_memory()[0]
+        tracemalloc.stop()
+        assert len(graph.users_of(["src/pkg/app0/models.py"])) == count + 1
+        return used
+
+    assert peak(160) < 6 * peak(40)
 
 
 def test_a_computed_import_in_the_library_selects_its_users(tmp_path):
