@@ -5,20 +5,28 @@ from __future__ import annotations
 
 import codecs
 import os
+import re
 import shlex
 import shutil
 import sys
-import tempfile
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Literal
 
 from build import BuildBackendException, BuildException, ProjectBuilder
+from packaging.version import Version
 
 from wheelgate.building import sdists, workspace
+from wheelgate.building.ignored import IgnoredFiles
+from wheelgate.building.settings import ENVIRONMENT
+from wheelgate.building.workspace import scratch_folder
 from wheelgate.config.project import Project
+from wheelgate.config.settings import Settings
+from wheelgate.dist.identity import identify
+from wheelgate.dist.metadata import Metadata
 from wheelgate.errors import Refusal
 from wheelgate.git.environment import without_repository
 from wheelgate.git.runner import Git
@@ -27,10 +35,14 @@ from wheelgate.host.environments import Environment
 from wheelgate.host.process import Argument
 from wheelgate.versions.origin import version_comes_from_git
 
+__all__ = ["Backend", "epoch_of", "given_epoch", "scratch_folder"]
+
 Kind = Literal["sdist", "wheel"]
 
 # Early in 1980, before which a zip file cannot count in any time zone.
 _EARLIEST_EPOCH = 315_619_200
+_UPLOAD_VARIABLE = re.compile(r"TWINE_|UV_PUBLISH_|ACTIONS_ID_TOKEN_|WHEELGATE_INDEX_")
+_SECRET = re.compile(r"(?i)TOKEN|PASSW|SECRET|CREDENTIAL|(API|ACCESS|PRIVATE)_KEY|SSH_AUTH_SOCK")
 _HINTS = {
     "sdist": "`wheelgate log --job build --failed` has the whole output",
     "wheel": "the wheel is built from the sdist, so check that the sdist holds every file it needs",
@@ -45,12 +57,6 @@ def given_epoch() -> int | None:
     return int(text) if text else None
 
 
-@contextmanager
-def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix="wheelgate-build-") as name:
-        yield Path(name).resolve()
-
-
 @dataclass(frozen=True)
 class Backend:
     """Builds with `python`. `project` gives the indexes, and the tree that `sdist` builds."""
@@ -60,6 +66,22 @@ class Backend:
     timeout: float | None = None
     #: One to build in again and again, with its bytecode kept. By default each build gets its own.
     environment: Environment | None = None
+    #: Whether to hide every variable that looks like a secret, for a build that publishing starts.
+    without_secrets: bool = False
+
+    @cached_property
+    def ignored(self) -> IgnoredFiles:
+        return IgnoredFiles.of(self.project)
+
+    @cached_property
+    def variables(self) -> dict[str, str | None]:
+        """`build.environment`, and the removal of credentials, for whatever runs the backend."""
+        hidden = [
+            name
+            for name in os.environ
+            if _UPLOAD_VARIABLE.match(name) or (self.without_secrets and _SECRET.search(name))
+        ]
+        return {**dict.fromkeys(hidden), **Settings(self.project)[ENVIRONMENT]}
 
     def sdist(self, out: Path, leave_out: Iterable[Path] = ()) -> Path:
         """Build the project's sdist, from a copy without the folders in `leave_out`."""
@@ -72,7 +94,7 @@ class Backend:
             epoch = int(git.text("rev-list", "-1", "--timestamp", "HEAD").split()[0])
         epoch = max(epoch or 0, _EARLIEST_EPOCH)
         with scratch_folder() as scratch, console.progress("building the sdist"):
-            source = workspace.copy_project(git.root, scratch / "tree", [scratch, *leave_out])
+            source = workspace.copy_project(self.ignored, scratch / "tree", [scratch, *leave_out])
             built = self._build("sdist", source, scratch, epoch)
             out.mkdir(parents=True, exist_ok=True)
             # Most backends let the clock, the user's name or the umask into the archive.
@@ -86,12 +108,37 @@ class Backend:
             out.mkdir(parents=True, exist_ok=True)
             return Path(shutil.move(built, out / built.name))
 
+    def version(self) -> Version | None:
+        """The version that a build would have, asked of the backend without compiling anything."""
+        with scratch_folder() as scratch, console.progress("asking the backend for the version"):
+            source = workspace.copy_project(self.ignored, scratch / "tree", [scratch])
+            with self._builder("sdist", source, scratch, _EARLIEST_EPOCH) as (builder, install):
+                install(builder.get_requires_for_build("wheel"))
+                if prepared := builder.prepare("wheel", scratch / "built"):
+                    return Metadata("METADATA", Path(prepared, "METADATA").read_bytes()).version
+                install(builder.get_requires_for_build("sdist"))
+                identity = identify(Path(builder.build("sdist", scratch / "built")).name)
+                return identity.version if identity else None
+
     def _build(self, kind: Kind, source: Path, scratch: Path, epoch: int) -> Path:
+        with self._builder(kind, source, scratch, epoch) as (builder, install):
+            install(builder.get_requires_for_build(kind))
+            return Path(builder.build(kind, scratch / "built"))
+
+    @contextmanager
+    def _builder(
+        self, kind: Kind, source: Path, scratch: Path, epoch: int
+    ) -> Iterator[tuple[ProjectBuilder, Callable[[set[str]], None]]]:
+        """The backend, and a function that installs its further requirements.
+
+        Any failure of the backend inside the `with` block becomes a Refusal.
+        """
         _refuse_byte_order_mark(source / "pyproject.toml")
         environment = self.environment or Environment.create(
             scratch / "environment", self.python, self.project
         )
-        variables = {**environment.variables, **_reproducible(scratch, epoch)}
+        variables = {**environment.variables, **self.variables}
+        variables.update(_reproducible(scratch, epoch, {**os.environ, **self.variables}))
         if self.environment:
             bytecode = str(environment.root / "bytecode")
             variables.update(PYTHONDONTWRITEBYTECODE=None, PYTHONPYCACHEPREFIX=bytecode)
@@ -108,8 +155,7 @@ class Backend:
         try:
             builder = ProjectBuilder(source, str(environment.python), run_hook)
             self._install(environment, builder.build_system_requires)
-            self._install(environment, builder.get_requires_for_build(kind))
-            return Path(builder.build(kind, scratch / "built"))
+            yield builder, partial(self._install, environment)
         except BuildBackendException as error:
             if isinstance(error.exception, Refusal):
                 raise error.exception from None
@@ -132,10 +178,12 @@ def epoch_of(unpacked_sdist: Path) -> int:
     return max(_EARLIEST_EPOCH, max(times, default=0))
 
 
-def _reproducible(scratch: Path, epoch: int) -> dict[str, str | None]:
+def _reproducible(
+    scratch: Path, epoch: int, given: Mapping[str, str | None]
+) -> dict[str, str | None]:
     # CPPFLAGS adds to a compiler's options, where CFLAGS would replace Python's own.
     hide_scratch = shlex.quote(f"-fdebug-prefix-map={scratch}=.")
-    preprocessor = f"{os.environ.get('CPPFLAGS', '')} {hide_scratch}".strip()
+    preprocessor = f"{given.get('CPPFLAGS') or ''} {hide_scratch}".strip()
     return {
         "SOURCE_DATE_EPOCH": str(epoch),
         "PYTHONHASHSEED": "0",

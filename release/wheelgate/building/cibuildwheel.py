@@ -3,16 +3,18 @@
 
 from __future__ import annotations
 
+import os
 import shutil
 from pathlib import Path
 
 from wheelgate.building import sdists
 from wheelgate.building.backend import Backend, epoch_of, scratch_folder
 from wheelgate.errors import Refusal
-from wheelgate.host import console, process
+from wheelgate.host import console, pins, process
 from wheelgate.host.environments import Environment
 
 _REQUIREMENT = "cibuildwheel>=2.23"
+_PASS_ON = "CIBW_ENVIRONMENT_PASS_LINUX"
 
 
 def build_wheels(backend: Backend, sdist: Path, out: Path) -> list[Path]:
@@ -23,7 +25,7 @@ def build_wheels(backend: Backend, sdist: Path, out: Path) -> list[Path]:
         done = process.run(
             [Path(program).absolute(), "--output-dir", scratch / "wheels", "."],
             cwd=source,
-            env={"SOURCE_DATE_EPOCH": str(epoch_of(source))},
+            env={**_variables(backend), "SOURCE_DATE_EPOCH": str(epoch_of(source))},
             step="cibuildwheel",
             timeout=backend.timeout,
         )
@@ -39,8 +41,29 @@ def build_wheels(backend: Backend, sdist: Path, out: Path) -> list[Path]:
         return [Path(shutil.move(wheel, out / wheel.name)) for wheel in wheels]
 
 
+def _variables(backend: Backend) -> dict[str, str | None]:
+    """On Linux the build runs in a container, which gets only the variables that are listed."""
+    names = [name for name, value in backend.variables.items() if value is not None]
+    if not names:
+        return backend.variables
+    options = {
+        **backend.project.table("tool.cibuildwheel"),
+        **backend.project.table("tool.cibuildwheel.linux"),
+    }
+    # Our variable overrides the project's own list, so it has to repeat it.
+    own = os.environ.get(_PASS_ON, os.environ.get("CIBW_ENVIRONMENT_PASS"))
+    listed = options.get("environment-pass", []) if own is None else own
+    passed = [listed] if isinstance(listed, str) else listed
+    return {**backend.variables, _PASS_ON: " ".join([*passed, *names])}
+
+
 def _install(backend: Backend, folder: Path) -> Path:
     environment = Environment.create(folder, project=backend.project)
-    done = environment.install(_REQUIREMENT, step="install cibuildwheel", timeout=backend.timeout)
+    done = environment.install(
+        _REQUIREMENT,
+        *pins.constraints(backend.project),
+        step="install cibuildwheel",
+        timeout=backend.timeout,
+    )
     done.require("installing cibuildwheel", hint="or put it on PATH yourself", rule="build")
     return environment.scripts / "cibuildwheel"

@@ -13,12 +13,12 @@ from datetime import date, datetime, timezone
 from pathlib import Path
 from typing import Any
 
-from packaging.metadata import parse_email
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelgate.building import nightly_backend, sdists
 from wheelgate.building.backend import epoch_of, given_epoch, scratch_folder
+from wheelgate.dist.metadata import Metadata
 from wheelgate.dist.ownership import is_nightly
 from wheelgate.errors import Refusal
 from wheelgate.versions import literals
@@ -60,31 +60,32 @@ def nightly_version(declared: Version, released: Sequence[Version], day: date) -
     return Version(f"{last.epoch}!{'.'.join(map(str, [*leading, final + 1]))}{suffix}")
 
 
-def convert(sdist: Path, name_template: str, released: Sequence[Version], day: date) -> Path:
+def convert(sdist: Path, name_template: str, version: Version) -> Path:
     """Replace `sdist` with its nightly, from which any builder makes a nightly wheel."""
     with scratch_folder() as scratch:
         top = sdists.unpack(sdist, scratch)
         epoch = epoch_of(top)
-        old_name, old_version = _declared(top)
+        old_name, old_version = _name_and_version(top)
         name = name_template.replace("{name}", old_name)
-        label = _Label(old_name, old_version, name, nightly_version(old_version, released, day))
-        label.apply(top)
-        stem = nightly_backend.stem(name, str(label.version))
+        relabelling = _Relabelling(old_name, old_version, name, version)
+        relabelling.apply(top)
+        stem = nightly_backend.stem(name, str(version))
         sdist.unlink()
         return sdists.pack(top.rename(scratch / stem), sdist.with_name(f"{stem}.tar.gz"), epoch)
 
 
-def _declared(top: Path) -> tuple[str, Version]:
+def _name_and_version(top: Path) -> tuple[str, Version]:
     file = top / "PKG-INFO"
-    fields, _ = parse_email(file.read_bytes() if file.is_file() else b"")
-    version = literals.parse(fields.get("version", ""))
-    if not version or "name" not in fields:
+    metadata = Metadata(file.name, file.read_bytes() if file.is_file() else b"")
+    if not metadata.version or not metadata.name:
         raise Refusal("the sdist has no PKG-INFO with a name and a valid version", rule="build")
-    return fields["name"], version
+    return metadata.raw["name"], metadata.version
 
 
 @dataclass(frozen=True)
-class _Label:
+class _Relabelling:
+    """Gives an unpacked sdist the nightly's name and version."""
+
     old_name: str
     old_version: Version
     name: str

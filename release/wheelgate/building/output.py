@@ -1,16 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The output folder, in which only this project's earlier artifacts are replaced."""
+"""The output folder, into which files are copied whole or not at all."""
 
 from __future__ import annotations
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
 
 from wheelgate.config.project import Project
-from wheelgate.dist.artifacts import default_folder
-from wheelgate.dist.identity import identify
+from wheelgate.dist.artifacts import Artifacts, default_folder
+from wheelgate.dist.identity import Identity, identify
 from wheelgate.errors import UsageError
 from wheelgate.git.runner import Git
 
@@ -37,10 +37,9 @@ def make_folder(folder: Path) -> None:
         (folder / ".gitignore").write_text("*\n")
 
 
-def deliver(files: Sequence[Path], folder: Path, is_outdated: Callable[[str], bool]) -> list[Path]:
-    """Put `files` into `folder`, each whole or not at all, and then remove the outdated ones."""
+def deliver(files: Sequence[Path], folder: Path) -> list[Path]:
+    """Copy `files` into `folder`, each whole or not at all."""
     make_folder(folder)
-    earlier = [path for path in folder.iterdir() if path.is_file()]
     for file in files:
         partial = folder / f".{file.name}.part"
         try:
@@ -48,10 +47,14 @@ def deliver(files: Sequence[Path], folder: Path, is_outdated: Callable[[str], bo
             partial.replace(folder / file.name)
         finally:
             partial.unlink(missing_ok=True)
-    delivered = [folder / file.name for file in files]
-    for path in earlier:
-        identity = identify(path.name) if path.suffix != ".zip" else None
+    return [folder / file.name for file in files]
+
+
+def others(folder: Path, delivered: Sequence[Path]) -> dict[Path, Identity]:
+    """The wheels and sdists that `folder` holds beside those just delivered."""
+    return {
+        path: identity
+        for path in Artifacts.find([folder]).files
         # Where letter case is folded, an earlier name can be a new file's.
-        if identity and is_outdated(path.name) and not any(map(path.samefile, delivered)):
-            path.unlink()
-    return delivered
+        if (identity := identify(path.name)) and not any(map(path.samefile, delivered))
+    }

@@ -1,52 +1,95 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A throwaway copy of the project, since backends write into the tree that they build."""
+"""Throwaway copies of the project, since backends write into the tree that they build."""
 
 from __future__ import annotations
 
 import os
-import re
 import shutil
-from collections.abc import Iterable
-from dataclasses import dataclass
+import tempfile
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, replace
 from pathlib import Path
 
+from wheelgate.building.ignored import IgnoredFiles, is_left_by_tools
+from wheelgate.config.project import Project
+from wheelgate.config.repository import Repository
+from wheelgate.errors import Refusal
+from wheelgate.git.checkout import check_out, submodules
 from wheelgate.git.runner import Git
 
-_PACKAGING_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "MANIFEST.in")
-_LEFT_BY_TOOLS = re.compile(r"__pycache__|\.nox|\.tox|\.eggs|.*\.egg-info")
-_MARKS_OF_TOOLS = ("pyvenv.cfg", "CACHEDIR.TAG", "conda-meta")
 
+def copy_project(ignored: IgnoredFiles, scratch: Path, leave_out: Iterable[Path] = ()) -> Path:
+    """Copy a project below `scratch`, where git sees it as it sees the original.
 
-def copy_project(root: Path, scratch: Path, leave_out: Iterable[Path] = ()) -> Path:
-    """Copy the project below `scratch`, where git sees it as it sees the original."""
-    git = Git(root)
-    if git.has_commits:
-        top = (root / git.text("rev-parse", "--show-cdup")).resolve()
-        tracked = {root / name for name in git.paths("ls-files", "-z")}
-        unused = set(_unused_ignored_folders(git))
-    else:
-        top, tracked, unused = root, set(), set()
+    Uncommitted and untracked files are copied. Ignored ones are only if the project needs them.
+    """
+    root, git = ignored.root, Git(ignored.root)
+    top = (root / git.text("rev-parse", "--show-cdup")).resolve() if git.has_commits else root
+    tracked = {root / name for name in ignored.tracked}
     kept = {folder for file in tracked for folder in file.parents}
-    left_out = {*unused, *(path.resolve() for path in leave_out)} - kept - tracked
+    unwanted = {*(root / name for name in ignored.left_out), *(p.resolve() for p in leave_out)}
 
     mirror = scratch / (top.name or "root")
     copy = mirror / root.relative_to(top)
-    _Copier(top, left_out, kept).folder(root, copy)
+    _Copier(top, unwanted - kept - tracked, kept).folder(root, copy)
     if top != root:
         _surround(root, top, mirror)
     return copy
 
 
-def _unused_ignored_folders(git: Git) -> Iterable[Path]:
-    """Top-level folders that git ignores and no packaging file names: data sets, old builds."""
-    files = [git.root / name for name in _PACKAGING_FILES]
-    packaging = "\n".join(file.read_text("utf-8", "replace") for file in files if file.is_file())
-    options = ["-z", "--others", "--ignored", "--exclude-standard", "--directory"]
-    for name in git.paths("ls-files", *options):
-        folder, slash, below = name.partition("/")
-        named = re.search(rf"(?<![\w.-]){re.escape(folder)}(?![\w.-])", packaging)
-        if slash and not below and not named:
-            yield git.root / folder
+@contextmanager
+def committed_copy(project: Project) -> Iterator[Project]:
+    """The project as HEAD has it, in a temporary checkout of its repository."""
+    git = Git(project.root)
+    with scratch_folder() as scratch:
+        # Some backends take the project's name from its folder.
+        name = Repository.of(project).root.name or "root"
+        copy = Project.at(check_out(git, git.commit("HEAD"), scratch / name))
+        yield with_settings_of(project, copy)
+
+
+def with_settings_of(original: Project, copy: Project) -> Project:
+    """`copy`, under the original's wheelgate settings, which may come from its workspace."""
+    tool = {**copy.table("tool"), "wheelgate": original.table("tool.wheelgate")}
+    return replace(copy, pyproject={**copy.pyproject, "tool": tool})
+
+
+def add_needed_files(project: Project, copy: Project) -> None:
+    """Give a committed copy the git-ignored files without which the project may not build."""
+    for name in IgnoredFiles.of(project).needed:
+        if not os.path.lexists(copy.root / name):
+            (copy.root / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy2(project.root / name, copy.root / name, follow_symlinks=False)
+
+
+def require_submodules(git: Git, prefix: str = "") -> None:
+    """Refuse a submodule that was never checked out, since its files would be missing unnoticed."""
+    for name in submodules(git):
+        folder = git.root / name
+        if (folder / ".git").exists() and any(path.name != ".git" for path in folder.iterdir()):
+            require_submodules(Git(folder), f"{prefix}{name}/")
+        elif not (folder.is_dir() and set(os.listdir(folder)) - {".git"}) and _is_wanted(git, name):
+            raise Refusal(
+                f"the submodule {prefix}{name} is empty, so the build would lack its files",
+                hint="run `git submodule update --init --recursive`",
+                rule="empty-submodule",
+                path=prefix + name,
+            )
+
+
+def _is_wanted(git: Git, submodule: str) -> bool:
+    """Whether `git submodule update` would fill it. .gitmodules can say `update = none`."""
+    listing = git.run("config", "-z", "--blob", "HEAD:.gitmodules", "--list").text
+    settings = dict(record.partition("\n")[::2] for record in listing.split("\0"))
+    keys = [key for key, value in settings.items() if value == git.prefix + submodule]
+    return all(settings.get(key.removesuffix("path") + "update") != "none" for key in keys)
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    with tempfile.TemporaryDirectory(prefix="wheelgate-build-") as name:
+        yield Path(name).resolve()
 
 
 @dataclass(frozen=True)
@@ -59,22 +102,18 @@ class _Copier:
     def folder(self, source: Path, target: Path) -> None:
         target.mkdir(parents=True)
         for path in source.iterdir():
+            if path in self.left_out:
+                continue
             if path.name == ".git":
                 _attach_git(source, target)
             elif path.is_symlink():
                 self._link(path, target / path.name)
-            elif path.is_dir() and self._wanted(path):
+            elif path.is_dir() and (path in self.kept or not is_left_by_tools(path)):
                 self.folder(path, target / path.name)
-            elif path.is_file() and path not in self.left_out:
+            elif path.is_file():
                 shutil.copy2(path, target / path.name)
                 # The umask of a checkout must not reach the artifacts.
                 (target / path.name).chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
-
-    def _wanted(self, folder: Path) -> bool:
-        if folder in self.left_out:
-            return False
-        marked = any(os.path.exists(folder / mark) for mark in _MARKS_OF_TOOLS)
-        return folder in self.kept or not (marked or _LEFT_BY_TOOLS.fullmatch(folder.name))
 
     def _link(self, link: Path, target: Path) -> None:
         written = os.readlink(link)

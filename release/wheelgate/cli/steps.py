@@ -14,6 +14,7 @@ BUILD = StepRules(
     "build",
     errors={
         "build": "The backend makes an sdist, and a wheel from that sdist.",
+        "empty-submodule": "Each submodule in the project is checked out.",
         "shallow-clone": "The clone has its whole history, where a version or notes come from it.",
     },
 )

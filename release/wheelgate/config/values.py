@@ -107,6 +107,17 @@ def table_of(item: Parser[T]) -> Parser[dict[str, T]]:
     return lambda value: {key: item(each) for key, each in _table(value).items()}
 
 
+def variables(value: object) -> dict[str, str]:
+    """A table of environment variables."""
+    table = _table(value)
+    for name, given in table.items():
+        if not name or "=" in name or "\0" in name:
+            raise ValueError(f"{name!r} cannot be the name of a variable")
+        if type(given) not in (str, int) or "\0" in str(given):
+            raise ValueError(f"expected text in quotes, not {given!r}")
+    return {name: str(given) for name, given in table.items()}
+
+
 def record(
     value: object, required: Collection[str], optional: Collection[str] = ()
 ) -> Mapping[str, Any]:

@@ -20,7 +20,7 @@ FOLDER = "extra_wheels"
 def keep_newest(artifacts: Artifacts, policy: Policy) -> tuple[Artifacts, list[str]]:
     """The files that are left, and a note for each file that was moved."""
     stale = set(_stale(artifacts, policy))
-    notes = [f"moved {path.name} to {_move_aside(path)}" for path in sorted(stale)]
+    notes = [f"moved {path.name} to {move_aside(path)}" for path in sorted(stale)]
     wheels = tuple(path for path in artifacts.wheels if path not in stale)
     sdists = tuple(path for path in artifacts.sdists if path not in stale)
     return Artifacts(wheels, sdists, artifacts.origin), notes
@@ -62,7 +62,7 @@ def _recency(path: Path) -> tuple[int, Version]:
     return path.stat().st_mtime_ns, _release(path)[1]
 
 
-def _move_aside(path: Path) -> Path:
+def move_aside(path: Path) -> Path:
     # A wheel must keep its name, so a second one of that name goes into a numbered folder.
     folders = (path.parent / FOLDER / (str(number) if number else "") for number in count())
     folder = next(each for each in folders if not (each / path.name).exists())

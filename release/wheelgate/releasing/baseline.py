@@ -10,8 +10,8 @@ from wheelgate.building import output
 from wheelgate.building.backend import scratch_folder
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.identity import Identity, identify
-from wheelgate.dist.ownership import Owner
 from wheelgate.errors import Refusal, UsageError
+from wheelgate.gate.housekeeping import move_aside
 from wheelgate.host import console
 from wheelgate.net.index import Index, ListedFile
 from wheelgate.report.findings import NotChecked, Report
@@ -30,9 +30,13 @@ def fetch(index: Index, artifacts: Artifacts, folder: Path) -> Report:
     previous = previous_wheels(index.files(current.name), current)
     with scratch_folder() as staging:
         wheels = [_download(index, listed, staging) for listed in previous.values()]
-        delivered = output.deliver(wheels, folder, Owner(current.name).owns)
+        delivered = output.deliver(wheels, folder)
     version = next((str(identity.version) for identity in previous), None)
     report = Report(fields={"version": version, "files": list(map(str, delivered))})
+    # The gate could take any other wheel for the baseline, but it may be the user's only copy.
+    for path, other in output.others(folder, delivered).items():
+        if other.name == current.name and other.tags:
+            report.notes.append(f"moved {path.name} to {move_aside(path)}")
     if version:
         report.notes.append(f"the baseline is {current.name} {version}, in {folder}")
     else:

@@ -71,6 +71,38 @@ def test_only_its_own_earlier_artifacts_are_replaced(tmp_path):
     assert not any(name.startswith("dist") for name in members(tmp_path / "dist" / SDIST))
 
 
+def test_another_folder_keeps_earlier_releases_and_a_removal_is_told(tmp_path):
+    kept, stale = "demo-0.9.tar.gz", "demo-1.0-py2-none-any.whl"
+    archive = write(tmp_path / "archive", {kept: "", stale: ""})
+    result = wheelgate("build", "--out", archive, cwd=write(tmp_path / "demo", with_own_backend()))
+    assert set(os.listdir(archive)) == {kept, WHEEL, SDIST}
+    assert f"removed {stale}" in result.stdout
+
+
+def test_what_stayed_out_of_a_package_is_reported_unless_the_backend_made_it(tmp_path):
+    commit(tmp_path, {**versioned_by_git("hatchling"), "demo/.gitignore": "_version.py\nstatic/\n"})
+    ignored = ["demo/_version.py", "demo/static/a.js", "demo/gone/__pycache__/a.pyc", ".envrc"]
+    write(tmp_path, {**dict.fromkeys(ignored, ""), ".git/info/exclude": ".envrc\n*.pyc\n"})
+    findings = wheelgate("build", "--format=json", cwd=tmp_path).json["findings"]
+    assert [(f["rule"], f["path"]) for f in findings] == [("ignored-file", "demo/static")]
+    (sdist,) = tmp_path.glob("dist/*.tar.gz")
+    assert members(sdist) & set(ignored) == {"demo/_version.py"}
+
+
+def test_the_backend_gets_the_builds_variables_and_no_upload_credentials(tmp_path, monkeypatch):
+    monkeypatch.setenv("TWINE_PASSWORD", "upload-token")
+    check = "assert (os.environ['SPEEDUPS'], os.getenv('TWINE_PASSWORD')) == ('1', None)"
+    files = with_own_backend(before_wheel=check)
+    files["pyproject.toml"] += (
+        "[tool.wheelgate.build]\nenvironment.SPEEDUPS = 1\n"
+        "[tool.cibuildwheel]\nenvironment-pass = ['OWN']\n"
+    )
+    build(write(tmp_path / "demo", files))
+    code = "import os; exit(os.environ['CIBW_ENVIRONMENT_PASS_LINUX'] + os.environ['SPEEDUPS'])"
+    fake_cibuildwheel(tmp_path / "bin", monkeypatch, code)
+    assert "OWN SPEEDUPS1" in wheelgate("build", cwd=tmp_path / "demo").stderr
+
+
 def test_the_wheel_comes_from_the_sdist_and_a_failure_keeps_earlier_files(tmp_path):
     files = project("hatchling", extra='[tool.hatch.build.targets.sdist]\nexclude = ["demo"]')
     write(tmp_path, {**files, f"dist/{WHEEL}": "earlier"})

@@ -68,7 +68,7 @@ def test_a_relabelled_wheel_is_intact_and_its_extras_name_itself(tmp_path):
 def test_the_code_reports_the_nightly_version(tmp_path, code):
     vendored = "__version__ = '1.0'\n"
     sdist = make_sdist(tmp_path, {"demo/__init__.py": code, "demo/_vendor/six.py": vendored})
-    converted = nightly.convert(sdist, "{name}-nightly", [Version("1.0")], DAY)
+    converted = nightly.convert(sdist, "{name}-nightly", Version(NIGHTLY))
     top = sdists.unpack(converted, tmp_path / "unpacked")
 
     class Installed:

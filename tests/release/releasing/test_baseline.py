@@ -29,7 +29,8 @@ def test_the_baseline_is_what_users_upgrade_from(fetch, index, tmp_path, page_fo
     index.yanked, index.page_format = {"demo-1.11-py3-none-any.whl"}, page_format
     make_wheel(tmp_path / "old", version="0.1")
     assert fetch().json["version"] == "1.10"
-    assert [path.read_bytes() for path in (tmp_path / "old").iterdir()] == [b"1.10"]
+    assert [path.read_bytes() for path in tmp_path.glob("old/*.whl")] == [b"1.10"]
+    assert (tmp_path / "old/extra_wheels/demo-0.1-py3-none-any.whl").exists()
 
 
 def test_a_first_release_is_reported_and_not_failed(fetch, tmp_path):
