@@ -4,5 +4,5 @@
 `runner` leads the way: `pythons` chooses the interpreters, `targets` lists what to import, and
 `importer` imports it through the standalone `probe`. `floors`, `extras` and `processors` each try
 one more claim. What happened is kept as the plain data of `results`, for rules to judge with the
-help of `causes`.
+help of `symptoms` and `causes`.
 """

@@ -8,52 +8,18 @@ an extra, an optional library, another system or a configured framework. Those a
 from __future__ import annotations
 
 import ast
-import re
 from dataclasses import dataclass
 
 from wheelgate.dist.metadata import extras_of
 from wheelgate.gate.code.program import Program, Reach
 from wheelgate.gate.code.suppliers import alike, suppliers
+from wheelgate.gate.trials import symptoms
 from wheelgate.gate.trials.results import Failure, Raised, Target
 from wheelgate.gate.trials.targets import helps_tests, is_private
 from wheelgate.scanning import stdlib
-from wheelgate.scanning.imports import lineage
 
 ANOTHER_SYSTEM = "another system"
 OPTIONAL_LIBRARY = "an optional library"
-FRAMEWORK = "a framework's settings"
-NETWORK = "the network"
-COMMAND_LINE = "a command line, since importing it starts a program"
-
-_SYSTEM_IN_NAME = re.compile(
-    r"(^|[._])(win(32|64|dows|api|reg)?|nt|darwin|mac(os)?x?|osx|cocoa|linux|posix|unix|android|ios"
-    r"|\w*bsd|sunos|solaris|aix|cygwin|emscripten|pyodide|wasm|jython|java|pypy|py2|python2)($|[._])"
-)
-_SYSTEM_IN_MESSAGE = re.compile(
-    r"(?i:\b(windows|win32|darwin|mac ?os|os ?x|pypy|jython|platform)\b)|[wW]in(dll|DLL|Error|reg)"
-    r"|WindowsError|WINFUNCTYPE|oledll|HRESULT|get_last_error|getwindowsversion|kqueue|STARTUPINFO"
-)
-_FRAMEWORK_ERROR = re.compile(
-    r"ImproperlyConfigured|AppRegistryNotReady|INSTALLED_APPS|DJANGO_SETTINGS_MODULE"
-    r"|outside of (application|request) context|proxy object has not yet been established"
-)
-_LOADER_ERROR = re.compile(
-    r"undefined symbol|symbol not found|cannot open shared object|Library not loaded"
-    r"|DLL load failed|version `[\w.]+' not found|invalid ELF|wrong ELF class|file too short"
-    r"|executable stack|ELF load command|does not define module export|Python version mismatch"
-    r"|multiarray|_ARRAY_API|size changed|compiled (against|using) .*(API|ABI|NumPy)",
-    re.IGNORECASE,
-)
-_MISSING_LIBRARY = re.compile(r"([^\s:]+): cannot open shared object")
-_NO_SUCH_NAME = (
-    re.compile(r"cannot import name '(?P<name>\w+)'( from [\w ]*'(?P<module>[\w.]+)')?"),
-    re.compile(r"AttributeError: module '(?P<module>[\w.]+)' has no attribute '(?P<name>\w+)'"),
-    re.compile(r"NameError: name '(?P<name>\w+)' is not defined"),
-)
-_ASKS_FOR_SOMETHING = re.compile(
-    r"install|requir|need|support|available|not found|(not|n't|unable to) (be )?(find|load|import)",
-    re.IGNORECASE,
-)
 
 
 @dataclass(frozen=True)
@@ -72,26 +38,20 @@ def cause_of(program: Program, target: Target, failure: Failure) -> Cause:
         return OWN if failure.ending == "crash" else UNKNOWN
     if need := unmet_need(program, failure):
         return Cause(need=need)
-    if _SYSTEM_IN_NAME.search(target.module.partition(".")[2]) and not _is_refused(failure):
+    if symptoms.is_for_another_system(target.module):
         return Cause(need=ANOTHER_SYSTEM)
-    # `raise ImportError(advice) from error` is judged by the error that led to it.
-    causes = [_Inquiry(program, target, error).cause() for error in failure.errors]
-    cause = next((each for each in reversed(causes) if each.is_own or each.need), UNKNOWN)
-    if cause is UNKNOWN and helps_tests(target.module):
-        return Cause(need="a test runner")
-    if cause is UNKNOWN and program.layout.is_loose(target.module):
-        return Cause(need="more than an import, as a file outside any package may")
-    return cause
+    cause = _Diagnosis(program, target, failure.root).cause()
+    return Cause(need=_likely_need(program, target, failure)) if cause is UNKNOWN else cause
 
 
 def unmet_need(program: Program, failure: Failure) -> str:
     """The needs that leave no doubt, and so may excuse even a top-level package or a script."""
     if any("NetworkRefusedError" in each.types for each in failure.errors):
-        return NETWORK
-    if any(_FRAMEWORK_ERROR.search(each.message) for each in failure.errors):
-        return FRAMEWORK
-    if failure.errors and _is_a_usage_message(failure.errors[0]):
-        return COMMAND_LINE
+        return "the network"
+    if any(map(symptoms.wants_settings, failure.errors)):
+        return "a framework's settings"
+    if any(map(symptoms.wants_arguments, failure.errors)):
+        return "a command line, since importing it starts a program"
     missing = failure.missing
     if not missing or program.owns(missing) or missing.partition(".")[0] in stdlib.MODULES:
         return ""
@@ -103,164 +63,6 @@ def unmet_need(program: Program, failure: Failure) -> str:
     return f"the extra {next((name for name in names if alike(name, missing)), names[0])}"
 
 
-def _is_a_usage_message(error: Raised) -> bool:
-    parsers = ("argparse", "optparse", "click", "docopt", "typer", "fire")
-    in_parser = any(each.module.partition(".")[0] in parsers for each in error.frames)
-    return in_parser and "SystemExit" in error.types
-
-
-def _is_refused(failure: Failure) -> bool:
-    return any("undefined symbol" in each.message for each in failure.errors)
-
-
-@dataclass(frozen=True)
-class _Inquiry:
-    """Looks into one exception of a chain."""
-
-    program: Program
-    target: Target
-    error: Raised
-
-    def cause(self) -> Cause:
-        error = self.error
-        if "ModuleNotFoundError" in error.types and error.name:
-            return self._missing_module(error.name)
-        if self._is_from_the_loader:
-            return self._refused_binary()
-        if _SYSTEM_IN_MESSAGE.search(error.message.partition("(")[0]):
-            return Cause(need=ANOTHER_SYSTEM)
-        if self._is_private_extension:
-            # Such an extension is imported by its package, after the siblings that it needs.
-            return Cause(need="its siblings")
-        for pattern in _NO_SUCH_NAME:
-            if found := pattern.search(error.message):
-                module = found.groupdict().get("module", self._raiser) or error.name
-                return self._missing_name(module, found["name"])
-        if "FileNotFoundError" in error.types or "NotADirectoryError" in error.types:
-            return OWN if self._is_own_file else UNKNOWN
-        if "SyntaxError" in error.types:
-            return self._bad_syntax()
-        # `except ImportError: numpy = None` shows only when the name is used.
-        if self._is_a_refusal or "NoneType" in error.message:
-            return Cause(need=OPTIONAL_LIBRARY)
-        return UNKNOWN
-
-    @property
-    def _raiser(self) -> str:
-        """The module in which the exception was raised; the target's, if the loader raised it."""
-        return self.error.origin.module if self.error.origin else self.target.module
-
-    @property
-    def _is_from_the_loader(self) -> bool:
-        error = self.error
-        names_binary = "ImportError" in error.types and error.path.endswith((".so", ".pyd"))
-        if names_binary and "cannot import name" not in error.message:
-            return True
-        return bool(_LOADER_ERROR.search(error.message))
-
-    @property
-    def _is_private_extension(self) -> bool:
-        module = self.target.module
-        return is_private(module) and module in self.program.layout.compiled
-
-    @property
-    def _is_optional(self) -> bool:
-        """Whether the wheel's own code imports the target only under a guard."""
-        return self.program.reach.get(self.target.module) is Reach.GUARDED
-
-    @property
-    def _is_a_refusal(self) -> bool:
-        """Whether the module says, with `raise` or `assert`, that it lacks something."""
-        if not self.error.frames or not self.error.frames[-1].code.startswith(("raise", "assert")):
-            return False
-        return "ImportError" in self.error.types or bool(
-            _ASKS_FOR_SOMETHING.search(self.error.message)
-        )
-
-    @property
-    def _is_own_file(self) -> bool:
-        """Whether the missing file would lie in the environment, and the wheel's code wants it."""
-        in_environment = self.error.path.startswith("./")
-        top = self.error.path.removeprefix("./").partition("/")[0]
-        if in_environment and top in self.program.layout.importable:
-            return True
-        # For a file in a package, importlib.resources may raise an error that has no path.
-        return self.program.owns(self._raiser) and (in_environment or not self.error.path)
-
-    def _missing_module(self, name: str) -> Cause:
-        program, top = self.program, name.partition(".")[0]
-        if program.owns(name):
-            return self._missing_own_module(name)
-        if top in stdlib.MODULES:
-            depends_on_version = any(
-                stdlib.first_among(table, name) for table in (stdlib.ADDED, stdlib.REMOVED)
-            )
-            if depends_on_version and not self._is_optional and top not in _SETUPTOOLS:
-                return UNKNOWN
-            return Cause(need=f"{name}, which this Python lacks")
-        is_required = suppliers(name, program.wheel.metadata.dependencies)
-        if "." in name and is_required and top not in program.layout.importable:
-            # The dependency is there, and has lost this module or has yet to gain it.
-            return UNKNOWN
-        return Cause(need=OPTIONAL_LIBRARY)
-
-    def _missing_own_module(self, name: str) -> Cause:
-        below = name.partition(".")[2]
-        if _SYSTEM_IN_NAME.search(below):
-            return Cause(need=ANOTHER_SYSTEM)
-        # Some projects spread one package over several distributions, named for its parts.
-        for requirement in self.program.wheel.metadata.requirements:
-            if extras_of(requirement) and any(alike(p, requirement.name) for p in below.split(".")):
-                return Cause(need=f"the extra {min(extras_of(requirement))}")
-        if self._is_optional:
-            return Cause(need=f"{name}, which the wheel's code treats as optional")
-        return OWN
-
-    def _refused_binary(self) -> Cause:
-        library = _MISSING_LIBRARY.search(self.error.message)
-        if library and not library[1].startswith("/") and "/" not in library[1]:
-            wheel = self.program.wheel
-            is_bundled = any(name.rpartition("/")[2] == library[1] for name in wheel.files)
-            is_the_hosts = any(each.supplies(library[1]) for each in wheel.platforms)
-            # ctypes raises OSError, and is how Python code looks for a library that may be absent.
-            is_sought = "OSError" in self.error.types
-            if not is_bundled and (is_the_hosts or is_sought or self._is_optional):
-                return Cause(need=f"the system's {library[1]}")
-        top = self.error.path.removeprefix("./").partition("/")[0].partition(".")[0]
-        if top:
-            return OWN if top in self.program.layout.importable else UNKNOWN
-        return OWN if self.program.owns(self._raiser) else UNKNOWN
-
-    def _missing_name(self, module: str, name: str) -> Cause:
-        if not self.program.owns(module):
-            return UNKNOWN
-        # Python also speaks of a circular import where `from . import name` finds no such file.
-        is_under_way = any(
-            (f.module, f.function) == (module, "<module>") for f in self.error.frames
-        )
-        if is_under_way and "NameError" not in self.error.types:
-            return OWN if self.program.lacks_name(module, name) else UNKNOWN
-        if is_bound_conditionally(self.program, module, name):
-            return Cause(need=OPTIONAL_LIBRARY)
-        # `package.module.name` works only once the module is imported, as it usually has been.
-        if f"{module}.{name}" in self.program.layout.importable:
-            return UNKNOWN
-        return OWN
-
-    def _bad_syntax(self) -> Cause:
-        path = self.error.path.removeprefix("./")
-        if path not in self.program.layout.files or self.program.layout.is_loose(
-            self.target.module
-        ):
-            return UNKNOWN
-        packages = [self.program.reach.get(name) for name in lineage(self.target.module)]
-        return Cause(need="a newer Python") if Reach.GUARDED in packages else OWN
-
-
-#: Gone from Python, and supplied by setuptools, which is there wherever something is built.
-_SETUPTOOLS = ("distutils",)
-
-
 def is_bound_conditionally(program: Program, module: str, name: str) -> bool:
     """Whether a `try` or an `if` in the module decides if it has this name."""
     outline = program.outline(module) if program.has_source(module) else None
@@ -270,3 +72,123 @@ def is_bound_conditionally(program: Program, module: str, name: str) -> bool:
     conditional = [node for node, _ in outline.statements if id(node) not in certain]
     binders = {id(node) for each in (name, "*") for node in outline.bindings.get(each, ())}
     return any(id(inner) in binders for node in conditional for inner in ast.walk(node))
+
+
+def _likely_need(program: Program, target: Target, failure: Failure) -> str:
+    """An excuse for a failure that is not clearly the wheel's own. Empty if there is none."""
+    error = failure.errors[0]
+    if any(map(symptoms.speaks_of_a_system, failure.errors)):
+        return ANOTHER_SYSTEM
+    # `except ImportError: numpy = None` shows only when the name is used.
+    if symptoms.declines(error) or "NoneType" in error.message:
+        return OPTIONAL_LIBRARY
+    if helps_tests(target.module):
+        return "a test runner"
+    if program.layout.is_loose(target.module):
+        return "more than an import, as a file in a folder without __init__.py may"
+    return ""
+
+
+@dataclass(frozen=True)
+class _Diagnosis:
+    """Holds the exception at the root of a failure against what the wheel has."""
+
+    program: Program
+    target: Target
+    error: Raised
+
+    def cause(self) -> Cause:
+        error, module = self.error, self.target.module
+        if "ModuleNotFoundError" in error.types and error.name:
+            return self._missing_module(error.name)
+        if symptoms.is_from_the_loader(error):
+            return self._refused_binary()
+        if is_private(module) and module in self.program.layout.compiled:
+            return Cause(need="the siblings that its package imports before it")
+        if missing := symptoms.missing_name(error):
+            owner = self._raiser if "NameError" in error.types else missing[0] or error.name
+            return self._missing_name(owner, missing[1])
+        if "FileNotFoundError" in error.types or "NotADirectoryError" in error.types:
+            return OWN if self._is_own_file else UNKNOWN
+        if "SyntaxError" in error.types and self._names_own_path:
+            return self._bad_syntax()
+        return UNKNOWN
+
+    @property
+    def _raiser(self) -> str:
+        """The module in which the exception was raised; the target's, if the loader raised it."""
+        return self.error.origin.module if self.error.origin else self.target.module
+
+    @property
+    def _is_guarded(self) -> bool:
+        """Whether the wheel's own code imports the target only under `try` or `if`."""
+        return self.program.reach.get(self.target.module) is Reach.GUARDED
+
+    @property
+    def _names_own_path(self) -> bool:
+        top = self.error.path.removeprefix("./").partition("/")[0].partition(".")[0]
+        return self.error.is_in_environment and top in self.program.layout.importable
+
+    @property
+    def _is_own_file(self) -> bool:
+        """Whether the missing file belongs in the wheel's folders, or the wheel seeks it nearby."""
+        # For a file in a package, importlib.resources may raise an error that has no path.
+        is_near = self.error.is_in_environment or not self.error.path
+        return self._names_own_path or (is_near and self.program.owns(self._raiser))
+
+    def _missing_module(self, name: str) -> Cause:
+        program, top = self.program, name.partition(".")[0]
+        if program.owns(name):
+            return self._missing_own_module(name)
+        # setuptools supplies distutils, and is there wherever something is built.
+        if top in stdlib.MODULES and top != "distutils":
+            tables = (stdlib.ADDED, stdlib.REMOVED)
+            if any(stdlib.first_among(each, name) for each in tables) and not self._is_guarded:
+                return UNKNOWN
+            return Cause(need=f"{name}, which this Python lacks")
+        is_required = suppliers(name, program.wheel.metadata.dependencies)
+        if "." in name and is_required and top not in program.layout.importable:
+            # The dependency is there, and has lost this module or has yet to gain it.
+            return UNKNOWN
+        return Cause(need=OPTIONAL_LIBRARY)
+
+    def _missing_own_module(self, name: str) -> Cause:
+        top, *below = name.split(".")
+        if symptoms.is_for_another_system(name):
+            return Cause(need=ANOTHER_SYSTEM)
+        # Some projects spread one package over several distributions, named for its parts.
+        for each in self.program.wheel.metadata.requirements:
+            is_sibling = alike(top, each.name) and each.name != self.program.wheel.metadata.name
+            if is_sibling and extras_of(each) and any(alike(part, each.name) for part in below):
+                return Cause(need=f"the extra {min(extras_of(each))}")
+        # A pure wheel may lack an accelerator, where its package can do without.
+        if self._is_guarded and is_private(name) and self.program.wheel.is_pure:
+            return Cause(need=f"{name}, which its package treats as optional")
+        return OWN
+
+    def _refused_binary(self) -> Cause:
+        wheel, library = self.program.wheel, symptoms.missing_library(self.error)
+        if library and not any(name.rpartition("/")[2] == library for name in wheel.files):
+            is_the_hosts = any(each.supplies(library) for each in wheel.platforms)
+            # ctypes raises OSError, and is how Python code looks for a library that may be absent.
+            if is_the_hosts or "OSError" in self.error.types or self._is_guarded:
+                return Cause(need=f"the system's {library}")
+        is_own = self._names_own_path if self.error.path else self.program.owns(self._raiser)
+        return OWN if is_own else UNKNOWN
+
+    def _missing_name(self, module: str, name: str) -> Cause:
+        if not self.program.owns(module):
+            return UNKNOWN
+        running = [each.module for each in self.error.frames if each.function == "<module>"]
+        if module in running and "NameError" not in self.error.types:
+            # This is a circular import, unless it is `from . import name` with no such file.
+            return OWN if self.program.lacks_name(module, name) else UNKNOWN
+        if is_bound_conditionally(self.program, module, name):
+            return Cause(need=OPTIONAL_LIBRARY)
+        # `package.module.name` works only once the module is imported, as it usually has been.
+        return UNKNOWN if f"{module}.{name}" in self.program.layout.importable else OWN
+
+    def _bad_syntax(self) -> Cause:
+        if self._is_guarded:
+            return Cause(need="another version of Python")
+        return UNKNOWN if self.program.layout.is_loose(self.target.module) else OWN

@@ -14,6 +14,7 @@ from packaging.utils import canonicalize_name
 
 from wheelgate.dist.metadata import Metadata
 from wheelgate.errors import Refusal
+from wheelgate.gate.trials import symptoms
 from wheelgate.gate.trials.importer import Importer
 from wheelgate.gate.trials.installer import ONLY_WHEELS, Installer, pins
 from wheelgate.gate.trials.results import FailedFloor, Failure, LowVersion, Target, Trial
@@ -38,11 +39,14 @@ class Floors:
 
     def run(self) -> None:
         passed = [each.target for each in self.trial.attempts if not each.failure]
+        essential = {each.name for each in passed if each.essential}
         # What a dependency offers for tests often works only inside a test runner.
         passed = [each for each in passed if each.essential or not helps_tests(each.module)]
+        # They have passed alone already, so now they can share a process.
+        passed = [each._replace(essential=each.kind == "smoke") for each in passed]
         try:
             if passed and (low := self._lowest()):
-                self._find_culprits(low, self._failures(low, passed))
+                self._find_culprits(low, self._failures(low, passed), essential)
         except Refusal as refusal:
             self.trial.untried_floors.append(refusal.message)
 
@@ -96,13 +100,19 @@ class Floors:
         self.installer.sync(resolved, "install the floors").require("installing the floors")
         return {each.target: each.failure for each in self.importer.run(targets) if each.failure}
 
-    def _find_culprits(self, low: dict[str, LowVersion], failures: Failures) -> None:
+    def _find_culprits(
+        self, low: dict[str, LowVersion], failures: Failures, essential: set[str]
+    ) -> None:
         """Raise one requirement at a time. If a failure then goes away, that one was too low.
 
         It stays raised, so that a failure which was hidden behind the first comes to light too.
         """
         while failures and low:
             target, failure = next(iter(failures.items()))
+            if target.name not in essential and self._is_optional(failure):
+                self.trial.untried_floors.append(f"{target.name} needs more than the floors")
+                failures = {t: each for t, each in failures.items() if each.cause != failure.cause}
+                continue
             suspects = self._suspects(low, failure)
             for name in dict.fromkeys([*suspects, *low]):
                 rest = {other: each for other, each in low.items() if other != name}
@@ -116,13 +126,27 @@ class Floors:
                 self.trial.failed_floors.append(FailedFloor(culprits, target, failure))
                 return
 
+    def _is_optional(self, failure: Failure) -> bool:
+        """Whether the wheel itself says that a part needs more, or it lacks an optional library."""
+        error = failure.errors[0] if failure.errors else None
+        if error and error.origin and symptoms.declines(error):
+            return self.metadata.name in self._owners(error.origin.module)
+        # Such a library was there before only because a newer dependency brought it along.
+        declared = {self.metadata.name, *map(_name, self.metadata.dependencies)}
+        lacks_library = bool(failure.missing) and declared.isdisjoint(self._owners(failure.missing))
+        asker = failure.root.origin if lacks_library else None
+        return asker is not None and self.metadata.name in self._owners(asker.module)
+
+    def _owners(self, module: str) -> set[str]:
+        return self.trial.installed.get(module.partition(".")[0], set())
+
     def _suspects(self, low: Mapping[str, LowVersion], failure: Failure) -> list[str]:
         """The lowered requirements that a traceback names, the innermost first."""
         modules = []
         for error in failure.errors:
             modules += [error.name, *(frame.module for frame in reversed(error.frames))]
-        owners = (self.trial.installed.get(each.partition(".")[0], ()) for each in modules)
-        return list(dict.fromkeys(name for names in owners for name in names if name in low))
+        names = (name for each in modules for name in sorted(self._owners(each)))
+        return list(dict.fromkeys(name for name in names if name in low))
 
 
 def _name(requirement: Requirement) -> str:

@@ -132,7 +132,9 @@ class Importer:
             Frame(module, self._relative(path).replace(os.sep, "/"), line or 0, function, code)
             for module, path, line, function, code in error["frames"]
         ]
-        path = self._relative(error["path"], "./").replace(os.sep, "/")
+        path = self._relative(
+            os.path.normpath(error["path"]) if error["path"] else "", "./"
+        ).replace(os.sep, "/")
         return Raised(error["types"], self._relative(error["message"]), error["name"], path, frames)
 
     def _ended(self, done: Completed, subject: str) -> Failure:

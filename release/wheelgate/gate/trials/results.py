@@ -36,7 +36,7 @@ class Target(NamedTuple):
 
 
 class Frame(NamedTuple):
-    """One line of a traceback. Like every path here, `path` is relative to site-packages."""
+    """One line of a traceback. In the environment, `path` is relative to site-packages."""
 
     module: str
     path: str
@@ -59,9 +59,19 @@ class Raised(NamedTuple):
     message: str
     #: The module of an ImportError.
     name: str
-    #: The file of an OSError, an ImportError or a SyntaxError.
+    #: The file of an OSError, ImportError or SyntaxError. `./` stands for site-packages.
     path: str
     frames: Sequence[Frame]
+
+    @property
+    def is_in_environment(self) -> bool:
+        return self.path.startswith("./")
+
+    @property
+    def is_specific(self) -> bool:
+        """Whether it names the module, file or variable that is wrong, as Python's own do."""
+        is_about_module = "ImportError" in self.types and bool(self.name)
+        return is_about_module or bool(self.path) or "NameError" in self.types
 
     @property
     def origin(self) -> Frame | None:
@@ -78,10 +88,15 @@ class Failure:
     ending: Ending | None = None
 
     @property
+    def root(self) -> Raised:
+        """The exception to judge by: `error`, in `raise ImportError(advice) from error`."""
+        return next((each for each in self.errors if each.is_specific), self.errors[-1])
+
+    @property
     def missing(self) -> str:
         """The module whose absence led to this, if any did."""
-        absent = (each.name for each in self.errors if "ModuleNotFoundError" in each.types)
-        return next(filter(None, absent), "")
+        is_absent = self.errors and "ModuleNotFoundError" in self.root.types
+        return self.root.name if is_absent else ""
 
     @property
     def cause(self) -> Hashable:

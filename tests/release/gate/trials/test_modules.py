@@ -25,6 +25,8 @@ FAULTS = {
         "error",
         "demo._lost",
     ),
+    "fallback": (GUARDED.format("import demo.yaml"), "error", "No module named 'demo.yaml'"),
+    "on_a_platform": ("from demo.core import platform", "error", "cannot import name"),
     "data_gone": ("open(__file__ + '.json')", "error", "data_gone.py.json"),
     "typo": ("pritn", "error", "NameError"),
     "crashes": ("import os\nos.kill(os.getpid(), 9)", "error", "signal 9"),
@@ -44,7 +46,7 @@ NEEDS = {
     "unbound_elsewhere": "from demo.compat import lib",
     "is_none": GUARDED.format("lib = None") + "lib.Base",
     "kernel": "import ctypes\nctypes.windll.kernel32",
-    "darwin": "1 / 0",
+    "solaris": "1 / 0",
     "program": "import argparse\nargparse.ArgumentParser().error('usage')",
     "testing": "1 / 0",
     "models": DJANGO,
@@ -99,8 +101,8 @@ def test_a_failure_is_an_error_only_if_it_is_clearly_the_wheels(module, report):
 def test_a_module_that_needs_something_else_is_counted_as_not_checked(report):
     assert [name for name in NEEDS if findings(report, "import", f"demo/{name}.py")] == []
     assert sorted(untried(report, "import")) == [
-        "demo.darwin, demo.kernel need another system",
         "demo.is_none, demo.plots, demo.qt and 2 more need an optional library (absent_library)",
+        "demo.kernel, demo.solaris need another system",
         "demo.models needs a framework's settings",
         "demo.online needs the network",
         "demo.program needs a command line, since importing it starts a program",

@@ -42,6 +42,13 @@ def test_each_floor_that_is_too_low_is_named_even_behind_another(gate):
     assert "raise the floor of gear<4,>=1" in declared["hint"]
 
 
+def test_a_module_may_say_that_it_needs_more_than_the_floors(gate):
+    source = "try:\n    from gear import new\nexcept ImportError:\n    raise ImportError('get 2.0')"
+    result = gate({"demo/fast.py": source}, headers=requiring("gear>=1"))
+    assert result.json["findings"] == []
+    assert untried(result) == ["demo.fast needs more than the floors"]
+
+
 def test_the_smoke_script_runs_at_the_floors_too(gate, tmp_path):
     (tmp_path / "smoke.py").write_text("import demo\ndemo.turn()")
     files = init("import gear\ndef turn(): return gear.new")
