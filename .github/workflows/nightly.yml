@@ -308,7 +308,7 @@ jobs:
           def get(url: str, *handlers: request.BaseHandler) -> Any:
               login = request.HTTPPasswordMgrWithPriorAuth()
               if password := os.environ.get("INDEX_PASSWORD"):
-                  user = os.environ.get("INDEX_USERNAME") or "__token__"
+                  user = os.environ["INDEX_USERNAME"]
                   login.add_password(None, SERVER, user, password, is_authenticated=True)
               opener = request.build_opener(request.HTTPBasicAuthHandler(login), *handlers)
               headers = {"Accept": "text/html", "Cache-Control": "max-age=0"}

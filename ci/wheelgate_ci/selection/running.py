@@ -10,7 +10,7 @@ import sys
 from typing import TextIO
 
 from wheelgate.config.settings import Settings
-from wheelgate.host import console, interpreters
+from wheelgate.host import console, interpreters, relay
 from wheelgate.report.findings import Report
 from wheelgate_ci.testing import report, sharding
 from wheelgate_ci.testing.building import built
@@ -30,7 +30,8 @@ def run_here(args: argparse.Namespace, settings: Settings) -> Report:
     interpreter = interpreters.current()
     with built(settings, interpreter) as wheels:
         console.say("installing the wheel and the test dependencies ...")
-        run = run_cell(request, Cell.of(interpreter), interpreter, wheels, _Echo(stream))
+        with relay.suspended():
+            run = run_cell(request, Cell.of(interpreter), interpreter, wheels, _Echo(stream))
     if run.done:
         console.say(run.done.stderr.decode(errors="replace"))
     verdict = report.conclude(run)

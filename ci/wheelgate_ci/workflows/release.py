@@ -34,11 +34,13 @@ def release(settings: Settings) -> Data | None:
     made, dist = build_jobs(jobs, package.settings, before=check, if_=expression(jobs.at_home))
     gate = [
         *dist.receive(jobs),
-        jobs.wheelgate("release baseline dist --out baseline", target.reading()),
+        jobs.wheelgate("release baseline dist --out baseline", target.reading_variables),
         jobs.wheelgate("verify dist --baseline baseline"),
     ]
     made.update(matrix_jobs(jobs, settings, dist))
-    made["gate"] = jobs.job("gate", gate, needs=list(dist.makers))
+    made["gate"] = jobs.job(
+        "gate", gate, needs=list(dist.makers), environment=target.reading_environment
+    )
     notes = Artifact("release-notes", ["notes"])
     made["notes"] = _notes(jobs, notes)
     after = list(made)

@@ -62,10 +62,18 @@ class Target:
         options = shlex.join(["--repository", "testpypi", "--index-url", simple_index_of(url)])
         return cls("testpypi", url, options=f" {options}")
 
-    def reading(self, prefix: str = "WHEELGATE_") -> dict[str, str]:
-        """The variables with which a step reads the index. They cannot upload."""
-        names = ("INDEX_USERNAME", "INDEX_PASSWORD") if self.private_index else ()
-        return {prefix + name: expression(f"secrets.{name}") for name in names}
+    @property
+    def reading_environment(self) -> str | None:
+        """The GitHub environment whose secrets can read the index, and cannot upload."""
+        return "index" if self.private_index else None
+
+    @property
+    def reading_variables(self) -> dict[str, str]:
+        variables = {
+            publish.INDEX_USERNAME_VARIABLE: expression("secrets.INDEX_USERNAME"),
+            publish.INDEX_PASSWORD_VARIABLE: expression("secrets.INDEX_PASSWORD"),
+        }
+        return variables if self.private_index else {}
 
 
 def upload_jobs(
@@ -87,7 +95,7 @@ def upload_jobs(
     describe = f'release describe dist{target.options} --output "$GITHUB_OUTPUT"'
     comparing = [
         *dist.receive(jobs),
-        jobs.wheelgate(f"publish dist{target.options} --dry-run", target.reading()),
+        jobs.wheelgate(f"publish dist{target.options} --dry-run", target.reading_variables),
         {"id": "describe", **jobs.wheelgate(describe)},
     ]
     facts = ("index", "prerelease", "latest")
@@ -96,10 +104,13 @@ def upload_jobs(
     index = target.private_index or expression(f"needs.{compare}.outputs.index")
     confirming = [
         *dist.receive(jobs),
-        jobs.wheelgate(f"publish dist{target.options} --confirm", target.reading()),
+        jobs.wheelgate(f"publish dist{target.options} --confirm", target.reading_variables),
     ]
+    reader = target.reading_environment
     return {
-        compare: jobs.job(compare, comparing, if_=condition, needs=needs, outputs=outputs),
+        compare: jobs.job(
+            compare, comparing, if_=condition, needs=needs, environment=reader, outputs=outputs
+        ),
         upload: jobs.bare_job(
             upload,
             [*dist.receive(None), *guards, *_uploading(target, index)],
@@ -107,25 +118,25 @@ def upload_jobs(
             environment=target.environment,
             permissions={} if target.private_index else {"id-token": "write"},
         ),
-        confirm: jobs.job(confirm, confirming, needs=[*dist.makers, upload]),
+        confirm: jobs.job(confirm, confirming, needs=[*dist.makers, upload], environment=reader),
     }
 
 
 def _uploading(target: Target, index: str) -> list[Data]:
+    variables = {"INDEX": index}
+    inputs: Data = {"repository_url": target.upload_url}
+    if target.private_index:
+        user = expression("secrets.PUBLISH_USERNAME || '__token__'")
+        password = expression("secrets.PUBLISH_PASSWORD")
+        variables.update(INDEX_USERNAME=user, INDEX_PASSWORD=password)
+        # Only PyPI's trusted publishing takes attestations.
+        inputs.update(user=user, password=password, attestations=False)
     set_aside = keyed(
         name="Set aside what the index already has",
         id="set-aside",
         shell="python",
         run=scripts.source("set_aside"),
-        env={"INDEX": index, **target.reading(prefix="")},
+        env=variables,
     )
-    login: Data = {}
-    if target.private_index:
-        login = {
-            "user": expression("secrets.PUBLISH_USERNAME || '__token__'"),
-            "password": expression("secrets.PUBLISH_PASSWORD"),
-            # Only PyPI's trusted publishing takes them.
-            "attestations": False,
-        }
-    upload = action("pypa/gh-action-pypi-publish", repository_url=target.upload_url, **login)
+    upload = action("pypa/gh-action-pypi-publish", **inputs)
     return [set_aside, {"if": expression("steps.set-aside.outputs.remaining != '0'"), **upload}]

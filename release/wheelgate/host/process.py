@@ -19,8 +19,10 @@ from typing import Union
 
 from wheelgate.errors import Refusal
 from wheelgate.host import joblog
+from wheelgate.host.relay import Relay
 
 Argument = Union[str, "os.PathLike[str]"]
+Receiver = Callable[[bytes], None]
 
 _POLL_SECONDS = 0.1
 _interrupted = threading.Event()
@@ -80,7 +82,7 @@ def run(
     stdin: bytes = b"",
     timeout: float | None = None,
     trusted: bool = False,
-    on_output: Callable[[bytes], None] | None = None,
+    on_output: Receiver | None = None,
 ) -> Completed:
     """Run a program to its end. A failure, even to start, is a result and not an exception.
 
@@ -103,7 +105,8 @@ def run(
         except OSError as error:
             done = Completed(words, None, b"", str(error).encode(), 0.0)
         else:
-            timed_out = child.wait(timeout, lambda: out.forward(on_output))
+            with _forwarding(step, out, err, on_output) as forward:
+                timed_out = child.wait(timeout, forward)
             seconds = time.monotonic() - began
             done = Completed(words, child.returncode, out.read(), err.read(), seconds, timed_out)
     if step:
@@ -154,7 +157,7 @@ class _Capture:
 
     def __enter__(self) -> _Capture:
         self._file = tempfile.TemporaryFile("a+b", buffering=0)
-        self._forwarded = 0
+        self._forwarded: dict[Receiver, int] = {}
         self.fd = self._file.fileno()
         return self
 
@@ -165,13 +168,34 @@ class _Capture:
         self._file.seek(0)
         return self._file.read()
 
-    def forward(self, receiver: Callable[[bytes], None] | None) -> None:
+    def forward(self, receiver: Receiver | None) -> None:
+        """Give `receiver` what it has not had yet."""
         # Windows cannot read without moving the offset that the child shares, so it shows no
         # live output.
         if receiver and sys.platform != "win32":
-            while chunk := os.pread(self.fd, 1 << 16, self._forwarded):
-                self._forwarded += len(chunk)
+            while chunk := os.pread(self.fd, 1 << 16, self._forwarded.setdefault(receiver, 0)):
+                self._forwarded[receiver] += len(chunk)
                 receiver(chunk)
+
+
+@contextmanager
+def _forwarding(
+    step: str | None, out: _Capture, err: _Capture, on_output: Receiver | None
+) -> Iterator[Callable[[], None]]:
+    """Yields a function that passes new output on to whoever follows it."""
+    relays = {out: Relay(step), err: Relay(step)}
+
+    def forward() -> None:
+        out.forward(on_output)
+        for capture, relay in relays.items():
+            if relay.is_due:
+                capture.forward(relay)
+
+    try:
+        yield forward
+    finally:
+        for relay in relays.values():
+            relay.finish()
 
 
 class _Child:

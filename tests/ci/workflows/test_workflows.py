@@ -4,14 +4,13 @@ import re
 import subprocess
 
 import pytest
-import yaml
 
 from support.cli import wheelgate
 from support.repos import commit, write
+from support.workflows import PROJECT, generate, run_step
 
 pytestmark = pytest.mark.slow
 
-PROJECT = '[project]\nname = "demo"\nversion = "1"\n'
 OWN_RUNNERS = """
 [tool.wheelgate.workflows]
 runners = { X64 = ["self-hosted", "linux", "x64"], aarch64 = ["self-hosted", "linux", "ARM64"] }
@@ -19,16 +18,20 @@ runners = { X64 = ["self-hosted", "linux", "x64"], aarch64 = ["self-hosted", "li
 EVERYTHING = f"""{OWN_RUNNERS}shards = 3
 triage-environment = "triage"
 repository = "acme/demo"
+sessions = ["docs"]
+testpypi = true
 [tool.wheelgate.build]
 builder = "cibuildwheel"
 """
-
-
-def generate(root, settings="", project=PROJECT):
-    write(root, {"pyproject.toml": project + settings})
-    result = wheelgate("workflows", cwd=root)
-    assert result.status == 0, result.output
-    return {path.stem: yaml.safe_load(path.read_text()) for path in root.glob(".github/*/*.yml")}
+WIDE_MATRIX = """
+[tool.wheelgate]
+pythons = ["3.10", "pypy3.11"]
+systems = ["linux", "macos", "windows"]
+tests.coverage = 90
+variants.lowest = { resolution = "lowest", systems = ["linux"], archs = ["x64"] }
+workflows.hosted-runners = { Windows-x64 = "windows-2022" }
+"""
+PRIVATE_INDEX = '[tool.wheelgate.publish]\nrepository-url = "https://packages.example.org/"'
 
 
 @pytest.fixture(scope="module")
@@ -40,11 +43,6 @@ def jobs(workflows):
     return {
         f"{name}.{key}": job for name in workflows for key, job in workflows[name]["jobs"].items()
     }
-
-
-def bash(step, **variables):
-    command = ["bash", "-eo", "pipefail", "-c", step["run"]]
-    return subprocess.run(command, env={**os.environ, **variables}, capture_output=True).returncode
 
 
 def test_one_table_gives_the_cells(tmp_path):
@@ -60,6 +58,51 @@ def test_one_table_gives_the_cells(tmp_path):
     ]
 
 
+def test_each_system_and_variant_has_a_job_and_their_coverage_is_combined(tmp_path):
+    ci = generate(tmp_path, WIDE_MATRIX)["ci"]["jobs"]
+    assert {name: ci[name]["runs-on"] for name in ci["coverage"]["needs"]} == {
+        "matrix-x86_64": "ubuntu-24.04",
+        "matrix-arm64": "ubuntu-24.04-arm",
+        "matrix-macos-arm64": "macos-15",
+        "matrix-windows-x86_64": "windows-2022",
+        "matrix-x86_64-lowest": "ubuntu-24.04",
+    }
+    assert "--system linux --variant lowest" in str(ci["matrix-x86_64-lowest"]["steps"])
+    assert "coverage" in ci["summary"]["needs"]
+
+
+def test_native_wheels_are_built_for_each_pull_request(workflows):
+    needed = set(workflows["ci"]["jobs"]["summary"]["needs"])
+    assert {"build", "wheels-macos-latest", "wheels-windows-latest", "session-docs"} <= needed
+
+
+def test_a_session_runs_from_the_noxfile_that_has_it(tmp_path):
+    write(tmp_path, {"noxfile.py": "def docs(s): ...", "noxfile_wheelgate.py": "def spell(s): ..."})
+    ci = generate(tmp_path, "[tool.wheelgate.workflows]\nsessions = ['docs', 'spell']")["ci"][
+        "jobs"
+    ]
+    assert [ci[f"session-{name}"]["steps"][2]["run"] for name in ("docs", "spell")] == [
+        "uvx nox -s docs",
+        "uvx nox -f noxfile_wheelgate.py -s spell",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("files", "options"),
+    [
+        ({".gitattributes": "# *.bin filter=lfs\n"}, {}),
+        ({"data/.gitattributes": "*.bin filter=lfs -text\r\n"}, {"lfs": True}),
+        ({".gitmodules": '[submodule "a"]\n'}, {"submodules": "recursive"}),
+    ],
+)
+def test_the_whole_tree_is_checked_out(tmp_path, files, options):
+    commit(tmp_path, files)
+    found = generate(tmp_path)
+    checkout = found["ci"]["jobs"]["wheel"]["steps"][0]["with"]
+    assert checkout == {"persist-credentials": False, **options}
+    assert options.items() <= found["release"]["jobs"]["build"]["steps"][0]["with"].items()
+
+
 def test_every_job_is_bounded_pinned_and_keeps_event_text_out_of_commands(workflows):
     assert all(each["permissions"] == {"contents": "read"} for each in workflows.values())
     for job in jobs(workflows).values():
@@ -71,7 +114,7 @@ def test_every_job_is_bounded_pinned_and_keeps_event_text_out_of_commands(workfl
 
 def test_only_publishing_gets_an_identity_and_only_after_every_check(workflows):
     trusted = {n: j for n, j in jobs(workflows).items() if "id-token" in j.get("permissions", {})}
-    assert set(trusted) == {"release.publish", "nightly.publish"}
+    assert set(trusted) == {"release.publish-testpypi", "release.publish", "nightly.publish"}
     for job in trusted.values():
         assert job["runs-on"] == "ubuntu-24.04"
         assert job["environment"]
@@ -81,14 +124,13 @@ def test_only_publishing_gets_an_identity_and_only_after_every_check(workflows):
             "gate",
             "matrix-x86_64",
             "matrix-arm64",
-            "compare",
         }
         assert checks <= set(job["needs"])
 
 
 def test_own_runners_take_only_the_home_repositorys_own_code_and_are_cleared_first(workflows):
     own = [job for job in jobs(workflows).values() if "self-hosted" in job["runs-on"]]
-    assert len(own) == 8
+    assert len(own) == 9
     for job in own:
         assert job["runs-on"].startswith("${{ github.repository == 'acme/demo' && (")
         assert "head.repo.full_name == github.repository" in job["runs-on"]
@@ -109,7 +151,7 @@ def test_the_summary_passes_only_if_every_other_job_did(workflows, results, stat
     *others, summary = workflows["ci"]["jobs"]
     summary = workflows["ci"]["jobs"][summary]
     assert (summary["needs"], summary["if"]) == (others, "${{ always() }}")
-    assert bash(summary["steps"][0], RESULTS=results) == status
+    assert run_step(summary["steps"][0], RESULTS=results).returncode == status
 
 
 def test_the_first_step_clears_our_leftovers_and_no_others(workflows, tmp_path):
@@ -153,10 +195,11 @@ def test_drift_is_found_and_mended_but_line_ends_are_none(tmp_path, monkeypatch)
     assert wheelgate("workflows", "--check", cwd=tmp_path).status == 0
 
 
-def test_a_workflow_written_by_hand_is_left_alone(tmp_path):
-    write(tmp_path, {".github/workflows/ci.yml": "name: mine\n"})
+@pytest.mark.parametrize("stem", ["ci", "CI"])
+def test_a_workflow_written_by_hand_is_left_alone(tmp_path, stem):
+    write(tmp_path, {f".github/workflows/{stem}.yml": "name: mine\n"})
     found = generate(tmp_path)
-    assert (found["ci"], found["wheelgate-ci"]["name"]) == ({"name": "mine"}, "CI")
+    assert (found[stem], found["wheelgate-ci"]["name"]) == ({"name": "mine"}, "CI")
 
 
 def test_a_copy_of_a_generated_workflow_is_the_users_own(tmp_path):
@@ -206,7 +249,7 @@ def test_settings_that_would_break_a_workflow_are_refused(tmp_path, setting, cau
 
 
 @pytest.mark.integration
-@pytest.mark.parametrize("settings", ["", OWN_RUNNERS, EVERYTHING])
+@pytest.mark.parametrize("settings", ["", OWN_RUNNERS, EVERYTHING, WIDE_MATRIX, PRIVATE_INDEX])
 @pytest.mark.parametrize("linter", [["actionlint"], ["zizmor", "--offline"]])
 def test_the_workflows_pass_the_linters(tmp_path, linter, settings):
     generate(tmp_path, settings)
