@@ -1,92 +1,54 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A place in a dataset, and the ops that advance it."""
+"""`Iterator`: a place in a dataset."""
 
 from __future__ import annotations
 
-import threading
-from collections.abc import Iterable, Sequence
 from typing import Any
 
-import numpy as np
-
-from tensorlet.core import dtypes, nest
-from tensorlet.core.context import executing_eagerly, scoped
+from tensorlet.core import nest
+from tensorlet.core.context import executing_eagerly
 from tensorlet.core.dispatch import dispatch, dispatch_many
 from tensorlet.core.dtypes import Array
-from tensorlet.core.errors import OperatorNotAllowedInGraphError, OutOfRangeError
-from tensorlet.core.registry import define
-from tensorlet.core.spec import Opaque, Spec
-from tensorlet.core.tensor import Tensor
+from tensorlet.core.errors import (
+    OperatorNotAllowedInGraphError,
+    UnimplementedError,
+)
+from tensorlet.core.tensor import EagerTensor, Tensor
+from tensorlet.data.pipeline import GET_NEXT, HAS_NEXT, Cursor
 from tensorlet.graph.autograph.flow import MOST_UNROLLED
 from tensorlet.graph.control_flow.stream import Stream
 from tensorlet.graph.ir.origin import user_line
 
-Element = Sequence[Array]
-"""The leaves of one element of a dataset."""
-
-HANDLE = Spec(dtypes.resource, ())
-EFFECT: dict[str, Any] = {"stateful": True, "differentiable": False}
-
-
-class Cursor(Opaque):
-    """Looks one element ahead when it is asked for more, so a loop that is left loses none."""
-
-    __slots__ = ("_ahead", "_elements", "_lock")
-    dtype = dtypes.resource
-
-    def __init__(self, elements: Iterable[Element]) -> None:
-        self._elements = iter(elements)
-        self._ahead: Element | None = None
-        self._lock = threading.RLock()
-
-    def has_next(self) -> bool:
-        with self._lock, scoped(graph=None, device=None, recorders=()):
-            if self._ahead is None:
-                self._ahead = next(self._elements, None)
-            return self._ahead is not None
-
-    def take(self) -> Element:
-        with self._lock:
-            self.has_next()
-            element, self._ahead = self._ahead, None
-        if element is None:
-            raise OutOfRangeError("End of sequence [Op:IteratorGetNext]")
-        return element
-
-
-MAKE_ITERATOR = define("MakeIterator", ["dataset: resource"], lambda _: HANDLE, **EFFECT)(Cursor)
-
-
-@define("IteratorHasNext", ["iterator: resource"], lambda _: Spec(dtypes.bool_, ()), **EFFECT)
-def HAS_NEXT(cursor: Cursor) -> Array:
-    return np.array(cursor.has_next())
-
-
-@define(
-    "IteratorGetNext",
-    ["iterator: resource"],
-    lambda _, specs: specs,
-    outputs=["components*"],
-    attrs={"specs": "any"},
-    **EFFECT,
-)
-def GET_NEXT(cursor: Cursor, specs: Sequence[Spec]) -> Element:
-    return cursor.take()
-
 
 class Iterator(Stream):
-    """What `iter(dataset)` gives. In a graph, each run of a `next` takes a new element."""
+    """What `iter(dataset)` gives. In a graph, each run of a `next` takes a new element.
+
+    If an element is bad, `next` raises its error, and the call after that gives the next element.
+    A `tf.train.Checkpoint` saves and restores the position.
+    """
 
     _traced_nexts = 0
 
     def get_next(self) -> Any:
-        """The next element, or `OutOfRangeError`."""
+        """Returns the next element, or raises `OutOfRangeError` at the end."""
         specs = tuple([leaf._spec for leaf in nest.flatten(self.element_spec)])
         leaves = dispatch_many(GET_NEXT, (self.handle,), {"specs": specs})
         return nest.rebuild(self.element_spec, iter(leaves))
 
     def _has_next(self) -> Tensor:
         return dispatch(HAS_NEXT, (self.handle,))
+
+    def _checkpoint_state(self) -> dict[str, Array]:
+        return self._cursor().save()
+
+    def _restore_state(self, state: dict[str, Array]) -> None:
+        self._cursor().restore(state)
+
+    def _cursor(self) -> Cursor:
+        if type(self.handle) is not EagerTensor:
+            raise UnimplementedError("Only an iterator made eagerly has a position to save")
+        cursor: Cursor = self.handle._array
+        return cursor
 
     def __iter__(self) -> Iterator:
         return self

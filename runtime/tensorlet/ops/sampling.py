@@ -11,7 +11,7 @@ import operator
 import os
 import threading
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Callable
 
 import numpy as np
@@ -35,29 +35,38 @@ from tensorlet.ops.softmax import softmax
 from tensorlet.ops.sorting import argsort, searchsorted
 
 
-class _Streams:
-    """The global seed, and how many keys each op-level seed has had since it was set."""
+class Streams:
+    """A global seed, and how many keys each op-level seed has had since it was set."""
 
     def __init__(self, seed: int | None) -> None:
         self.seed = seed
         self.counters: dict[int | None, Iterator[int]] = {}
 
-    def next_key(self, op_seed: int | None) -> Array:
+    def next_key(self, op_seed: int | None, site: int | None = None) -> Array:
+        """Returns the next key of a sequence. `site` identifies the graph node that asks."""
         if self.seed is None and op_seed is None:
-            return np.frombuffer(os.urandom(16), np.int64).copy()
+            return derived_key(None)
         count = next(self.counters.setdefault(op_seed, itertools.count()))
-        entropy = int.from_bytes(repr((self.seed, op_seed, count)).encode(), "little")
-        return np.random.SeedSequence(entropy).generate_state(2, np.uint64).view(np.int64)
+        return derived_key((self.seed, op_seed, count))
 
 
-_streams = _Streams(None)
+def derived_key(parts: tuple[object, ...] | None) -> Array:
+    """Returns a key that depends only on `parts`, or for `None` an unpredictable one."""
+    if parts is None:
+        return np.frombuffer(os.urandom(16), np.int64).copy()
+    entropy = int.from_bytes(repr(parts).encode(), "little")
+    return np.random.SeedSequence(entropy).generate_state(2, np.uint64).view(np.int64)
+
+
+_streams = Streams(None)
 _lent = threading.local()
+_sites = itertools.count()
 
 
 def set_seed(seed: int | None) -> None:
     """Restarts every random sequence from this seed. `None` makes them unpredictable again."""
     global _streams
-    _streams = _Streams(None if seed is None else operator.index(seed))
+    _streams = Streams(None if seed is None else operator.index(seed))
 
 
 def seed_for_another_process() -> int | None:
@@ -65,31 +74,42 @@ def seed_for_another_process() -> int | None:
     return None if _streams.seed is None else int(_streams.next_key(None)[0])
 
 
-@contextmanager
-def seeded(seed: int | None) -> Iterator[None]:
+def global_seed() -> int | None:
+    """Returns the seed that `set_seed` was last given."""
+    return _streams.seed
+
+
+def seeded(seed: int | None) -> AbstractContextManager[None]:
     """Gives this thread sequences of its own for a block. `None` leaves it the process's."""
-    _lent.streams = None if seed is None else _Streams(seed)
+    return drawing_from(None if seed is None else Streams(seed))
+
+
+@contextmanager
+def drawing_from(streams: Streams | None) -> Iterator[None]:
+    """Takes this thread's keys from `streams` for the length of a block."""
+    outer, _lent.streams = getattr(_lent, "streams", None), streams
     try:
         yield
     finally:
-        _lent.streams = None
+        _lent.streams = outer
 
 
 @define(
     "RandomKey",
     [],
-    lambda seed: Spec(dtypes.int64, (2,)),
-    attrs={"seed": ("int?", None)},
+    lambda seed, site: Spec(dtypes.int64, (2,)),
+    attrs={"seed": ("int?", None), "site": ("int?", None)},
     stateful=True,
     differentiable=False,
 )
-def RANDOM_KEY(seed: int | None) -> Array:
-    return (getattr(_lent, "streams", None) or _streams).next_key(seed)
+def RANDOM_KEY(seed: int | None, site: int | None) -> Array:
+    return (getattr(_lent, "streams", None) or _streams).next_key(seed, site)
 
 
 def _next_key(seed: int | None) -> Tensor:
+    attrs = {"seed": None if seed is None else operator.index(seed), "site": next(_sites)}
     with scoped(device=None):
-        return dispatch(RANDOM_KEY, (), {"seed": None if seed is None else operator.index(seed)})
+        return dispatch(RANDOM_KEY, (), attrs)
 
 
 def _generator(key: Array) -> np.random.Generator:

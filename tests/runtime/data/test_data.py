@@ -200,3 +200,11 @@ def test_the_global_seed_decides_an_unseeded_shuffle():
 def test_misuse_is_explained(misuse, error, words):
     with pytest.raises(error, match=words):
         misuse()
+
+
+def test_a_mapped_function_may_change_its_dict():
+    def scale(features):
+        features["x"] = features.pop("raw") * 2
+        return features
+
+    assert listed(Dataset.from_tensor_slices({"raw": [1, 2]}).map(scale)) == [{"x": 2}, {"x": 4}]
