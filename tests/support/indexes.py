@@ -164,10 +164,12 @@ class _Request(BaseHTTPRequestHandler):
 
 
 @pytest.fixture
-def index(tmp_path, monkeypatch):
+def index(tmp_path, tmp_path_factory, monkeypatch):
     """A FaultyIndex at `index.url`, for a user who has credentials and never waits."""
     monkeypatch.setenv("HOME", str(tmp_path))
     monkeypatch.setenv("USERPROFILE", str(tmp_path))
+    # Other tests have `verify` fail the same bytes, and `publish` would remember that.
+    monkeypatch.setenv("WHEELGATE_CACHE_DIR", str(tmp_path_factory.mktemp("cache")))
     monkeypatch.setenv("PYTHON_KEYRING_BACKEND", "keyring.backends.null.Keyring")
     monkeypatch.setenv("TWINE_USERNAME", "releaser")
     monkeypatch.setenv("TWINE_PASSWORD", PASSWORD)

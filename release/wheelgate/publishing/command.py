@@ -12,15 +12,11 @@ from wheelgate.dist.artifacts import find_built
 from wheelgate.errors import UsageError
 from wheelgate.gate import static
 from wheelgate.gate.settings import SIZE_LIMIT, WHEELS
-from wheelgate.git.runner import Git
-from wheelgate.publishing import plan, rules
+from wheelgate.publishing import checks, plan
 from wheelgate.publishing.destination import Destination
-from wheelgate.publishing.plan import Release
 from wheelgate.publishing.publication import Publication
 from wheelgate.publishing.settings import INDEX_URL, REPOSITORY, REPOSITORY_URL
 from wheelgate.report.findings import NotChecked, Report
-from wheelgate.versions.settings import TAG
-from wheelgate.versions.tags import Tag, Tags
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -60,16 +56,10 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
         report.extend(static.check(artifacts, settings, for_pypi=destination.is_pypi))
         if report.ok:
             files = plan.in_upload_order(artifacts)
-            report.extend(rules.RELEASE.run(Release(files, _head_tags(settings))))
+            report.extend(checks.check_release(files, settings))
         if report.ok:
             Publication(destination, files, report).publish(dry_run=args.dry_run)
         else:
             report.not_checked.append(NotChecked("index-conflict", "the files are not fit"))
             report.notes.append("nothing was uploaded")
     return report
-
-
-def _head_tags(settings: Settings) -> list[Tag] | None:
-    git = Git(settings.project.root)
-    in_repository = settings.project.exists and git.has_commits
-    return Tags(git, settings[TAG]).on_head() if in_repository else None

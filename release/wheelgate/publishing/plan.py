@@ -29,14 +29,18 @@ class File:
 
 @dataclass(frozen=True)
 class Release:
+    """The files to publish, and what is known of them before they are opened."""
+
     files: Sequence[File]
     #: The release tags on HEAD; None outside a project's git repository.
     head_tags: Sequence[Tag] | None
+    #: For each file, the rules of the gate that its bytes failed when they were last verified.
+    failed_rules: Mapping[str, Sequence[str]]
 
 
 @dataclass(frozen=True)
 class Comparison:
-    """Our files beside the index's."""
+    """What the index holds of the files that are being published."""
 
     files: Sequence[File]
     #: The index's hash for each of our files that it has, by name.

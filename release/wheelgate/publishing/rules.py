@@ -7,10 +7,14 @@ from collections.abc import Iterator
 
 from wheelgate.dist.ownership import is_nightly
 from wheelgate.publishing.plan import Comparison, Release
+from wheelgate.publishing.provenance import Provenance
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem, RuleSet, Skip, Verdict
 
+_MOST_SHOWN = 10
+
 RELEASE = RuleSet[Release]("publish: the release")
+SOURCE = RuleSet[Provenance]("publish: each file against the tag")
 BEFORE = RuleSet[Comparison]("publish: before uploading")
 AFTER = RuleSet[Comparison]("publish: after uploading")
 
@@ -37,6 +41,57 @@ def release_tag(release: Release) -> Iterator[Verdict]:
                 hint="check out the tag that these files were built from; "
                 "`wheelgate release prepare` makes one",
             )
+
+
+@RELEASE.rule("gate-failed")
+def gate_failed(release: Release) -> Iterator[Verdict]:
+    """No file failed `wheelgate verify` when its very bytes were last verified on this machine.
+
+    `publish` runs only the static gate, so it would not see a wheel that fails to install or to
+    import. If the machine was at fault, verify the files again: a pass clears the record.
+    """
+    for name, failed in release.failed_rules.items():
+        if failed:
+            yield Problem(
+                f"{name} failed `wheelgate verify`: {', '.join(failed)}",
+                hint="mend the fault and build again, or run `wheelgate verify` until it passes",
+            )
+
+
+@SOURCE.rule("tag-content")
+def tag_content(file: Provenance) -> Iterator[Verdict]:
+    """In a project, each file holds what the tag's tree holds. A nightly is compared with HEAD.
+
+    Usually it was built with uncommitted edits or untracked files, or from an earlier commit. A
+    member that the tag lacks must be metadata, compiled, ignored by the tag's .gitignore files, or
+    made again by building the tag.
+    """
+    differences = [
+        *(f"{path} has other content" for path in file.changed),
+        *(f"{path} is not in the commit" for path in file.added),
+        *(f"{path} is missing" for path in file.missing),
+        *(f"the metadata differs in its {part}" for part in file.metadata),
+    ]
+    failure = f"building HEAD again, to see what its backend makes, failed: {file.build_failure}"
+    if differences:
+        lines = [f"{file.artifact} was not built from HEAD:", *_first(differences)]
+        hint = "build again from a clean checkout; list a file that you generate in .gitignore"
+        yield Problem("\n".join([*lines, failure] if file.build_failure else lines), hint=hint)
+    elif file.build_failure:
+        yield Skip(f"its metadata and whether it lacks a file, since {failure}")
+    if file.unreproduced:
+        names = ", ".join(_first(file.unreproduced))
+        hint = "look for a date, a path or another version of the backend in them"
+        message = f"building HEAD again generates other content for {names}"
+        yield Problem(message, hint=hint, severity=WARNING)
+    for kind, paths in (("compiled", file.compiled), ("ignored by git", file.ignored)):
+        if paths:
+            yield Skip(f"{kind}, so not compared with the commit: {', '.join(_first(paths))}")
+
+
+def _first(items: list[str]) -> list[str]:
+    rest = len(items) - _MOST_SHOWN
+    return [*items[:_MOST_SHOWN], f"and {rest} more"] if rest > 0 else items
 
 
 @BEFORE.rule("index-conflict")

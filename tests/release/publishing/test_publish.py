@@ -10,7 +10,7 @@ import pytest
 from support.cli import wheelgate
 from support.indexes import PASSWORD, FaultyIndex, hang_up, reply, serving
 from support.repos import commit, git, write
-from support.wheels import make_sdist, make_wheel, metadata
+from support.wheels import make_sdist, make_wheel, metadata, package
 from wheelgate.config.project import Project
 from wheelgate.host.cache import log_folder
 
@@ -78,6 +78,15 @@ def test_the_gate_stops_a_broken_wheel_before_any_request(publish, index, dist):
     make_wheel(dist, tamper={"demo/__init__.py": "changed = True\n"})
     assert publish().status == 1
     assert index.requests == []
+
+
+def test_bytes_that_the_full_gate_failed_wait_until_it_passes_them(publish, index, dist, tmp_path):
+    verify = partial(wheelgate, "verify", dist / WHEEL, cwd=tmp_path)
+    assert verify("--imports", "absent").status == 1
+    assert verify("--static").status == 0
+    assert (publish().rules, index.requests) == ({"gate-failed"}, [])
+    assert verify().status == 0
+    assert publish().status == 0
 
 
 def test_the_gate_takes_its_limits_from_flags(publish, index, dist):
@@ -325,16 +334,16 @@ def test_the_keyring_is_asked(publish, index, monkeypatch):
 
 @pytest.mark.parametrize(("tag", "status"), [("v1.0", 0), ("v1.0.0", 0), ("v1.1", 1), ("other", 1)])
 def test_in_a_project_the_version_must_be_that_of_the_tag(publish, index, tmp_path, tag, status):
-    commit(tmp_path, {"pyproject.toml": ""})
+    commit(tmp_path, {"pyproject.toml": "", **package()})
     git(tmp_path, "tag", tag)
-    result = publish()
+    result = publish(f"dist/{WHEEL}")
     assert result.status == status
     assert ("release-tag" in result.rules) == (index.attempts == []) == bool(status)
 
 
 @pytest.mark.parametrize(("version", "status"), [("1.1.dev20260131", 0), ("1.1.dev3", 1)])
 def test_only_nightlies_need_no_tag(publish, tmp_path, version, status):
-    commit(tmp_path, {"pyproject.toml": ""})
+    commit(tmp_path, {"pyproject.toml": "", **package()})
     assert publish(make_wheel(tmp_path / "nightly", version=version)).status == status
 
 
