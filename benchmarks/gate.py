@@ -91,7 +91,7 @@ def static(bench):
     for wheel in map(bench.wheel, ("numpy", "scipy")):
         # Two of the peers fail these healthy wheels.
         peers = [[*peer, wheel] for peer in PEERS]
-        bench.race(f"{title(wheel)}, static", verify(wheel, "--static"), peers, 10, False)
+        bench.race(f"{title(wheel)}, static", verify(wheel, "--static"), peers, 15, False)
 
 
 def install(bench):
@@ -102,7 +102,7 @@ def install(bench):
             ["venv/bin/pip", "install", wheel],
             ["venv/bin/python", "-c", f"import {name}"],
         ]
-        bench.race(f"{title(wheel)}, whole gate", verify(wheel), by_hand, 3)
+        bench.race(f"{title(wheel)}, whole gate", verify(wheel), by_hand, 1)
 
 
 def large(bench):

@@ -62,11 +62,12 @@ class Floors:
             return {}
         resolved = self._resolve_lowest(direct)
         if not resolved.ok:
-            sdists = self._allow_sdists(newest)
-            untried = sorted({_name(each) for each in direct} & sdists)
-            self.trial.untried_floors += [f"{name} has no wheel to try" for name in untried]
+            # Something has no wheel, so insist on one only for the requirements that have.
+            sdists = sorted({_name(each) for each in direct if not self._has_wheel(each)})
+            self.trial.untried_floors += [f"{name} has no wheel to try" for name in sdists]
             direct = [each for each in direct if _name(each) not in sdists]
-            resolved = self._resolve_lowest(direct, *(f"{n}=={newest[n]}" for n in sdists))
+            self._options = [f"--only-binary={_name(each)}" for each in direct]
+            resolved = self._resolve_lowest(direct)
         lowest = pins(resolved.require("resolving the lowest versions"))
         low: dict[str, LowVersion] = {}
         # A name may be required several times, under markers. The one that applies fits best.
@@ -76,21 +77,15 @@ class Floors:
                 low[name] = LowVersion(each, version)
         return low
 
-    def _resolve_lowest(self, direct: Sequence[Requirement], *fixed: str) -> Completed:
+    def _resolve_lowest(self, direct: Sequence[Requirement]) -> Completed:
         # uv lowers only what it is given by name, and not the requirements inside a wheel.
-        lines = [self.installer.requirement(), *map(str, direct), *fixed]
+        lines = [self.installer.requirement(), *map(str, direct)]
         options = ["--resolution", "lowest-direct", *self._options]
         return self.installer.resolve(lines, *options, step="resolve the floors")
 
-    def _allow_sdists(self, newest: Mapping[str, str]) -> set[str]:
-        """Find the dependencies that have no wheel at all, and let uv build those."""
-        sdists = set()
-        for name in newest.keys() - {self.metadata.name}:
-            step = f"look for a wheel of {name}"
-            if not self.installer.resolve([name], "--no-deps", *ONLY_WHEELS, step=step).ok:
-                sdists.add(name)
-                self._options += ["--no-binary", name]
-        return sdists
+    def _has_wheel(self, requirement: Requirement) -> bool:
+        step = f"look for a wheel of {requirement.name}"
+        return self.installer.resolve([str(requirement)], "--no-deps", *ONLY_WHEELS, step=step).ok
 
     def _failures(self, low: Mapping[str, LowVersion], targets: Sequence[Target]) -> Failures:
         """Install these versions, with the newest of all else, and try the targets."""

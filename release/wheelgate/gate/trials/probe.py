@@ -62,7 +62,14 @@ def is_absent(module: object, module_name: str, name: str) -> bool:
 def load_object(reference: str) -> object:
     """Load an entry point as `importlib.metadata` does."""
     module_name, _, attributes = reference.partition(":")
-    __import__(module_name)
+    try:
+        __import__(module_name)
+    except ModuleNotFoundError as error:
+        # Some programs, such as fsspec, read `module.Class` from their entry points.
+        parent, _, last = reference.rpartition(".")
+        if error.name != reference or not hasattr(sys.modules.get(parent), last):
+            raise
+        module_name, attributes = parent, last
     found = sys.modules[module_name]
     for name in filter(None, attributes.split(".")):
         found = getattr(found, name)

@@ -104,8 +104,9 @@ class Failure:
         if not self.errors:
             return self.text
         error = self.errors[0]
-        place = (error.origin.path, error.origin.line) if error.origin else error.message
-        return error.types[0], place, self.missing
+        if error.origin:
+            return error.types[0], error.origin.path, error.origin.line, self.missing
+        return error.types[0], self.missing or error.message
 
 
 class Attempt(NamedTuple):

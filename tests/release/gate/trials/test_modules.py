@@ -80,6 +80,7 @@ def report(tmp_path_factory):
     files["libplain.so"] = elf()
     files["{info}/entry_points.txt"] = (
         "[demo.plugins]\nsound = demo.core\nrenamed = demo.core:Gone\nhosted = demo.plots:x\n"
+        "dotted = demo.exports.here\n"
     )
     headers = ["Provides-Extra: yaml", "Requires-Dist: PyYAML; extra == 'yaml'"]
     wheel = make_wheel(folder, files, headers=headers)
