@@ -45,6 +45,15 @@ def compare(folder, tracked, files=None, beside=False):
         (DATA, "error", "demo/templates/", ["templates/demo/a.html"], init("show('demo/a.html')")),
         (DATA, "error", "demo/static/", ["static/a.js"], {"demo/a.html": "{% static 'a.js' %}"}),
         (DATA, "warning", "demo/units.json", ["units.json"], None),
+        (DATA, "error", "demo/mail/", ["mail/a.txt"], init("show(f'mail/a.{kind}')")),
+        (DATA, "error", "demo/mail/", ["mail/a.txt"], init("show('mail/%s.txt' % name)")),
+        (
+            DATA,
+            "warning",
+            "demo/mail/a.txt",
+            ["mail/a.txt"],
+            {**init("'mail/%s.txt'"), "demo/mail/b.txt": ""},
+        ),
         (DATA, "warning", "demo/py.typed", ["py.typed"], None),
         (DATA, "warning", "demo/a.json", ["a.json"], init(HERE + "# was 'a.json'")),
         (DATA, "warning", "demo/a.json", ["a.json"], init("open('a.json')")),
@@ -88,7 +97,14 @@ def test_what_may_stay_out(tmp_path, tracked):
 
 
 def test_sources_of_compiled_code_are_fine_beside_a_platform_wheel(tmp_path):
-    assert compare(tmp_path, ["_fast.pyx", "a.c", "a.h", "meson.build"], beside=True).findings == []
+    assert (
+        compare(
+            tmp_path,
+            ["_fast.pyx", "a.h", "meson.build", "c/a.c", "c/make.py", "c/table.txt"],
+            beside=True,
+        ).findings
+        == []
+    )
 
 
 def test_a_package_that_is_nowhere_in_the_checkout_is_not_checked(tmp_path):

@@ -71,6 +71,7 @@ CASES = [
     error("shebang", "python.exe", **starting("#!C:\\Program Files\\Python\\python.exe")),
     error("shebang", "CRLF", **starting("#!/usr/bin/env python3\r")),
     warning("shebang", "/usr/bin/python3", **starting("#!/usr/bin/python3")),
+    error("shebang", "/usr/bin/python3", **starting("#!/usr/bin/python3\nimport demo")),
     sound("shebang", "rewritten on install", **starting("#!python\r")),
     sound("shebang", "from PATH", **starting("#!/usr/bin/env python3")),
     sound("shebang", "a module is not started", {"demo/a.py": "#!/home/me/bin/python\n"}),

@@ -137,6 +137,12 @@ CASES = [
         {**needing(), **LIBA, "demo/_first.abi3.so": elf(needs=["liba.so"], rpath=TO_LIBS)},
         tag=LINUX,
     ),
+    warning(
+        "library-search-path",
+        "from demo/libgear.so",
+        {**LOADS_GEAR, "demo/libgear.so": elf(needs=["libcogs.so"]), "demo/libcogs.so": elf()},
+        tag=LINUX,
+    ),
     sound("library-search-path", "inherited", {**needing(rpath=TO_LIBS), **NESTED}, tag=LINUX),
     sound(
         "library-search-path",

@@ -8,6 +8,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator
 from functools import cached_property, lru_cache
+from itertools import chain
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -26,6 +27,8 @@ _MAY_FIND_OWN_FILES = re.compile(
     rf"{_FINDS_OWN_FILES.pattern}|(?i:template|resource|render)|_(DIR|PATH|FOLDER|ROOT)\b|data_?(dir|path)"
 )
 _PLACEHOLDER = re.compile(r"[{}%*$]|^\.{0,2}$")
+_FIELD = re.compile(r"(?:\{[^{}]*\}|%(?:\(\w+\))?[sd]|\*)+")
+_SHORTEST_CLUE, _MOST_FIELDS = 4, 3
 
 
 class Mention(NamedTuple):
@@ -43,6 +46,7 @@ class Mentions:
     def __init__(self, program: Program) -> None:
         self._program = program
         self._strings = lru_cache(maxsize=None)(self._strings_in)
+        self._any_fits = lru_cache(maxsize=None)(self._any_file_fits)
 
     def of_word(self, word: str) -> Iterator[Mention]:
         """Each string that is `word`, or is a path with `word` as one of its parts."""
@@ -50,15 +54,19 @@ class Mentions:
             if not each.module or any(word in text for text in self._strings(each.module)):
                 yield each
 
-    def of_file(self, path: str, by_name_only: bool = False) -> str | None:
-        """The member that refers to `path`, a file below site-packages that the wheel lacks."""
+    def of_file(self, path: str, strictly: bool = False) -> str | None:
+        """The member that refers to `path`, a file below site-packages that the wheel lacks.
+
+        `strictly` asks for better evidence, and suits files that programs seldom read.
+        """
         file = PurePosixPath(path)
-        found = [self._by_name(file)]
-        if not by_name_only:
+        evidence = _FINDS_OWN_FILES if strictly else _MAY_FIND_OWN_FILES
+        found = [self._by_name(file, evidence), self._by_pattern(file, evidence)]
+        if not strictly:
             found += [self._by_folder(file), self._by_suffix(file)]
         return next((each.member for mentions in found for each in mentions), None)
 
-    def _by_name(self, file: PurePosixPath) -> Iterator[Mention]:
+    def _by_name(self, file: PurePosixPath, evidence: re.Pattern[str]) -> Iterator[Mention]:
         """As in `render("demo/page.html")`, unless another file in the wheel fits as well."""
         for each in self.of_word(file.name):
             tail = _plain_tail(each.text)
@@ -68,8 +76,32 @@ class Mentions:
                 continue
             # A bare name may be that of a file of the user's own.
             is_bare = tail == f"/{file.name}"
-            if not is_bare or not each.module or self._matches(each, _MAY_FIND_OWN_FILES):
+            if not is_bare or not each.module or self._matches(each, evidence):
                 yield each
+
+    def _by_pattern(self, file: PurePosixPath, evidence: re.Pattern[str]) -> Iterator[Mention]:
+        """As in `f"mail/{name}.txt"` or `"page_%s.html"`, where no file in the wheel fits."""
+        for each in chain(self.of_word(file.parent.name), self.of_word(file.suffix)):
+            pieces = _FIELD.split(each.text.removeprefix("./"))
+            spelled = "".join(pieces).removesuffix(file.suffix)
+            if not 1 < len(pieces) <= _MOST_FIELDS + 1:
+                continue
+            if len(re.findall(r"[^\W_]", spelled)) < _SHORTEST_CLUE:
+                continue
+            pattern = f"(^|/){'[^/]+'.join(map(re.escape, pieces))}$"
+            # A folder's name and a wildcard say nothing of the files in it.
+            is_specific = pieces[-1] or not pieces[-2].endswith("/")
+            is_own = "/" in each.text or self._matches(each, evidence)
+            if (
+                is_specific
+                and is_own
+                and re.search(pattern, str(file))
+                and not self._any_fits(pattern)
+            ):
+                yield each
+
+    def _any_file_fits(self, pattern: str) -> bool:
+        return any(map(re.compile(pattern).search, self._program.layout.files))
 
     def _by_folder(self, file: PurePosixPath) -> Iterator[Mention]:
         """As in `files("demo") / "schemas"`, where the wheel has no data in that folder."""

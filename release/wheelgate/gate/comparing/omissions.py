@@ -29,14 +29,15 @@ _NEVER_NEEDED = re.compile(
 # Notes and sources of other kinds, which are needed only if the code names them.
 _SELDOM_NEEDED = re.compile(
     r"""\.(md|rst|ipynb|h|hh|hpp|hxx|inc|def|pxd|cuh?|y|l|g4|proto|thrift|fbs|java|po|pot|ui|qrc
-          |tsx?|jsx|vue|svelte|s[ac]ss|less|map|xcf|psd)$
+          |tsx?|jsx|vue|svelte|s[ac]ss|less|map|xcf|psd|patch|bat)$
     | (^|/)(package(-lock)?\.json | yarn\.lock | tsconfig[\w.]*\.json | ruff\.toml)$""",
     re.IGNORECASE | re.VERBOSE,
 )
 NOT_PUBLIC = re.compile(
     r"(^|\.)(_(?!_main__$)|(vendor(ed)?|externa?l?s?|internal|third_party)(\.|$))"
 )
-_TOOL_FOLDER = re.compile(r"/(scripts?|tools|bin|dev|src|ci)/")
+_TOOL_FOLDER = re.compile(r"/(tools|dev|src|ci|(code_?)?gen(erators?)?)/")
+_SCRIPT_FOLDER = re.compile(r"/(scripts?|bin)/")
 _LIBRARY = re.compile(r"(^|/)lib[^/.]*\.so$")
 
 
@@ -104,8 +105,23 @@ class Omissions:
         return sorted(missing.values())
 
     def _is_public(self, name: str, path: str) -> bool:
-        is_tool = self._expected.is_loose(name) and _TOOL_FOLDER.search(path)
+        is_tool = self._expected.is_loose(name) and (
+            self._is_for_building(path) or bool(_SCRIPT_FOLDER.search(path))
+        )
         return not (NOT_PUBLIC.search(name) or name.endswith("__mypyc") or is_tool)
+
+    def _is_for_building(self, path: str) -> bool:
+        """Whether it lies among a project's tools or C sources, in a folder that is no package."""
+        folder = path.rpartition("/")[0]
+        if folder.replace("/", ".") in self._expected.packages:
+            return False
+        return folder in self._native_folders or bool(_TOOL_FOLDER.search(path))
+
+    @cached_property
+    def _native_folders(self) -> set[str]:
+        return {
+            path.rpartition("/")[0] for path in self._expected.files if NATIVE_SOURCE.search(path)
+        }
 
     def _importer_of(self, module: str) -> str:
         """Guarded imports count too, since their fallback hides the loss from every test."""
@@ -150,8 +166,9 @@ class Omissions:
         for path in self._absent:
             if path in self._module_at or not missing_packages.isdisjoint(_folders(path)):
                 continue
-            named_by = mentions.of_file(path, by_name_only=bool(_SELDOM_NEEDED.search(path))) or ""
-            if named_by or not (_SELDOM_NEEDED.search(path) or self._is_spare(path)):
+            is_source = bool(_SELDOM_NEEDED.search(path)) or self._is_for_building(path)
+            named_by = mentions.of_file(path, strictly=is_source) or ""
+            if named_by or not (is_source or self._is_spare(path)):
                 place = next((folder for folder in _folders(path) if folder not in folders), path)
                 groups[place][path] = named_by
         return [
@@ -164,11 +181,12 @@ class Omissions:
         ]
 
     def _is_spare(self, path: str) -> bool:
-        """A stub, or another build of a module, is of no use without that module."""
+        """Whether it is the stub of a module that is gone too, or a second build of a module."""
         module = path.partition(".")[0].removesuffix("/__init__").replace("/", ".")
         if path.endswith(".pyi"):
             return module not in self._program.layout.modules
-        return path.endswith((".py", ".so", ".pyd")) and module in self._program.layout.modules
+        is_module = path.endswith((".py", ".so", ".pyd")) and not _LIBRARY.search(path)
+        return is_module and module in self._expected.modules and not is_accessory(path)
 
 
 def _folders(path: str) -> Iterator[str]:

@@ -28,20 +28,23 @@ def removed_names(old: Program, new: Program, module: str) -> list[str]:
     before, after = _visit(old, module), _visit(new, module)
     if before is None or after is None:
         return []
-    outline = new.outline(module)
-    is_open = not outline or "*" in outline.bindings or new.makes_names(module)
-    bound = outline.bindings if outline else {}
     removed: list[str] = []
     for name, member in before.members.items():
         if not _is_public(member, before):
             continue
-        if name in after.members or name in bound:
-            removed += _removed_members(new, member, after.members.get(name))
-        elif f"{module}.{name}" not in new.layout.importable and not (
-            is_open and name in new.words
-        ):
+        if name in after.members:
+            removed += _removed_members(new, member, after.members[name])
+        elif not _may_remain(new, module, name):
             removed.append(name)
     return removed
+
+
+def _may_remain(program: Program, module: str, name: str) -> bool:
+    """Whether a name that griffe does not see may be there all the same."""
+    outline = program.outline(module)
+    if not outline or name in outline.bindings or f"{module}.{name}" in program.layout.importable:
+        return True
+    return ("*" in outline.bindings or program.makes_names(module)) and name in program.words
 
 
 def _visit(program: Program, module: str) -> griffe.Module | None:

@@ -132,7 +132,7 @@ def _is_public_and_changed(old: Program, new: Program, module: str) -> bool:
     if not (old.has_source(module) and new.has_source(module) and new.is_product(module)):
         return False
     before, after = (each.wheel.files[each.path(module)].info.CRC for each in (old, new))
-    return before != after and not NOT_PUBLIC.search(module)
+    return before != after and not NOT_PUBLIC.search(module) and not module.endswith("__main__")
 
 
 @RELEASE.rule("lost-platform", severity=WARNING)

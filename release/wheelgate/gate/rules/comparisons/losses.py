@@ -22,6 +22,7 @@ rule = BASELINE.rule
 _IF_MEANT = "include it again; if it is meant to go, ignore this with that reason"
 _FOR_DEVELOPERS = re.compile(
     r"dev(el(op(ment)?)?)?|test(s|ing)?|doc(s|umentation)?|lint(ing)?|typing|mypy|ci|release"
+    r"|benchmarks?|build|examples|maintenance"
 )
 
 

@@ -16,13 +16,13 @@ from wheelgate.dist.linking import Link, Linker
 from wheelgate.dist.wheel import Wheel
 from wheelgate.gate.code.program import Reach
 from wheelgate.gate.code.suppliers import alike
-from wheelgate.gate.rules.sets import CODE, Code, error_if
-from wheelgate.report.findings import Severity
+from wheelgate.gate.rules.sets import CODE, Code, error_if, listing
 from wheelgate.report.rules import Problem
 
 LOADS_LIBRARIES = re.compile(r"CDLL|PyDLL|WinDLL|LoadLibrary|load_library|dlopen|LD_LIBRARY_PATH")
 _ON_PATH = re.compile(r"\.data/(scripts|data)/")
 _REPAIR = "bundle it with auditwheel, delocate or delvewheel"
+_SET_RPATH = "run auditwheel or delocate on it, or set an RPATH that starts with $ORIGIN"
 _DRIVER = re.compile(r"cuda|nvidia|opencl|vulkan|amdhip|ze_loader", re.IGNORECASE)
 
 
@@ -52,7 +52,7 @@ def _unbundled(code: Code) -> Iterator[Problem]:
 
 @CODE.rule("library-search-path")
 def library_search_path(code: Code) -> Iterator[Problem]:
-    """The search path (RPATH) of each extension and program leads to the libraries bundled for it.
+    """The search path (RPATH) of each binary leads to the libraries that are bundled for it.
 
     Otherwise it loads only on the machine that built it. It is a warning where another extension
     loads the library, since that one may always be imported first. A library that Python code
@@ -63,24 +63,37 @@ def library_search_path(code: Code) -> Iterator[Problem]:
 
 
 def _unreachable(code: Code, found: dict[str, Image]) -> Iterator[Problem]:
-    wheel, vital = code.wheel, essential(code)
+    """One problem for each library, however many binaries fail to find it."""
+    wheel, vital, linker = code.wheel, essential(code), Linker(found)
     modules = {each.path for each in extensions(wheel)} & found.keys()
-    linker = Linker(found)
     # Programs on PATH are left out: their way to site-packages depends on the installation.
-    programs = [path for path, image in found.items() if image.is_program]
-    starts = [path for path in (*sorted(modules), *programs) if not _ON_PATH.search(path)]
-    links = {start: list(linker.links(start)) for start in starts}
+    starts = modules | {path for path, image in found.items() if image.is_program}
+    linked = {basename(name) for image in found.values() for name in image.needs}
+    unlinked = [path for path in found.keys() - starts if basename(path) not in linked]
+    starts |= {path for path in unlinked if _is_loaded_by_python(code, path)}
+    starts = {path for path in starts if not _ON_PATH.search(path)}
     bundled = {basename(path) for path in found}
-    unreached: dict[Link, str] = {}
-    for start in sorted(starts, key=lambda path: path not in vital):
-        for link in links[start]:
-            if not link.found and _is_own(wheel, link.library, bundled):
-                unreached.setdefault(link, start)
-    reached = {link.library for start in modules for link in links.get(start, ()) if link.found}
-    for link, start in unreached.items():
-        if start not in modules or not _is_preloaded(code, link.library):
-            certain = start in vital and not (start in modules and link.library in reached)
-            yield _unreached(link, found[link.binary], error_if(certain))
+    # From each library to the extensions and programs that fail for want of it.
+    failing: dict[str, dict[str, Link]] = defaultdict(dict)
+    reached = set()
+    for start in sorted(starts, key=lambda path: (path not in vital, path)):
+        for link in linker.links(start):
+            if link.found and start in modules:
+                reached.add(link.library)
+            elif not link.found and _is_own(wheel, link.library, bundled):
+                failing[link.library].setdefault(start, link)
+    for library, links in failing.items():
+        if _is_loaded_by_python(code, library):
+            continue
+        certain = any(
+            start in vital and not (start in modules and library in reached) for start in links
+        )
+        binaries = list(dict.fromkeys(link.binary for link in links.values()))
+        folders = ":".join(found[binaries[0]].search_path)
+        message = f"no search path leads from {listing(binaries, 1)} to the bundled {library}: " + (
+            f"the RPATH is {folders}" if folders else "there is no RPATH"
+        )
+        yield Problem(message, binaries[0], None, _SET_RPATH, error_if(certain))
 
 
 def _images_by_machine(wheel: Wheel) -> list[dict[str, Image]]:
@@ -97,8 +110,8 @@ def _is_own(wheel: Wheel, library: str, bundled: set[str]) -> bool:
     return basename(library) in bundled and not library.startswith("/") and not on_system
 
 
-def _is_preloaded(code: Code, library: str) -> bool:
-    """Whether Python code may load the library by itself, after which the loader knows its name."""
+def _is_loaded_by_python(code: Code, library: str) -> bool:
+    """Whether Python code may load the library by itself. The loader then knows it by name."""
     program, name = code.program, stem(library).removeprefix("lib").partition("-")[0]
     loaders = [
         each for each in program.modules(Reach.GUARDED) if program.matches(each, LOADS_LIBRARIES)
@@ -106,19 +119,6 @@ def _is_preloaded(code: Code, library: str) -> bool:
     return any(
         re.search(rf"{re.escape(name)}|glob\(|listdir\(", program.source(each)) for each in loaders
     )
-
-
-def _unreached(link: Link, image: Image, severity: Severity) -> Problem:
-    searched = (
-        f"its RPATH is {':'.join(image.search_path)}" if image.search_path else "it has no RPATH"
-    )
-    message = (
-        f"{link.binary} has no search path that leads to the bundled {link.library}: {searched}"
-    )
-    hint = (
-        "run auditwheel or delocate on it, or set a path that starts with $ORIGIN or @loader_path"
-    )
-    return Problem(message, link.binary, None, hint, severity)
 
 
 def essential(code: Code) -> set[str]:

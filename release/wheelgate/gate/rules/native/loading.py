@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from posixpath import basename
 
-from wheelgate.dist.binaries import ELF, PE, Binary
+from wheelgate.dist.binaries import ELF, MACH_O, PE, Binary
 from wheelgate.dist.extensions import extensions, images, loadable, stem
 from wheelgate.gate.code.program import Reach
 from wheelgate.gate.rules.native.libraries import LOADS_LIBRARIES, essential
@@ -84,9 +84,9 @@ def loaded_library(code: Code) -> Iterator[Problem]:
             builds[_library_name(each.path)].append(each)
     wanted = {(each.format, each.machines) for each in wheel.platforms}
     if wheel.is_pure:
-        wanted = {(ELF, _USUAL_MACHINES)}
+        wanted = {(ELF, _USUAL_MACHINES), (MACH_O, _USUAL_MACHINES)}
     for name, copies in builds.items():
-        for kind, machines in wanted:
+        for kind, machines in sorted(wanted, key=str):
             same_system = [each for each in copies if each.format == kind]
             missing = machines.difference(*(each.machines for each in same_system))
             # A DLL is often a helper that only Windows needs.

@@ -13,6 +13,7 @@ from wheelgate.gate.code.program import Reach
 from wheelgate.gate.rules.sets import CODE, WHEEL, Code, error_if, listing, warning_if
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem
+from wheelgate.scanning import imports, stdlib
 
 _ON_PATH = re.compile(r"[^/]+\.data/(scripts|data/bin)/[^/]+")
 _PYTHON_BY_PATH = re.compile(
@@ -44,17 +45,16 @@ def shebang(wheel: Wheel) -> Iterator[Problem]:
 
     Installers point `#!python` at the environment's Python, and leave any other line as it is. So
     the path of the author's Python fails, and so does a line that ends in CRLF. `/usr/bin/python3`
-    gets a warning: it exists, but does not see the environment's packages.
+    does not see the environment's packages, so it gets a warning if the script imports none.
     """
     for path, line in wheel.scan.shebangs.items():
         if not _ON_PATH.fullmatch(path) or line.startswith("#!python"):
             continue
         if python := _PYTHON_BY_PATH.match(line):
             message = f"the shebang of {path} names {python[1]}, not the Python that installs it"
+            may_work = _SYSTEM_PYTHON.fullmatch(python[1]) and _needs_only_python(wheel, path)
             hint = "start it with #!python, or declare it in [project.scripts]"
-            yield Problem(
-                message, path, None, hint, warning_if(_SYSTEM_PYTHON.fullmatch(python[1]))
-            )
+            yield Problem(message, path, None, hint, warning_if(may_work))
         elif line.endswith("\r") and _runs_on_unix(wheel):
             message = f"the shebang of {path} ends in CRLF, so Linux and macOS find no interpreter"
             yield Problem(message, path, hint="save it with LF line endings")
@@ -83,6 +83,11 @@ def execute_bit(code: Code) -> Iterator[Problem]:
             users = [each.module for each in mentions if each.module]
             if not any(code.program.matches(module, _SETS_MODES) for module in users):
                 yield Problem(message, path, None, hint, error_if(users and path in programs))
+
+
+def _needs_only_python(wheel: Wheel, script: str) -> bool:
+    found = imports.search(wheel.read(script).decode(errors="replace"), "")
+    return all(each.top_level in stdlib.MODULES for each in found)
 
 
 def _runs_on_unix(wheel: Wheel) -> bool:
