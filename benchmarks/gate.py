@@ -4,7 +4,8 @@
     python benchmarks/gate.py [static] [install] [large] [linear] [--rounds N]
 
 Downloads numpy, scipy and tensorflow-cpu for this host once. Every contender is a whole process,
-installed with bytecode, and the contenders take turns.
+installed with bytecode, and the contenders take turns. Have qemu-user installed, or the whole gate
+has less to do.
 """
 
 import argparse
@@ -15,6 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
+from wheelgate.dist.wheel import Wheel
 from wheelgate.host.cache import user_cache
 from wheelgate.host.environments import Environment
 
@@ -40,9 +42,23 @@ class Bench:
     def wheel(self, name):
         pattern = f"{name.replace('-', '_')}-*.whl"
         if not any(WHEELHOUSE.glob(pattern)):
-            options = ["-q", "--no-deps", "--only-binary=:all:", "-d", WHEELHOUSE]
-            subprocess.run([self.tools.scripts / "pip", "download", *options, name], check=True)
-        return max(WHEELHOUSE.glob(pattern))
+            self.download("--no-deps", "--only-binary=:all:", name)
+        return max(WHEELHOUSE.glob(pattern), key=lambda path: Wheel(path).filename.version)
+
+    def download(self, *arguments):
+        pip = [self.tools.scripts / "pip", "download", "-q", "-d", WHEELHOUSE]
+        subprocess.run([*pip, *arguments], check=True)
+
+    def stock(self, wheel):
+        """Download all that the whole gate wants: the extras' requirements, and each floor."""
+        stocked = WHEELHOUSE / f"{wheel.name}.stocked"
+        if not stocked.exists():
+            metadata = Wheel(wheel).metadata
+            self.download("--prefer-binary", f"{wheel}[{','.join(metadata.extras)}]")
+            for each in metadata.dependencies:
+                floors = [bound.version for bound in each.specifier if bound.operator == ">="]
+                self.download("--no-deps", "--only-binary=:all:", f"{each.name}=={floors[0]}")
+            stocked.touch()
 
     def seconds(self, commands, must_pass=True):
         """The time of these commands in turn, in a new folder, with empty caches and no index."""
@@ -97,6 +113,7 @@ def static(bench):
 def install(bench):
     for name in ("numpy", "scipy"):
         wheel = bench.wheel(name)
+        bench.stock(wheel)
         by_hand = [
             ["python", "-m", "venv", "venv"],
             ["venv/bin/pip", "install", wheel],

@@ -61,6 +61,11 @@ def index_variables(project: Project | None = None) -> dict[str, str]:
     return {name: value for name, value in variables.items() if value}
 
 
+def has_index(project: Project | None = None) -> bool:
+    """Whether packages come from any index, and not from wheelhouses alone."""
+    return index_variables(project).get("UV_INDEX") != _EMPTY_INDEX
+
+
 def _existing_file(name: str) -> str:
     path = os.path.abspath(os.path.expanduser(name))
     return path if os.path.isfile(path) else ""

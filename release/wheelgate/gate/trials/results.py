@@ -166,6 +166,8 @@ class Trials:
     gaps: list[str] = field(default_factory=list)
     #: Whether the wheel is for this host's platform, so that there is no excuse for not trying it.
     is_for_host: bool = True
+    #: False where dependencies come from wheelhouses alone, which need not hold every extra's.
+    has_index: bool = True
 
     @property
     def successful(self) -> list[Trial]:

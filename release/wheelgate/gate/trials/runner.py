@@ -23,6 +23,7 @@ from wheelgate.gate.trials.targets import backwards, is_left_out, targets
 from wheelgate.host import console
 from wheelgate.host.emulation import Emulator
 from wheelgate.host.environments import Environment
+from wheelgate.host.indexes import has_index
 from wheelgate.host.interpreters import Interpreter
 
 
@@ -37,7 +38,7 @@ def run(program: Program, policy: Policy, asked_for: Sequence[str] = ()) -> Tria
     ]
     with ThreadPoolExecutor(max(1, len(runs))) as pool:
         done = list(pool.map(_Run.perform, runs))
-    return Trials(program, policy, done, choice.gaps, choice.is_for_host)
+    return Trials(program, policy, done, choice.gaps, choice.is_for_host, has_index(policy.project))
 
 
 @dataclass(frozen=True)

@@ -84,3 +84,10 @@ def test_each_extra_must_resolve_with_the_requirements(gate, house):
         ("error", "clash"),
     ]
     assert [each.split()[2] for each in untried(result)] == ["windows"]
+
+
+def test_a_wheelhouse_need_not_hold_what_an_extra_requires(gate, monkeypatch):
+    monkeypatch.setenv("PIP_NO_INDEX", "1")
+    result = gate(headers=["Provides-Extra: fast", *requiring("turbo; extra == 'fast'")])
+    assert result.json["findings"] == []
+    assert untried(result) == ["the extra fast does not resolve from the wheelhouse alone"]

@@ -85,12 +85,16 @@ def extra_resolves(trials: Trials) -> Iterator[Verdict]:
 
     Usually it names a version that does not exist, or one that a requirement excludes. If it fails
     on only some of the Pythons, that is a warning, and for a maintainers' extra such as `docs` it
-    is only listed. An extra that has no wheels for this platform is not checked.
+    is only listed. An extra that has no wheels for this platform, or that a wheelhouse without an
+    index cannot supply, is not checked.
     """
     metadata = trials.program.wheel.metadata
     for extra in extras.resolvable(metadata):
         said = {t.python: t.unresolved_extras.get(extra, "") for t in trials.successful}
         conflicts = {python: text for python, text in said.items() if _is_conflict(text)}
+        if not trials.has_index and conflicts:
+            yield Skip(f"the extra {extra} does not resolve from the wheelhouse alone")
+            continue
         is_everywhere = bool(conflicts) and all(said.values())
         is_reported = is_everywhere or (conflicts and not _FOR_MAINTAINERS.search(extra))
         if is_reported:
