@@ -7,25 +7,29 @@ object whose name ends in a slash.
 
 from __future__ import annotations
 
+import asyncio
 import contextlib
 import errno
 import os
 import shutil
 import tempfile
-import uuid
 from collections.abc import Iterator
 from datetime import datetime
 from typing import IO, TYPE_CHECKING, Any
 
 from tensorlet.core import errors
 from tensorlet.extras import needs_extra
+from tensorlet.io.appending import Attempt, Info
 from tensorlet.io.backend import DirectoryEntry, os_error, split_scheme
-from tensorlet.io.remote import FsspecBackend, Info
+from tensorlet.io.block_cache import read_cache
+from tensorlet.io.remote import FsspecBackend
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
 
 _PAGE_SIZE = 1000  # The most that the service returns at once.
+_APPENDS = "tensorlet-appends"  # Metadata that lists the latest appends as OFFSET:TOKEN.
+_MOST_LISTED = 32
 _ERRORS_BY_STATUS: dict[int, type[errors.OpError]] = {
     400: errors.InvalidArgumentError,
     401: errors.UnauthenticatedError,
@@ -79,6 +83,12 @@ class GcsBackend(FsspecBackend):
                 return
         raise errors.NotFoundError(f"{path}: there is no such bucket")
 
+    def remove(self, path: str) -> None:
+        # gcsfs repeats a request after a 5xx, and the first may have deleted the object.
+        with contextlib.suppress(FileNotFoundError):
+            super().remove(path)
+        read_cache.remove_file(path)
+
     def is_link(self, path: str) -> bool:
         return False
 
@@ -97,6 +107,9 @@ class GcsBackend(FsspecBackend):
                     "type": "file",
                     "size": int(found["size"]),
                     "generation": found["generation"],
+                    "is_compressed": found.get("contentEncoding") == "gzip",
+                    "content_type": found.get("contentType"),
+                    "metadata": found.get("metadata") or {},
                     "mtime": datetime.fromisoformat(found["updated"].replace("Z", "+00:00")),
                 }
         if not self._is_directory(bucket, key):
@@ -126,34 +139,47 @@ class GcsBackend(FsspecBackend):
         )
         return page
 
-    def _upload(self, path: str, content: IO[bytes]) -> None:
+    def _upload(self, path: str, content: IO[bytes], **options: Any) -> None:
         # An object appears whole or not at all only if its size is known beforehand.
         with tempfile.TemporaryDirectory() as folder:
             staged = os.path.join(folder, "upload")
             with open(staged, "wb") as file:
                 shutil.copyfileobj(content, file)
-            self._fs.put_file(staged, self._native(path))
+            self._fs.put_file(staged, self._native(path), **options)
 
-    def _append(self, path: str, content: IO[bytes]) -> None:
+    def extend(self, path: str, version: Info | None, content: IO[bytes], attempt: Attempt) -> None:
         """Uploads only the new bytes; the service joins them to the object."""
-        bucket, key = _bucket_and_key(path)
-        suffix = f".{uuid.uuid4().hex}.append"
-        generation = self._info(path)["generation"]
-        self._upload(path + suffix, content)
-        try:
-            self._fs.call(
-                "POST",
-                "b/{}/o/{}/compose",
-                bucket,
-                key,
-                # Without this, a request that gcsfs repeats would append twice.
-                ifGenerationMatch=generation,
-                json={"sourceObjects": [{"name": key}, {"name": key + suffix}], "destination": {}},
+        metadata = {} if version is None else version["metadata"]
+        listed = [*metadata.get(_APPENDS, "").split(), f"{attempt.offset}:{attempt.token}"]
+        metadata = {**metadata, _APPENDS: " ".join(listed[-_MOST_LISTED:])}
+        if version is None:
+            self._upload(path, content, mode="create", metadata=metadata)
+            return
+        if version["is_compressed"]:
+            raise errors.FailedPreconditionError(
+                f"{path} is gzip-encoded, so it cannot be appended to"
             )
-        except FileExistsError as error:
-            raise errors.AbortedError(f"{path} changed while it was being appended to") from error
+        bucket, key = _bucket_and_key(path)
+        suffix = f".{attempt.token}.append"
+        request = {
+            "sourceObjects": [{"name": key}, {"name": key + suffix}],
+            "destination": {"contentType": version["content_type"], "metadata": metadata},
+        }
+        try:
+            self._upload(path + suffix, content)
+            condition = {"ifGenerationMatch": version["generation"]}
+            self._fs.call("POST", "b/{}/o/{}/compose", bucket, key, json=request, **condition)
         finally:
-            self.remove(path + suffix)
+            with contextlib.suppress(
+                Exception
+            ):  # A piece left behind is no reason to append again.
+                self.remove(path + suffix)
+
+    def holds(self, path: str, content: IO[bytes], attempt: Attempt) -> bool:
+        """Another writer may have put the same bytes at that offset, but not the same token."""
+        listed = (self.find(path) or {}).get("metadata", {}).get(_APPENDS, "").split()
+        tokens = [x.partition(":")[2] for x in listed if x.startswith(f"{attempt.offset}:")]
+        return attempt.token in tokens if tokens else super().holds(path, content, attempt)
 
     def _move_file(self, source: str, target: str) -> None:
         self.copy(source, target)
@@ -168,7 +194,9 @@ class GcsBackend(FsspecBackend):
     @contextlib.contextmanager
     def translated_errors(self, path: str) -> Iterator[None]:
         from aiohttp import ClientError
-        from gcsfs.retry import HttpError
+        from gcsfs.retry import ChecksumError, HttpError
+        from google.auth.exceptions import GoogleAuthError
+        from requests import RequestException
 
         with super().translated_errors(path):
             try:
@@ -176,8 +204,14 @@ class GcsBackend(FsspecBackend):
             except HttpError as error:
                 kind = _ERRORS_BY_STATUS.get(error.code, errors.UnavailableError)
                 raise kind(f"{path}: {error}") from error
-            except ClientError as error:
-                raise errors.UnavailableError(f"{path}: {error}") from error
+            except (ClientError, RequestException) as error:  # gcsfs makes status 502 the latter.
+                raise errors.UnavailableError(f"{path}: {error!r}") from error
+            except asyncio.TimeoutError as error:
+                raise errors.DeadlineExceededError(f"{path}: the service did not answer") from error
+            except ChecksumError as error:
+                raise errors.DataLossError(f"{path}: {error}") from error
+            except GoogleAuthError as error:
+                raise errors.UnauthenticatedError(f"{path}: {error}") from error
             except OSError as error:
                 if str(error).startswith("Forbidden"):  # gcsfs gives status 403 no class.
                     raise errors.PermissionDeniedError(f"{path}: {error}") from error

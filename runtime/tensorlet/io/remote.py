@@ -3,17 +3,17 @@
 
 from __future__ import annotations
 
+import contextlib
 import errno
 import functools
 import glob
 import io
 import shutil
-import tempfile
-from collections.abc import Mapping
 from datetime import datetime
-from typing import IO, TYPE_CHECKING, Any, BinaryIO, cast
+from typing import IO, TYPE_CHECKING, BinaryIO, cast
 
 from tensorlet.core import errors
+from tensorlet.io.appending import Appender, Attempt, Info, OvertakenError
 from tensorlet.io.backend import (
     DirectoryEntry,
     FileBackend,
@@ -23,12 +23,10 @@ from tensorlet.io.backend import (
     split_scheme,
 )
 from tensorlet.io.block_cache import read_cache
-from tensorlet.io.streams import RangeReader, SpooledWriter
+from tensorlet.io.streams import RangeReader, Send, SpooledWriter
 
 if TYPE_CHECKING:
     from fsspec import AbstractFileSystem
-
-Info = Mapping[str, Any]
 
 # fsspec has no common name for a file's time or version; these cover its implementations.
 _TIME_KEYS = ("mtime", "LastModified", "last_modified", "updated", "modified", "created")
@@ -68,7 +66,8 @@ class FsspecBackend(FileBackend):
         info = self._info(path)
         if info["type"] == "directory":
             raise os_error(errno.EISDIR)
-        if info["size"] is None:  # A server that tells no length serves no ranges either.
+        # A server serves no ranges of a file whose length it cannot tell, or that it decompresses.
+        if info["size"] is None or info.get("is_compressed"):
             return io.BytesIO(self._fs.cat_file(self._native(path)))
         fetch = functools.partial(self._fetch, path, info)
         read = functools.partial(read_cache.read, path, _signature(info), fetch=fetch)
@@ -81,8 +80,46 @@ class FsspecBackend(FileBackend):
             existing = None
         if path.endswith("/") or (existing and existing.is_directory):
             raise os_error(errno.EISDIR)
-        kept = existing.length if existing and append else None
-        return cast(BinaryIO, SpooledWriter(functools.partial(self._send, path), kept))
+        extend = functools.partial(self._send, path, Appender(self, path).append)
+        replace = functools.partial(self._send, path, functools.partial(self._upload, path))
+        position = existing.length if existing and append else 0
+        return cast(BinaryIO, SpooledWriter(extend, None if append else replace, position))
+
+    def find(self, path: str) -> Info | None:
+        try:
+            return self._info(path)
+        except FileNotFoundError:
+            return None
+
+    def extend(self, path: str, version: Info | None, content: IO[bytes], attempt: Attempt) -> None:
+        """Writes the whole file anew beside the old one, so that a failure leaves that as it is."""
+        # Mode "ab" is safe only on a disk: a store that lacks it may take it for "wb".
+        if _is_on_disk(self._fs):
+            with self._fs.open(self._native(path), "ab") as file:
+                shutil.copyfileobj(content, file)
+            return
+        draft = f"{path}.{attempt.token}.append"
+        try:
+            with self._fs.open(self._native(draft), "wb") as whole:
+                if version is not None:
+                    with self.open_reader(path) as existing:
+                        shutil.copyfileobj(existing, whole)
+                shutil.copyfileobj(content, whole)
+            if _signature(self.find(path) or {}) != _signature(version or {}):
+                raise OvertakenError
+            self._move_file(draft, path)
+        except errors.AbortedError as error:
+            raise OvertakenError from error
+        finally:
+            with contextlib.suppress(Exception):  # If all went well, it is gone already.
+                self.remove(draft)
+
+    def holds(self, path: str, content: IO[bytes], attempt: Attempt) -> bool:
+        if self.find(path) is None:
+            return False
+        with self.open_reader(path) as file:
+            file.seek(attempt.offset)
+            return file.read(attempt.length) == content.read(attempt.length)
 
     def makedirs(self, path: str) -> None:
         self._fs.makedirs(self._native(path), exist_ok=True)
@@ -119,11 +156,8 @@ class FsspecBackend(FileBackend):
         return bool(self._info(first)["name"] == self._info(second)["name"])
 
     def is_link(self, path: str) -> bool:
-        try:
-            info = self._info(path)
-        except FileNotFoundError:
-            return False
-        return bool(info.get("islink")) or info["type"] == "link"
+        info = self.find(path)
+        return info is not None and (bool(info.get("islink")) or info["type"] == "link")
 
     def _native(self, path: str) -> str:
         """The path as the filesystem wants it: it does not know a scheme that a plug-in gave it."""
@@ -132,7 +166,14 @@ class FsspecBackend(FileBackend):
 
     def _info(self, path: str) -> Info:
         self._fs.invalidate_cache()
-        info: Info = self._fs.info(self._native(path))
+        try:
+            info: Info = self._fs.info(self._native(path))
+        except FileNotFoundError as error:
+            # Over HTTP, fsspec calls a file missing whatever went wrong.
+            status = getattr(error.__cause__, "status", 404)
+            if status >= 500:
+                raise ConnectionError(f"the server answered with status {status}") from error
+            raise
         return info
 
     def _fetch(self, path: str, opened: Info, start: int, stop: int) -> bytes:
@@ -148,22 +189,13 @@ class FsspecBackend(FileBackend):
             )
         return content
 
-    def _send(self, path: str, content: IO[bytes], append: bool) -> None:
-        (self._append if append else self._upload)(path, content)
+    def _send(self, path: str, send: Send, content: IO[bytes]) -> None:
+        send(content)
         read_cache.remove_file(path)
 
     def _upload(self, path: str, content: IO[bytes]) -> None:
         with self._fs.open(self._native(path), "wb") as remote:
             shutil.copyfileobj(content, remote)
-
-    def _append(self, path: str, content: IO[bytes]) -> None:
-        # Mode "ab" is not safe: a store that lacks it may take it for "wb".
-        with tempfile.TemporaryFile() as whole:
-            with self.open_reader(path) as existing:
-                shutil.copyfileobj(existing, whole)
-            shutil.copyfileobj(content, whole)
-            whole.seek(0)
-            self._upload(path, whole)
 
     def _move_file(self, source: str, target: str) -> None:
         if glob.has_magic(source):  # `mv` would take it for a pattern.
@@ -185,6 +217,12 @@ def protocols(filesystem: AbstractFileSystem) -> tuple[str, ...]:
     """The schemes that a filesystem knows as its own."""
     protocol = filesystem.protocol
     return (protocol,) if isinstance(protocol, str) else tuple(protocol)
+
+
+def _is_on_disk(filesystem: AbstractFileSystem) -> bool:
+    if "dir" in protocols(filesystem):
+        return _is_on_disk(filesystem.fs)
+    return "file" in protocols(filesystem)
 
 
 def _signature(info: Info) -> tuple[str, ...]:

@@ -15,6 +15,8 @@ from tensorlet.io.backend import os_error
 if TYPE_CHECKING:
     from _typeshed import ReadableBuffer, WriteableBuffer
 
+Send = Callable[[IO[bytes]], None]
+
 _SPOOL_IN_MEMORY = 16 << 20
 
 
@@ -55,15 +57,16 @@ class RangeReader(io.RawIOBase):
 
 
 class SpooledWriter(io.RawIOBase):
-    """Holds what is written until a flush, which hands it to `send(content, append)`.
+    """Holds what is written until a flush, which hands it to `append`.
 
-    A flush that fails keeps the content, so it can be tried again.
+    If `replace` is given, the first flush goes there instead. A flush that fails keeps the
+    content, so it can be tried again.
     """
 
-    def __init__(self, send: Callable[[IO[bytes], bool], None], existing_size: int | None) -> None:
-        self._send = send
-        self._exists = existing_size is not None
-        self._position = existing_size or 0
+    def __init__(self, append: Send, replace: Send | None, position: int) -> None:
+        self._append, self._send = append, replace or append
+        self._is_first = True  # The first flush makes the file, even if nothing was written.
+        self._position = position
         self._unsent = tempfile.SpooledTemporaryFile(_SPOOL_IN_MEMORY)  # noqa: SIM115
 
     def writable(self) -> bool:
@@ -78,12 +81,12 @@ class SpooledWriter(io.RawIOBase):
         return written
 
     def flush(self) -> None:
-        if self._exists and not self._unsent.tell():
+        if not self._is_first and not self._unsent.tell():
             return
         self._unsent.seek(0)
         try:
-            self._send(self._unsent, self._exists)
-            self._exists = True
+            self._send(self._unsent)
+            self._send, self._is_first = self._append, False
             self._unsent.truncate(0)
         finally:
             self._unsent.seek(0, os.SEEK_END)
@@ -97,5 +100,5 @@ class SpooledWriter(io.RawIOBase):
     def __exit__(self, kind: type[BaseException] | None, *details: object) -> None:
         if kind is not None:
             # A copy that broke off must not replace its target with half a file.
-            self._send = lambda content, append: None
+            self._send = lambda content: None
         self.close()

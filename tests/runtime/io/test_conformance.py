@@ -4,6 +4,7 @@
 import json
 import os
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
 import pytest
@@ -212,3 +213,24 @@ def test_refusals_change_nothing(tree):
         with pytest.raises(error):
             call(*arguments)
     assert list(gfile.walk(tree)) == before
+
+
+def test_two_appenders_keep_each_others_bytes(root):
+    first, second, idle = [gfile.GFile(f"{root}/log", "a") for _ in range(3)]
+    with idle, first, second:
+        for file, text in [(first, "1"), (second, "2"), (first, "3")]:
+            file.write(text)
+            file.flush()
+    assert read(f"{root}/log") == b"123"
+
+
+def test_threads_that_append_lose_nothing(root):
+    def append(letter):
+        with gfile.GFile(f"{root}/log", "a") as file:
+            for _ in range(8):
+                file.write(letter)
+                file.flush()
+
+    with ThreadPoolExecutor(3) as threads:
+        list(threads.map(append, "abc"))
+    assert sorted(read(f"{root}/log")) == sorted(b"abc" * 8)

@@ -132,3 +132,44 @@ def test_a_copy_that_breaks_off_leaves_its_remote_target_alone(store, monkeypatc
         gfile.copy("store://f", "memory://copy-target", overwrite=True)
     assert read("memory://copy-target") == b"old"
     gfile.remove("memory://copy-target")
+
+
+def once(monkeypatch, store, method, replacement):
+    """Replaces the next call of one of the store's methods."""
+    original = getattr(store, method)
+
+    def call(*args, **kwargs):
+        monkeypatch.setattr(store, method, original)
+        return replacement(lambda: original(*args, **kwargs))
+
+    monkeypatch.setattr(store, method, call)
+
+
+@pytest.mark.parametrize("takes_effect", [True, False])
+def test_an_append_that_failed_is_stored_once(store, monkeypatch, takes_effect):
+    def fail(move):
+        if takes_effect:
+            move()
+        raise ConnectionResetError
+
+    write("store://f", b"0")
+    with gfile.GFile("store://f", "a") as file:
+        file.write("1")
+        once(monkeypatch, store, "mv", fail)
+        with pytest.raises(errors.UnavailableError):
+            file.flush()
+        file.write("2")
+    assert (read("store://f"), gfile.listdir("store:///")) == (b"012", ["f"])
+
+
+def test_an_append_that_another_process_overtakes_is_tried_again(store, monkeypatch):
+    def overtake(download):
+        content = download()
+        store.pipe_file("f", b"01")
+        return content
+
+    write("store://f", b"0")
+    with gfile.GFile("store://f", "a") as file:
+        file.write("1")
+        once(monkeypatch, store, "cat_file", overtake)
+    assert read("store://f") == b"011"
