@@ -66,6 +66,7 @@ def isolated_environment(tmp_path_factory):
             "UV_DEFAULT_INDEX": empty_index,
             "UV_NO_CONFIG": 1,
             "UV_PYTHON_DOWNLOADS": "never",
+            "XDG_CONFIG_HOME": home / "config",
         }
         for name, value in variables.items():
             patch.setenv(name, str(value))

@@ -6,7 +6,7 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LIBRARIES = {"fs": "fsspec", "gcs": "fsspec gcsfs", "cluster": "dask distributed"}
+_LIBRARIES = {"fs": "fsspec", "gcs": "fsspec gcsfs", "cluster": "dask distributed cryptography"}
 
 
 @contextmanager

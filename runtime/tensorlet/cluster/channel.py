@@ -9,6 +9,7 @@ import threading
 from collections.abc import Coroutine
 from typing import Any, NamedTuple, TypeVar
 
+from tensorlet.cluster.heartbeat import INTERVAL
 from tensorlet.cluster.payload import Payload, loads
 from tensorlet.core import errors
 from tensorlet.extras import needs_extra
@@ -18,7 +19,7 @@ with needs_extra("cluster", "A cluster"):
 
 _T = TypeVar("_T")
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 _PING_AFTER = 1.0  # Seconds without a reply, after which a call checks on its worker.
 _BROKEN = (OSError, asyncio.TimeoutError, RuntimeError)  # The last is that of a closed pool.
 
@@ -39,9 +40,13 @@ class Channel:
         self.endpoint = endpoint
         self._rpc = pool(endpoint.address)
         self.lost: asyncio.Future[str] = asyncio.get_running_loop().create_future()
+        self.beats = 0
+        """How many heartbeats have come. Only a client's channel gets any."""
+        self.is_busy = False
+        """Whether the latest ping found the worker alive, but unable to answer."""
 
     async def call(self, request: Payload) -> Payload:
-        """Waits for as long as the worker takes, provided that it goes on answering pings."""
+        """Waits for as long as the worker takes, provided that it shows signs of life."""
         self.check()
         reply = asyncio.ensure_future(
             self._rpc.tensorlet_call(session=self.endpoint.session, request=request)
@@ -60,15 +65,33 @@ class Channel:
         raise self._unavailable()
 
     async def ping(self) -> bool:
-        """Whether the worker still answers, and still holds this session."""
-        if not self.lost.done():
-            try:
-                answer = self._rpc.tensorlet_ping(session=self.endpoint.session)
-                if not await asyncio.wait_for(answer, self.endpoint.timeout):
-                    self.lose("it has restarted")
-            except _BROKEN:
-                self.lose(f"it did not answer for {self.endpoint.timeout:g} s")
+        """Whether the worker is alive, and as far as is known still holds this session."""
+        if self.lost.done():
+            return False
+        answer = asyncio.ensure_future(self._rpc.tensorlet_ping(session=self.endpoint.session))
+        try:
+            self.is_busy = await self._outlasts(answer)
+            if not self.is_busy and not self.lost.done() and not answer.result():
+                self.lose("it has restarted")
+        except _BROKEN:
+            self.lose(f"it did not answer for {self.endpoint.timeout:g} s")
+        finally:
+            answer.cancel()
         return not self.lost.done()
+
+    async def _outlasts(self, answer: asyncio.Future[Any]) -> bool:
+        """Waits for an answer. Returns true if none came in time, but heartbeats still do."""
+        # Time is counted in waits, since this process may itself be too busy to listen.
+        waited = silent = 0.0
+        while silent < self.endpoint.timeout:
+            beats, ends = self.beats, [answer, self.lost]
+            done, _ = await asyncio.wait(ends, timeout=INTERVAL, return_when="FIRST_COMPLETED")
+            if done:
+                return False
+            waited, silent = waited + INTERVAL, silent + INTERVAL if beats == self.beats else 0
+            if not silent and waited >= self.endpoint.timeout:
+                return True
+        raise asyncio.TimeoutError
 
     def lose(self, reason: str) -> None:
         if not self.lost.done():

@@ -14,6 +14,7 @@ from typing import Any
 from tensorlet.cluster import service
 from tensorlet.cluster.addresses import dask_address
 from tensorlet.cluster.channel import Endpoint, wait_for
+from tensorlet.cluster.credentials import has_certificate, users_security
 from tensorlet.cluster.remote import Connection, RemoteDevice
 from tensorlet.cluster.spec import ClusterDef, ClusterSpec, ServerDef, task_name
 from tensorlet.core import errors
@@ -25,7 +26,7 @@ with needs_extra("cluster", "A cluster"):
     from distributed import Client, Security
     from distributed.core import rpc
 
-_links: dict[str, Connection] = {}
+_connections: dict[str, Connection] = {}
 _changing = threading.RLock()
 
 
@@ -42,22 +43,24 @@ def connect(cluster: Any, *, timeout: float = 15, security: Security | None = No
     if isinstance(cluster, ServerDef):
         cluster = cluster.cluster
     if isinstance(cluster, (ClusterSpec, ClusterDef, Mapping)):
-        addresses = _task_addresses(ClusterSpec(cluster), security)
+        has_own = has_certificate(security, "client")
+        addresses = _task_addresses(ClusterSpec(cluster), has_own)
+        security = security if has_own else users_security()
     else:
         addresses = _dask_addresses(cluster, security, timeout)
     if not addresses:
         raise errors.InvalidArgumentError(f"{cluster} has no tasks")
     endpoints = [Endpoint(*task, uuid.uuid4().hex, timeout) for task in addresses.items()]
     with _changing:
-        _replace_links(wait_for(_open_all(endpoints, security)))
-        return [link.device.name for link in _links.values()]
+        _replace_connections(wait_for(_open_all(endpoints, security)))
+        return [connection.device.name for connection in _connections.values()]
 
 
 @atexit.register
 def disconnect() -> None:
     """Leaves the cluster. Its workers free this client's tensors, and go on running."""
     with _changing:
-        _replace_links([])
+        _replace_connections([])
 
 
 def check_alive(worker_name: DeviceName) -> bool:
@@ -72,10 +75,9 @@ def remote_device(name: DeviceName) -> RemoteDevice:
     return device
 
 
-def _task_addresses(cluster: ClusterSpec, security: Security) -> dict[str, str]:
-    has_tls = security.get_connection_args("client")["ssl_context"] is not None
+def _task_addresses(cluster: ClusterSpec, has_own_certificate: bool) -> dict[str, str]:
     return {
-        task_name(job, task): dask_address(cluster.task_address(job, task), has_tls)
+        task_name(job, task): dask_address(cluster.task_address(job, task), has_own_certificate)
         for job in cluster.jobs
         for task in cluster.task_indices(job)
     }
@@ -86,6 +88,8 @@ def _dask_addresses(cluster: Any, security: Security, timeout: float) -> dict[st
         address = getattr(cluster, "scheduler_address", cluster)
         if not isinstance(address, str):
             raise TypeError(f"Expected a ClusterSpec, or a Dask client or cluster: {cluster!r}")
+        if address.startswith("tls://") and not has_certificate(security, "client"):
+            security = users_security()  # It may be a worker's address, given by mistake.
         wait_for(_require_scheduler(address, security, timeout))
         with Client(address, security=security, timeout=timeout, set_as_default=False) as client:
             return _dask_addresses(client, security, timeout)
@@ -114,32 +118,38 @@ def _natural_order(name: str) -> str:
 
 
 async def _open_all(endpoints: list[Endpoint], security: Security) -> list[Connection]:
-    """All of the links or, if one fails, no new one."""
+    """All of the connections or, if one fails, no new one."""
     opening = [_open(endpoint, security) for endpoint in endpoints]
     results = await asyncio.gather(*opening, return_exceptions=True)
-    links = [result for result in results if isinstance(result, Connection)]
+    connections = [result for result in results if isinstance(result, Connection)]
     for result in results:
         if isinstance(result, BaseException):
-            await asyncio.gather(*(link.close() for link in links if link not in _links.values()))
+            await asyncio.gather(
+                *(
+                    connection.close()
+                    for connection in connections
+                    if connection not in _connections.values()
+                )
+            )
             raise result
-    return links
+    return connections
 
 
 async def _open(endpoint: Endpoint, security: Security) -> Connection:
-    if endpoint.name in _links:
-        channel = _links[endpoint.name].device.channel
+    if endpoint.name in _connections:
+        channel = _connections[endpoint.name].device.channel
         if channel.endpoint.address == endpoint.address and await channel.ping():
             channel.endpoint = channel.endpoint._replace(timeout=endpoint.timeout)
-            return _links[endpoint.name]
+            return _connections[endpoint.name]
     return await Connection.open(endpoint, security)
 
 
-def _replace_links(links: list[Connection]) -> None:
-    for link in _links.values():
-        registry.remove(link.device)
-        if link not in links:
-            wait_for(link.close())
-    _links.clear()
-    for link in links:
-        registry.add(link.device)
-        _links[link.device.channel.endpoint.name] = link
+def _replace_connections(connections: list[Connection]) -> None:
+    for connection in _connections.values():
+        registry.remove(connection.device)
+        if connection not in connections:
+            wait_for(connection.close())
+    _connections.clear()
+    for connection in connections:
+        registry.add(connection.device)
+        _connections[connection.device.channel.endpoint.name] = connection

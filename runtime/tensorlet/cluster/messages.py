@@ -25,7 +25,7 @@ def send(tensor: Any, tensor_name: str, recv_device: DeviceName) -> None:
     with scoped(device=None):
         value = as_tensor(tensor)
     receiver = remote_device(recv_device)
-    receiver.call("deliver", (value.device, tensor_name), receiver.reference(value))
+    receiver.call_with([value], "deliver", (value.device, tensor_name), receiver.reference(value))
 
 
 def recv(

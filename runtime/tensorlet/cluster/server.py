@@ -9,6 +9,7 @@ from collections.abc import Mapping
 from tensorlet.cluster import service
 from tensorlet.cluster.addresses import dask_address
 from tensorlet.cluster.channel import wait_for
+from tensorlet.cluster.credentials import has_certificate, users_security
 from tensorlet.cluster.spec import ClusterDef, ClusterSpec, ServerDef, Tasks, task_name
 from tensorlet.core import errors
 from tensorlet.extras import needs_extra
@@ -19,14 +20,15 @@ with needs_extra("cluster", "A worker"):
 
 __all__ = ["Security", "Server"]
 
-# TensorFlow's definitions say "grpc"; they are served over Dask's TCP all the same.
+# TensorFlow's definitions say "grpc"; whichever is named, a task is served over Dask's TLS.
 _PROTOCOLS = ("", "grpc", "tcp", "tls")
 
 
 class Server:
     """Serves one task of a cluster from a thread of this process, until `stop`.
 
-    The job and the task may be left out where the cluster has only one.
+    The job and the task may be left out where the cluster has only one. Without `security` or TLS
+    settings in Dask's configuration, it listens only on loopback, and only for this user.
     """
 
     def __init__(
@@ -42,11 +44,11 @@ class Server:
         job, task = self.server_def.job_name, self.server_def.task_index
         self.task = task_name(job, task)
         security = security or Security()
+        has_own = has_certificate(security, "worker")
         address = dask_address(
-            ClusterSpec(self.server_def.cluster).task_address(job, task),
-            has_tls=security.get_listen_args("worker")["ssl_context"] is not None,
-            needs_tls=self.server_def.protocol == "tls",
+            ClusterSpec(self.server_def.cluster).task_address(job, task), has_own
         )
+        security = security if has_own else users_security()
         self._stopped = threading.Event()
         self._server = wait_for(self._listen(address, security))
         self.target: str = self._server.listen_address

@@ -13,6 +13,7 @@ from collections.abc import MutableMapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, NamedTuple
 
+from tensorlet.cluster import heartbeat
 from tensorlet.cluster.channel import PROTOCOL_VERSION, Channel, Endpoint, unavailable, unpack
 from tensorlet.cluster.payload import Payload, dumps, loads
 from tensorlet.core import errors
@@ -36,6 +37,10 @@ class Held(NamedTuple):
     peer: Endpoint | None = None
 
 
+class SilentPeerError(errors.UnavailableError):
+    """Another worker did not hand over an input, so the request was not carried out."""
+
+
 Stored = tuple[int, Spec]
 Mailbox = tuple[str, str]  # The sender's device, and the tensor's name.
 
@@ -47,6 +52,7 @@ def install(dask_worker: Server, task: str | None = None) -> str:
         dask_worker.handlers.update(
             tensorlet_attach=service.attach,
             tensorlet_call=service.call,
+            tensorlet_heartbeat=service.heartbeat,
             tensorlet_ping=service.ping,
         )
     return str(getattr(dask_worker, "name", task))
@@ -56,13 +62,13 @@ class _Service:
     def __init__(self, server: Server, task: str | None) -> None:
         self._server = server
         self._task = task
-        self._sessions: dict[str, Session] = {}
+        self._sessions: dict[str, ClientSession] = {}
         # Kernels run off the event loop, which must stay free to answer pings.
         self._threads = ThreadPoolExecutor(thread_name_prefix="tensorlet-kernel")
 
     async def attach(self, comm: Comm, session: str) -> Status:
         """Keeps a session for as long as this connection is open: a dead client leaks nothing."""
-        self._sessions[session] = Session(self._server.rpc, self._threads)
+        self._sessions[session] = ClientSession(self._server.rpc, self._threads)
         ops = [op.name for op in list_ops()]
         try:
             with contextlib.suppress(OSError):
@@ -70,6 +76,13 @@ class _Service:
                 await comm.read()
         finally:
             del self._sessions[session]
+        return Status.dont_reply
+
+    def heartbeat(self, comm: Comm) -> Status:
+        """Gives this connection away to a process that shows that the worker is alive."""
+        if connection := heartbeat.socket_of(comm):
+            heartbeat.start_sender(connection)
+        comm.abort()
         return Status.dont_reply
 
     def ping(self, session: str) -> bool:
@@ -85,7 +98,7 @@ class _Service:
             return dumps((None, _portable(error)))
 
 
-class Session:
+class ClientSession:
     """One client's values on this worker. Requests name its public coroutines."""
 
     def __init__(self, pool: ConnectionPool, threads: ThreadPoolExecutor) -> None:
@@ -123,7 +136,11 @@ class Session:
         if value.peer is None:
             return self._values[value.key]
         request = dumps(([], "fetch", [Held(value.key)]))
-        return unpack(await Channel(value.peer, self._pool).call(request))
+        try:
+            reply = await Channel(value.peer, self._pool).call(request)
+        except errors.UnavailableError as error:
+            raise SilentPeerError(error.message) from None
+        return unpack(reply)
 
     async def deliver(self, mailbox: Mailbox, value: Any) -> None:
         content = await self.fetch(value)

@@ -10,19 +10,21 @@ import tensorlet as tf
 from support.workers import TASKS, cluster_of, on, servers_in_this_process, sessions_of
 from tensorlet.cluster.__main__ import main
 from tensorlet.cluster.addresses import dask_address
+from tensorlet.cluster.channel import wait_for
+from tensorlet.cluster.credentials import key_file, users_security
 
 
 @pytest.mark.parametrize("host", ["0.0.0.0", "[::]", "192.0.2.1", "example.org"])
 def test_beyond_loopback_an_address_needs_tls(host):
     with pytest.raises(tf.errors.PermissionDeniedError, match="needs TLS"):
-        dask_address(f"{host}:1", has_tls=False)
-    assert dask_address(f"{host}:1", has_tls=True) == f"tls://{host}:1"
+        dask_address(f"{host}:1", has_certificate=False)
+    assert dask_address(f"{host}:1", has_certificate=True) == f"tls://{host}:1"
 
 
-@pytest.mark.parametrize("address", ["", ":1", "localhost", "localhost:99999", "tls://localhost:1"])
+@pytest.mark.parametrize("address", ["", ":1", "localhost", "localhost:99999", "ftp://localhost:1"])
 def test_an_address_that_cannot_be_served_as_written_is_refused(address):
     with pytest.raises(tf.errors.InvalidArgumentError):
-        dask_address(address, has_tls=False)
+        dask_address(address, has_certificate=False)
 
 
 def test_the_command_names_the_line_at_fault_in_a_file_saved_on_windows(tmp_path, capsys):
@@ -91,7 +93,7 @@ class TestServers:
         with pytest.raises(tf.errors.UnavailableError, match="disconnected"):
             x.numpy()
 
-    def test_with_tls_a_plain_client_is_turned_away(self):
+    def test_with_its_own_certificate_a_client_without_it_is_turned_away(self):
         from distributed import Security
 
         security = Security.temporary()
@@ -101,6 +103,38 @@ class TestServers:
                 tf.cluster.connect(plain, timeout=0.3)
             tf.cluster.connect(cluster_of(servers), security=security)
             assert int(on(TASKS[0], 1) + on(TASKS[1], 2)) == 3
+
+    def test_by_default_a_worker_serves_only_who_has_the_users_key(self, tmp_path, monkeypatch):
+        from distributed.core import rpc
+
+        async def ping_without_tls(address):
+            async with rpc(address.replace("tls://", "tcp://"), timeout=0.3) as worker:
+                return await worker.tensorlet_ping(session="")
+
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "owner"))
+        with servers_in_this_process(1) as servers:
+            assert key_file().stat().st_mode & 0o777 == 0o600
+            tf.cluster.connect(cluster_of(servers))
+            tf.cluster.disconnect()
+            with pytest.raises(OSError, match="before comm was established"):
+                wait_for(ping_without_tls(servers[0].target))
+            monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path / "another user"))
+            with pytest.raises(tf.errors.UnavailableError, match="only its own user"):
+                tf.cluster.connect(cluster_of(servers), timeout=0.3)
+
+    @pytest.mark.parametrize(
+        ("spoil", "message"),
+        [
+            (lambda path: path.chmod(0o644), "not yours alone"),
+            (lambda path: path.write_text("garbage"), "holds no key"),
+        ],
+    )
+    def test_a_key_that_cannot_be_trusted_is_refused(self, tmp_path, monkeypatch, spoil, message):
+        monkeypatch.setenv("XDG_CONFIG_HOME", str(tmp_path))
+        users_security()
+        spoil(key_file())
+        with pytest.raises(tf.errors.OpError, match=message):
+            tf.distribute.Server({"worker": ["127.0.0.1:0"]})
 
     def test_an_existing_dask_cluster_becomes_the_job_worker(self):
         from distributed import Client, LocalCluster

@@ -1,10 +1,12 @@
 # SPDX-License-Identifier: Apache-2.0
 """Real worker processes that die, freeze or restart."""
 
+import ctypes
 import os
 import signal
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
@@ -66,7 +68,11 @@ def test_a_killed_worker_fails_every_use_and_a_restart_revives_no_variable(worke
 def test_a_slow_worker_is_waited_for_and_a_frozen_one_is_not(workers):
     x, frozen = on(TASKS[0], 1), on(TASKS[1], 1)
     tf.cluster.connect(workers.cluster, timeout=3)
-    assert int(apply(lambda x: time.sleep(4.5) or x, x)) == 1
+    with ThreadPoolExecutor() as threads:  # This sleep keeps the interpreter lock, as some ops do.
+        slow = threads.submit(apply, lambda x: ctypes.PyDLL(None).sleep(6) + x, x)
+        time.sleep(0.5)
+        meanwhile = [threads.submit(tf.add, *pair) for pair in [(x, x), (frozen, x)]]
+        assert [int(each.result()) for each in (slow, *meanwhile)] == [1, 2, 2]
 
     workers.processes[1].send_signal(signal.SIGSTOP)
     with pytest.raises(tf.errors.UnavailableError, match="task:1"):

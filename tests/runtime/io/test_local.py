@@ -64,5 +64,5 @@ def test_without_extras_local_files_work_and_the_rest_says_what_to_install(tmp_p
         f"{tmp_path / 'c'}-1",
         "pip install fsspec",
         "pip install fsspec gcsfs",
-        "pip install dask distributed",
+        "pip install dask distributed cryptography",
     ]
