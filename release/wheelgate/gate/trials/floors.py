@@ -38,7 +38,8 @@ class Floors:
     _options: list[str] = field(default_factory=lambda: list(ONLY_WHEELS), init=False)
 
     def run(self) -> None:
-        passed = [each.target for each in self.trial.attempts if not each.failure]
+        attempts = [each for each in self.trial.attempts if each.target.kind != "exports"]
+        passed = [each.target for each in attempts if not each.failure]
         essential = {each.name for each in passed if each.essential}
         # What a dependency offers for tests often works only inside a test runner.
         passed = [each for each in passed if each.essential or not helps_tests(each.module)]

@@ -32,16 +32,19 @@ def refuse_network(event: str, arguments: "tuple[object, ...]") -> None:
         raise NetworkRefusedError(f"the gate lets no import reach {host}")
 
 
-def load_module(name: str) -> "list[str]":
-    """Import a module, and return the names in its `__all__` that it does not have."""
+def load_module(name: str) -> None:
     __import__(name)
-    module = sys.modules.get(name)
-    contents = getattr(module, "__dict__", {})
-    file = contents.get("__file__")
+    file = getattr(sys.modules.get(name), "__dict__", {}).get("__file__")
     inside = os.path.realpath(sys.prefix) + os.sep
     if "." not in name and isinstance(file, str) and not os.path.realpath(file).startswith(inside):
         raise ImportError(f"{name} came from {file}, outside the new environment")
-    exported = contents.get("__all__")
+
+
+def absent_exports(name: str) -> "list[str]":
+    """The names in a module's `__all__` that it does not have."""
+    __import__(name)
+    module = sys.modules.get(name)
+    exported = getattr(module, "__dict__", {}).get("__all__")
     names = list(exported) if isinstance(exported, (list, tuple)) else []
     return [each for each in names if isinstance(each, str) and is_absent(module, name, each)]
 
@@ -88,9 +91,11 @@ def run_smoke(path: str) -> None:
 
 def attempt(kind: str, name: str) -> "list[str]":
     sys.argv = [name]
+    if kind == "exports":
+        return absent_exports(name)
     if kind == "module":
-        return load_module(name)
-    if kind == "smoke":
+        load_module(name)
+    elif kind == "smoke":
         run_smoke(name)
     elif not callable(load_object(name)) and kind == "script":
         raise TypeError(f"{name} cannot be called")
@@ -136,17 +141,17 @@ def main(plan_path: str, results_path: str) -> None:
         sys.addaudithook(refuse_network)
     # Bound now, since an imported module may replace any of them.
     own_process, process_id, open_file, leave = os.getpid(), os.getpid, open, os._exit
-    failed_packages: "tuple[str, ...]" = ()  # noqa: UP037
+    failed_modules: "tuple[str, ...]" = ()  # noqa: UP037
     for index, (kind, name) in enumerate(plan):
         result: "dict[str, object]" = {"index": index}  # noqa: UP037
         try:
-            if name.startswith(failed_packages):
+            if (name.partition(":")[0] + ".").startswith(failed_modules):
                 result["skipped"] = True
             else:
                 result["absent"] = attempt(kind, name)
         except BaseException as error:
             result["errors"] = chain(error)
-            failed_packages += (name + ".",)
+            failed_modules += (name + ".",) if kind == "module" else ()
         if process_id() != own_process:
             leave(0)
         with open_file(results_path, "a", encoding="ascii") as results:

@@ -13,15 +13,16 @@ from wheelgate.gate.code.program import Program
 from wheelgate.gate.policy import Policy
 from wheelgate.scanning import stdlib
 
-Kind = Literal["module", "script", "plugin", "smoke"]
+Kind = Literal["module", "exports", "script", "plugin", "smoke"]
 #: How a process ended before it could report.
 Ending = Literal["crash", "exit", "hang"]
 
 
 class Target(NamedTuple):
-    """Something to load: a module, an entry point as `module:object`, or the smoke script."""
+    """Something to load: a module or its `__all__`, an entry point, or the smoke script."""
 
     kind: Kind
+    #: The module's name, `module:object`, or the smoke script's path.
     name: str
     #: Whether the wheel is of no use without it. Such a target gets a process of its own.
     essential: bool = False

@@ -35,6 +35,8 @@ def targets(wheel: Wheel, policy: Policy) -> list[Target]:
         *(Target("script", name, essential=True) for name in scripts),
         *(Target("module", name) for name in others),
         *(Target("plugin", name) for name in _plugins(wheel)),
+        # These come late, since a name in `__all__` may import much on first use.
+        *(Target("exports", name) for name in [*roots, *public] if name not in libraries),
         *([Target("smoke", str(policy.smoke), essential=True)] if policy.smoke else []),
     ]
     return list(dict.fromkeys(found))

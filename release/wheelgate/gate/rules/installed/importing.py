@@ -45,7 +45,7 @@ def imports(trials: Trials) -> Iterator[Verdict]:
     for need, lacks in needs.items():
         yield Skip(_in_need(list(lacks), need, lacks.values()))
     wanted = targets(trials.program.wheel, trials.policy) if trials.policy.never_import else []
-    if left_out := [each.name for each in wanted if is_left_out(each, trials.policy)]:
+    if left_out := {each.name: None for each in wanted if is_left_out(each, trials.policy)}:
         yield Skip(f"wheel.never-import leaves out {listing(left_out, 3)}")
     yield from untried(trials)
 
@@ -77,8 +77,13 @@ def all_names(trials: Trials) -> Iterator[Verdict]:
     program = trials.program
     absent: dict[str, dict[str, None]] = defaultdict(dict)
     for trial in trials.successful:
-        for target, _, names in trial.attempts:
+        imported = {
+            t.name for t, failure, _ in trial.attempts if t.kind == "module" and not failure
+        }
+        for target, failure, names in trial.attempts:
             absent[target.name].update(dict.fromkeys(names))
+            if failure and target.kind == "exports" and target.name in imported:
+                yield Skip(f"reading the __all__ of {target.name}: {failure.text.splitlines()[0]}")
     for module, found in absent.items():
         gone = [
             name
