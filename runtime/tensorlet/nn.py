@@ -8,7 +8,7 @@ from tensorlet.ops.activations import (
     silu as swish,
 )
 from tensorlet.ops.convolution import conv1d, conv2d, conv2d_transpose, depthwise_conv2d
-from tensorlet.ops.gathering import embedding_lookup
+from tensorlet.ops.embedding import embedding_lookup
 from tensorlet.ops.pooling import (
     avg_pool, avg_pool as avg_pool1d, avg_pool as avg_pool2d, max_pool, max_pool as max_pool1d,
     max_pool as max_pool2d,

@@ -35,6 +35,9 @@ class RaggedTensor:
     def shape(self) -> TensorShape:
         return TensorShape([len(self.row_splits) - 1, None])
 
+    def _components(self) -> tuple[Tensor, ...]:
+        return self.values, self.row_splits
+
     def row_lengths(self) -> Tensor:
         return self.row_splits[1:] - self.row_splits[:-1]
 

@@ -66,9 +66,13 @@ def unicode_decode(input: TensorLike, input_encoding: str, errors: str = "replac
     )
 
 
-def length(input: TensorLike, name: str | None = None) -> Tensor:
-    """The number of bytes in each string."""
-    return _each(len, input, dtypes.int32)
+def length(input: TensorLike, unit: str = "BYTE", name: str | None = None) -> Tensor:
+    """The number of bytes in each string, or of characters if `unit` is `UTF8_CHAR`."""
+    if unit not in ("BYTE", "UTF8_CHAR"):
+        raise ValueError(f"unit must be BYTE or UTF8_CHAR, not {unit!r}")
+    if unit == "BYTE":
+        return _each(len, input, dtypes.int32)
+    return _each(lambda text: len(text.decode(errors="replace")), input, dtypes.int32)
 
 
 def join(inputs: Sequence[TensorLike], separator: str = "", name: str | None = None) -> Tensor:

@@ -31,7 +31,7 @@ def children(structure: Any) -> list[tuple[Any, Any]]:
         raise TypeError("nest only supports mappings whose keys can be sorted") from None
 
 
-def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
+def flatten(structure: Any) -> list[Any]:
     """The leaves, in order."""
     if not _is_structure(type(structure)):
         return [structure]
@@ -46,9 +46,7 @@ def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
     return leaves
 
 
-def pack_sequence_as(
-    structure: Any, flat_sequence: Sequence[Any], expand_composites: bool = False
-) -> Any:
+def pack_sequence_as(structure: Any, flat_sequence: Sequence[Any]) -> Any:
     """A structure like the given one, with these leaves."""
     if isinstance(flat_sequence, (str, bytes)):
         raise TypeError(f"flat_sequence must be a sequence of leaves, not {flat_sequence!r}")
@@ -78,9 +76,7 @@ def rebuild(structure: Any, leaves: Iterator[Any]) -> Any:
     return MappingProxyType(ordered) if kind is MappingProxyType else kind(ordered)
 
 
-def assert_same_structure(
-    nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False
-) -> None:
+def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
     """Raises `ValueError` if the nesting differs, or `TypeError` if only the containers do."""
     if not is_nested(nest1) and not is_nested(nest2):
         return
@@ -103,12 +99,7 @@ def _container(structure: Any) -> Any:
     return list if isinstance(structure, list) else type(structure)
 
 
-def map_structure(
-    func: Callable[..., Any],
-    *structure: Any,
-    check_types: bool = True,
-    expand_composites: bool = False,
-) -> Any:
+def map_structure(func: Callable[..., Any], *structure: Any, check_types: bool = True) -> Any:
     """Applies `func` to the corresponding leaves of structures that are alike."""
     if not structure:
         raise ValueError("map_structure needs at least one structure")

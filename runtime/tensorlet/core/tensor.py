@@ -185,8 +185,9 @@ class Tensor(Operand):
     and `_owner`, and has no `_array` attribute.
     """
 
-    __slots__ = ("assign",)
+    __slots__ = ("_logits", "assign")
     assign: Callable[..., Any]  # Only a slice of a variable has this.
+    _logits: tuple[str, Tensor]  # Only the result of Keras's sigmoid or softmax has this.
 
     def _to_tensor(self) -> Tensor:
         return self

@@ -21,6 +21,7 @@ from tensorlet.core.types import NumericLike
 from tensorlet.ops.basic import cast
 from tensorlet.ops.elementwise import AnyBinary, Binary, binary, unary
 from tensorlet.ops.logic import is_nan, select
+from tensorlet.ops.precision import accumulates_in_single
 
 
 def _as_terms(x: Any, y: Any) -> tuple[Tensor, Tensor]:
@@ -150,6 +151,7 @@ def _add_n_shape(*terms: Spec) -> Spec:
 
 
 @define("AddN", ["inputs: N * T"], _add_n_shape, types={"T": NUMBERS}, checked=True)
+@accumulates_in_single
 def ADD_N(*terms: Array) -> Array:
     return functools.reduce(np.add, terms)
 

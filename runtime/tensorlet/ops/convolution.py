@@ -21,6 +21,7 @@ from tensorlet.ops.basic import identity, reshape, shape_of
 from tensorlet.ops.einsum import einsum
 from tensorlet.ops.gathering import gather
 from tensorlet.ops.joining import concat, split
+from tensorlet.ops.precision import accumulates_in_single
 from tensorlet.ops.products import matmul
 from tensorlet.ops.slicing import dim_of
 from tensorlet.ops.windows import (
@@ -50,6 +51,7 @@ def _conv_shape(image: Spec, filters: Spec, sweep: Sweep) -> Spec:
     checked=True,
     fresh=True,
 )
+@accumulates_in_single
 def CONV2D(image: Array, filters: Array, sweep: Sweep) -> Array:
     return np.tensordot(sweep.patches(image, filters.shape[:2]), filters, 3)
 

@@ -29,6 +29,7 @@ from tensorlet.core.types import IndexLike, NumericLike
 from tensorlet.ops.basic import dims_of, unbroadcast
 from tensorlet.ops.creation import ones
 from tensorlet.ops.matrices import eye
+from tensorlet.ops.precision import accumulates_in_single
 from tensorlet.ops.slicing import dim_of
 
 _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
@@ -89,6 +90,7 @@ def _einsum_shape(*operands: Spec, equation: str) -> Spec:
     types={"T": NUMBERS},
     checked=True,
 )
+@accumulates_in_single
 def EINSUM(*operands: Array, equation: str) -> Any:
     plan = len(operands) > 1 and sum(operand.size for operand in operands) > _WORTH_PLANNING
     return np.einsum(equation, *operands, optimize=plan).astype(operands[0].dtype, copy=False)

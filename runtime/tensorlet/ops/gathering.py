@@ -21,6 +21,7 @@ from tensorlet.ops.basic import cast, dims_of, reshape, shape, shape_input, size
 from tensorlet.ops.creation import one_of, zero_of
 from tensorlet.ops.joining import concat
 from tensorlet.ops.logic import select
+from tensorlet.ops.precision import accumulates_in_single
 from tensorlet.ops.slicing import subscript
 
 _BY_INDEX: dict[str, Any] = {"types": {"I": INTEGERS}, "checked": True}
@@ -50,6 +51,7 @@ def positions_in(x: Tensor) -> Tensor:
     types={"I": INDICES},
     fresh=True,
 )
+@accumulates_in_single
 def SUM_AT_POSITIONS(updates: Array, positions: Array, shape: Array) -> Array:
     result = np.zeros(shape.tolist(), updates.dtype)
     np.add.at(result.reshape(-1), positions.ravel(), updates.ravel())
@@ -131,15 +133,8 @@ def gather(
 ) -> Tensor:
     """The slices of `params` along `axis` at `indices`, for each of the leading `batch_dims`."""
     x, picks = as_tensor(params), as_indices(indices)
-    if batch_dims < 0 and picks._dims is not None:
-        batch_dims += len(picks._dims)
     attrs = {"axis": batch_dims if axis is None else static_int(axis), "batch_dims": batch_dims}
     return dispatch(GATHER, (x, picks), attrs, name)
-
-
-def embedding_lookup(params: TensorLike, ids: IndexLike, name: str | None = None) -> Tensor:
-    """The rows of `params` at `ids`."""
-    return gather(params, ids, name=name)
 
 
 def _gather_nd_shape(params: Spec, indices: Spec, batch_dims: int = 0) -> Spec:

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import functools
 from types import FunctionType
 from typing import Any
 
@@ -64,7 +65,7 @@ def _getitem(x: Operand, key: Any) -> Tensor:
         return gathering.boolean_mask(x, key)
     result = slicing.subscript(x._to_tensor(), key)
     if isinstance(x, Variable):
-        result.assign = lambda value, name=None: x.assign(slicing.with_slice(x.value(), key, value))
+        result.assign = functools.partial(x._assign_slice, key)
     return result
 
 

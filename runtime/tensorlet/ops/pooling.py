@@ -20,6 +20,7 @@ from tensorlet.ops.axes import expand_dims, squeeze
 from tensorlet.ops.basic import shape_of
 from tensorlet.ops.creation import ones
 from tensorlet.ops.gathering import sum_at_positions
+from tensorlet.ops.precision import accumulates_in_single
 from tensorlet.ops.reductions import reduce_sum
 from tensorlet.ops.slicing import dim_of
 from tensorlet.ops.windows import (
@@ -86,6 +87,7 @@ def _max_pool_gradient(step: Step, grad: Tensor) -> Gradients:
 
 
 @define("AvgPool", ["value: T"], _pool_shape, types={"T": FLOATS}, **_POOL)
+@accumulates_in_single
 def AVG_POOL(image: Array, ksize: Pair, sweep: Sweep) -> Any:
     present = np.ones((1, *image.shape[1:3], 1), image.dtype)
     total, count = (_combined(np.add, sweep.patches(each, ksize)) for each in (image, present))

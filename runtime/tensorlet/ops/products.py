@@ -99,6 +99,7 @@ def matvec(
     b: NumericLike,
     transpose_a: bool = False,
     adjoint_a: bool = False,
+    *,
     name: str | None = None,
 ) -> Tensor:
     """The product of matrices and vectors."""

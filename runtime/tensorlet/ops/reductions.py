@@ -128,12 +128,12 @@ def _product_of_others(x: Tensor, axis: int) -> Tensor:
     return cumprod(x, axis, exclusive=True) * cumprod(x, axis, exclusive=True, reverse=True)
 
 
-reduce_prod = reduction(
-    "Prod",
-    lambda x, axis, keepdims: np.multiply.reduce(x, axis, x.dtype, keepdims=keepdims),
-    NUMBERS,
-    _prod_gradient,
-)
+def _prod(x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
+    wide = np.float32 if x.dtype == np.float16 else x.dtype
+    return np.multiply.reduce(x, axis, wide, keepdims=keepdims).astype(x.dtype, copy=False)
+
+
+reduce_prod = reduction("Prod", _prod, NUMBERS, _prod_gradient)
 
 
 def _extreme_gradient(step: Step, grad: Tensor) -> Gradients:

@@ -10,11 +10,13 @@ from typing import Any, Callable
 import numpy as np
 
 from tensorlet.core import dtypes, shapes
-from tensorlet.core.dtypes import Array, DType
+from tensorlet.core.dtypes import INDICES, Array, DType
 from tensorlet.core.registry import Kernel, OpDef, define
 from tensorlet.core.shapes import Dims, show
 from tensorlet.core.spec import Opaque, Spec
 from tensorlet.ops.basic import pass_gradient
+from tensorlet.ops.scattering import SCATTER_ND, SCATTER_UPDATE
+from tensorlet.ops.slicing import SLICE_UPDATE
 
 
 class Storage(Opaque):
@@ -63,11 +65,15 @@ def READ_VARIABLE(storage: Storage, dtype: DType, shape: Dims) -> Array:
     return storage.array
 
 
+def _no_outputs(*_inputs: Spec, **_attrs: Any) -> tuple[()]:
+    return ()
+
+
 def _update_op(name: str, types: Collection[DType]) -> Callable[[Kernel], OpDef]:
     return define(
         name,
         ["resource: resource", "value: T"],
-        lambda handle, value: (),
+        _no_outputs,
         types={"T": types},
         outputs=(),
         stateful=True,
@@ -97,3 +103,50 @@ def _accumulating_op(name: str, combine: np.ufunc) -> OpDef:
 
 ASSIGN_ADD = _accumulating_op("AssignAddVariableOp", np.add)
 ASSIGN_SUB = _accumulating_op("AssignSubVariableOp", np.subtract)
+
+
+def _partial_update_op(name: str, inputs: list[str], updated: Kernel, **options: Any) -> OpDef:
+    """Registers an op that changes some elements, as `updated(array, *inputs)` describes.
+
+    It reads and writes under one lock, so threads that write different elements lose nothing.
+    """
+
+    def kernel(storage: Storage, *arrays: Array, **attrs: Any) -> tuple[()]:
+        with storage.lock:
+            storage.array = updated(storage.array, *arrays, **attrs)
+        return ()
+
+    options.update(outputs=(), stateful=True, differentiable=False)
+    return define(name, ["resource: resource", *inputs], _no_outputs, **options)(kernel)
+
+
+def _same_dtype(current: Array, values: Array) -> Array:
+    if values.dtype != current.dtype:
+        raise ValueError(f"cannot update a variable of {current.dtype} with {values.dtype}")
+    return values
+
+
+def _scatter_op(name: str, types: Collection[DType], combine: np.ufunc | None = None) -> OpDef:
+    def updated(current: Array, indices: Array, updates: Array) -> Any:
+        updates = _same_dtype(current, updates)
+        if combine is None:
+            return SCATTER_UPDATE.kernel(current, indices, updates)
+        shape = np.array(current.shape, np.int64)
+        return combine(current, SCATTER_ND.kernel(indices, updates, shape))
+
+    inputs = ["indices: I", "updates: T"]
+    return _partial_update_op(name, inputs, updated, types={"I": INDICES, "T": types})
+
+
+SCATTER_ASSIGN = _scatter_op("ResourceScatterNdUpdate", dtypes.VALUES)
+SCATTER_ADD = _scatter_op("ResourceScatterNdAdd", dtypes.NUMBERS, np.add)
+SCATTER_SUB = _scatter_op("ResourceScatterNdSub", dtypes.NUMBERS, np.subtract)
+
+
+def _with_slice(current: Array, value: Array, *indices: Array, key: Any) -> Any:
+    return SLICE_UPDATE.kernel(current, _same_dtype(current, value), *indices, key=key)
+
+
+SLICE_ASSIGN = _partial_update_op(
+    "ResourceStridedSliceAssign", ["value", "indices: N * any"], _with_slice, attrs={"key": "any"}
+)

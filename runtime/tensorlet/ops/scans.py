@@ -12,6 +12,7 @@ from tensorlet.core.registry import Gradients, OpDef, Step, define
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike
 from tensorlet.ops.axes import same_shape_along
+from tensorlet.ops.precision import accumulates_in_single
 
 
 def _along(x: Array, axis: int, reverse: bool) -> Array:
@@ -20,6 +21,7 @@ def _along(x: Array, axis: int, reverse: bool) -> Array:
 
 
 def _scan_op(name: str, combine: np.ufunc) -> OpDef:
+    @accumulates_in_single
     def kernel(x: Array, axis: int, exclusive: bool, reverse: bool) -> Array:
         result = np.full(x.shape, combine.identity, x.dtype)
         source, target = _along(x, axis, reverse), _along(result, axis, reverse)
@@ -60,6 +62,7 @@ def _cumprod_gradient(step: Step, grad: Tensor) -> Gradients:
     types={"T": INEXACT},
     fresh=True,
 )
+@accumulates_in_single
 def LINEAR_RECURRENCE(scale: Array, shift: Array, axis: int, reverse: bool) -> Array:
     """`t[0] = 0` and `t[i + 1] = scale[i] * t[i] + shift[i]`."""
     result = np.zeros(scale.shape, scale.dtype)

@@ -21,6 +21,7 @@ from tensorlet.ops.creation import fill, ones_like
 from tensorlet.ops.gathering import GATHER_ND, gather_nd, nd_key, positions_in
 from tensorlet.ops.joining import concat
 from tensorlet.ops.logic import equal, select
+from tensorlet.ops.precision import accumulates_in_single, widened
 from tensorlet.ops.reductions import reduce_max
 
 
@@ -44,6 +45,7 @@ def _scatter_nd_shape(indices: Spec, updates: Spec, shape: Spec) -> Spec:
     checked=True,
     fresh=True,
 )
+@accumulates_in_single
 def SCATTER_ND(indices: Array, updates: Array, shape: Array) -> Array:
     result = np.zeros(shape.tolist(), updates.dtype)
     np.add.at(result[np.newaxis], nd_key(indices, result.shape), updates)
@@ -51,7 +53,7 @@ def SCATTER_ND(indices: Array, updates: Array, shape: Array) -> Array:
 
 
 def scatter_nd(
-    indices: IndexLike, updates: NumericLike, shape: ShapeLike, name: str | None = None
+    indices: IndexLike, updates: NumericLike, shape: ShapeLike, *, name: str | None = None
 ) -> Tensor:
     """Zeros of this shape, with `updates` added at `indices`."""
     inputs = (as_indices(indices), as_tensor(updates), as_indices(shape))
@@ -91,7 +93,7 @@ def tensor_scatter_nd_update(
 
 
 def tensor_scatter_nd_add(
-    tensor: TensorLike, indices: IndexLike, updates: TensorLike, name: str | None = None
+    tensor: TensorLike, indices: IndexLike, updates: TensorLike, *, name: str | None = None
 ) -> Tensor:
     """`tensor` with `updates` added to the slices at `indices`."""
     target, values = as_pair(tensor, updates)
@@ -99,7 +101,7 @@ def tensor_scatter_nd_add(
 
 
 def tensor_scatter_nd_sub(
-    tensor: TensorLike, indices: IndexLike, updates: TensorLike, name: str | None = None
+    tensor: TensorLike, indices: IndexLike, updates: TensorLike, *, name: str | None = None
 ) -> Tensor:
     """`tensor` with `updates` subtracted from the slices at `indices`."""
     target, values = as_pair(tensor, updates)
@@ -114,7 +116,7 @@ def unsorted_segment_sum(
     count = cast(num_segments, dtypes.int32)
     # The slices to leave out are summed in an extra first row.
     rows = expand_dims(select(ids < 0, 0, ids + 1), -1)
-    sums = scatter_nd(rows, x, concat([[count + 1], shape(x)[rank(ids) :]], 0), name)
+    sums = scatter_nd(rows, x, concat([[count + 1], shape(x)[rank(ids) :]], 0), name=name)
     return sums[1:]
 
 
@@ -128,7 +130,8 @@ def unsorted_segment_mean(
     data: NumericLike, segment_ids: IndexLike, num_segments: IndexLike, name: str | None = None
 ) -> Tensor:
     """The mean of the slices of `data` that share an id; 0 for an id that has none."""
-    sums = unsorted_segment_sum(data, segment_ids, num_segments)
-    return divide_no_nan(
-        sums, unsorted_segment_sum(ones_like(data), segment_ids, num_segments), name
-    )
+    x = as_tensor(data)
+    wide = widened(x)
+    sums = unsorted_segment_sum(wide, segment_ids, num_segments)
+    counts = unsorted_segment_sum(ones_like(wide), segment_ids, num_segments)
+    return cast(divide_no_nan(sums, counts, name), x.dtype)

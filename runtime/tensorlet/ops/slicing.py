@@ -166,12 +166,6 @@ def subscript(x: Tensor, key: Any, name: str | None = None) -> Tensor:
     return dispatch(STRIDED_SLICE, (x, *tensors), {"key": static}, name or "strided_slice")
 
 
-def with_slice(x: Tensor, key: Any, value: Any) -> Tensor:
-    """`x` with `value` in place of `x[key]`."""
-    static, tensors = encode(key)
-    return dispatch(SLICE_UPDATE, (x, as_tensor(value, x.dtype), *tensors), {"key": static})
-
-
 def dim_of(x: Tensor, axis: int) -> Any:
     """One dimension: an integer if it is known, else a tensor."""
     dim = x._spec.dim(axis)
@@ -252,6 +246,7 @@ def strided_slice(
     ellipsis_mask: int = 0,
     new_axis_mask: int = 0,
     shrink_axis_mask: int = 0,
+    *,
     name: str | None = None,
 ) -> Tensor:
     """A subscript spelled as vectors and bit masks."""

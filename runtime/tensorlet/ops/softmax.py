@@ -22,6 +22,7 @@ from tensorlet.ops.arithmetic import add, multiply_no_nan, subtract
 from tensorlet.ops.axes import Axes, expand_dims, same_shape_along
 from tensorlet.ops.basic import cast, reshape, shape_of, sum_of_rows
 from tensorlet.ops.logic import equal, select
+from tensorlet.ops.precision import accumulates_in_single
 from tensorlet.ops.reductions import reduce_sum, reduction, spread
 from tensorlet.ops.transcendental import exp, softplus
 
@@ -64,11 +65,13 @@ def _rowwise_op(name: str, on_rows: Kernel) -> OpDef:
     return define(name, ["logits: T"], same_shape_along, **options)(kernel)
 
 
+@accumulates_in_single
 def _softmax_rows(rows: Array) -> Any:
     weights = np.exp(_normalize(rows)[0])
     return weights / np.add.reduce(weights, 1, keepdims=True)
 
 
+@accumulates_in_single
 def _log_softmax_rows(rows: Array) -> Any:
     shifted, _, log_total = _normalize(rows)
     shifted -= log_total[:, None]
@@ -116,11 +119,11 @@ def log_softmax(
 
 
 def _logsumexp(x: Array, axis: Axes | None, keepdims: bool) -> Any:
-    rows, _ = _as_rows(x, axis)
+    rows, _ = _as_rows(x.astype(np.promote_types(x.dtype, np.float32), copy=False), axis)
     result = np.full(len(rows), -np.inf, x.dtype)
     if x.size:
         _, peak, log_total = _normalize(rows)
-        result = np.where(np.isfinite(peak), peak + log_total, peak)
+        result = np.where(np.isfinite(peak), peak + log_total, peak).astype(x.dtype, copy=False)
     gone = range(x.ndim) if axis is None else positive_axes(axis, x.ndim)
     result = result.reshape([1 if i in gone else dim for i, dim in enumerate(x.shape)])
     return result if keepdims else result.squeeze(axis)
@@ -166,9 +169,8 @@ def SPARSE_CROSS_ENTROPY(logits: Array, labels: Array) -> tuple[Array, Array]:
         raise ValueError("the shapes of labels and logits do not fit")
     if not labels.size:
         return np.zeros(labels.shape, logits.dtype), logits
-    if logits.ndim != 2:
-        loss, slope = SPARSE_CROSS_ENTROPY.kernel(logits.reshape(labels.size, -1), labels.ravel())
-        return loss.reshape(labels.shape), slope.reshape(logits.shape)
+    if logits.ndim != 2 or logits.itemsize == 2:
+        return _cross_entropy_by_rows(logits, labels)
     chosen = np.ravel_multi_index((_row_numbers(labels.size), labels), logits.shape)
     # Where no class is vastly likelier than the label, odds against it are as exact, and quicker.
     odds = np.exp(logits - logits.take(chosen)[:, None])
@@ -183,6 +185,15 @@ def SPARSE_CROSS_ENTROPY(logits: Array, labels: Array) -> tuple[Array, Array]:
     slope = np.exp(log_probabilities, out=log_probabilities)
     slope.put(chosen, np.expm1(log_likelihood))
     return np.abs(log_likelihood), slope
+
+
+def _cross_entropy_by_rows(logits: Array, labels: Array) -> tuple[Array, Array]:
+    """Brings logits of any rank and precision to the kernel as a matrix of float32 or wider."""
+    dtype = logits.dtype
+    rows = logits.reshape(labels.size, -1).astype(np.promote_types(dtype, np.float32), copy=False)
+    loss, slope = SPARSE_CROSS_ENTROPY.kernel(rows, labels.ravel())
+    loss, slope = loss.reshape(labels.shape), slope.reshape(logits.shape)
+    return loss.astype(dtype, copy=False), slope.astype(dtype, copy=False)
 
 
 @SPARSE_CROSS_ENTROPY.set_gradient

@@ -17,6 +17,7 @@ from tensorlet.ops.basic import cast, dims_of, identity, size, stop_gradient
 from tensorlet.ops.joining import stack
 from tensorlet.ops.logic import equal, is_finite, select
 from tensorlet.ops.magnitude import abs_
+from tensorlet.ops.precision import widened
 from tensorlet.ops.reductions import euclidean_norm, reduce_max, reduce_mean, reduce_sum
 from tensorlet.ops.solvers import svd
 from tensorlet.ops.transcendental import sqrt
@@ -26,8 +27,8 @@ def _real(x: Tensor) -> Tensor:
     return abs_(x) if x.dtype.is_complex else x
 
 
-def _deviations(value: Any, axis: Any) -> Tensor:
-    x = as_tensor(value)
+def _deviations(tensor: Tensor, axis: Any) -> Tensor:
+    x = widened(tensor)
     if x.dtype.is_integer:
         raise TypeError(f"The input must be real or complex, not {x.dtype.name}")
     rough = x - reduce_mean(x, axis, keepdims=True)
@@ -42,7 +43,9 @@ def reduce_variance(
     name: str | None = None,
 ) -> Tensor:
     """The mean squared deviation from the mean."""
-    return reduce_mean(square(_deviations(input_tensor, axis)), axis, keepdims, name)
+    x = as_tensor(input_tensor)
+    variance = reduce_mean(square(_deviations(x, axis)), axis, keepdims, name)
+    return cast(variance, x.dtype.real_dtype)
 
 
 def reduce_std(
@@ -52,10 +55,12 @@ def reduce_std(
     name: str | None = None,
 ) -> Tensor:
     """The standard deviation. Where all values are equal, its gradient is 0."""
-    deviations = _deviations(input_tensor, axis)
+    x = as_tensor(input_tensor)
+    deviations = _deviations(x, axis)
     length = euclidean_norm(deviations, axis, keepdims)
     count = size(deviations) // maximum(size(length), 1)
-    return identity(length / cast(sqrt(cast(count, "float64")), length.dtype), name)
+    deviation = length / cast(sqrt(cast(count, "float64")), length.dtype)
+    return identity(cast(deviation, x.dtype.real_dtype), name)
 
 
 def moments(
@@ -108,7 +113,7 @@ def norm(
     elif ord in (1, math.inf):
         result = (reduce_sum if ord == 1 else reduce_max)(magnitudes, axes, True)
     else:
-        result = _p_norm(magnitudes, ord, axes)
+        result = _p_norm(widened(magnitudes), ord, axes)
     return cast(identity(result if keep else squeeze(result, axes), name), x.dtype)
 
 
@@ -141,7 +146,8 @@ def l2_normalize(
 
 def l2_loss(t: NumericLike, name: str | None = None) -> Tensor:
     """Half the sum of squares."""
-    return multiply(reduce_sum(square(t)), 0.5, name)
+    x = as_tensor(t)
+    return cast(multiply(reduce_sum(square(widened(x))), 0.5, name), x.dtype)
 
 
 def clip_by_value(

@@ -4,21 +4,31 @@
 from __future__ import annotations
 
 import functools
-from typing import Any, NoReturn
+from typing import Any, Callable, NoReturn
 
 from tensorlet.core import shapes
 from tensorlet.core.context import init_scope, scoped, thread
-from tensorlet.core.convert import as_tensor
+from tensorlet.core.convert import as_indices, as_tensor
 from tensorlet.core.dispatch import NO_ATTRS, dispatch
 from tensorlet.core.dtypes import INEXACT, Array, DType
 from tensorlet.core.registry import OpDef
 from tensorlet.core.shapes import TensorShape
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor, show_elements
-from tensorlet.core.types import IndexLike, NumericLike, TensorLike
-from tensorlet.ops.basic import convert_to_tensor, shape_of
-from tensorlet.ops.resource import ASSIGN, ASSIGN_ADD, ASSIGN_SUB, READ_VARIABLE, VAR_HANDLE
-from tensorlet.ops.scattering import scatter_nd, tensor_scatter_nd_update
+from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, ShapeLike, TensorLike
+from tensorlet.ops.basic import convert_to_tensor
+from tensorlet.ops.resource import (
+    ASSIGN,
+    ASSIGN_ADD,
+    ASSIGN_SUB,
+    READ_VARIABLE,
+    SCATTER_ADD,
+    SCATTER_ASSIGN,
+    SCATTER_SUB,
+    SLICE_ASSIGN,
+    VAR_HANDLE,
+)
+from tensorlet.ops.slicing import encode
 
 _POSITIONAL = (
     "initial_value",
@@ -44,6 +54,22 @@ class _Creatable(type):
         return create(**{"name": None, "dtype": None, **dict(zip(_POSITIONAL, args)), **kwargs})
 
 
+FIRST_USE_HOOKS: list[Callable[[Variable], None]] = []
+"""Each is called before a variable is first used. A checkpoint restores late variables so."""
+
+
+class _HandleOnFirstUse:
+    """Runs the hooks. The variable's own attribute then hides this one, so later uses are free."""
+
+    def __get__(self, variable: Variable, owner: type | None = None) -> Tensor:
+        if variable is None:
+            return self
+        variable.handle = variable._handle
+        for hook in FIRST_USE_HOOKS:
+            hook(variable)
+        return variable._handle
+
+
 class Variable(Operand, metaclass=_Creatable):
     """A tensor of fixed dtype and shape whose value can be replaced.
 
@@ -51,27 +77,31 @@ class Variable(Operand, metaclass=_Creatable):
     later values differ in them.
     """
 
+    handle = _HandleOnFirstUse()
+
     def __init__(
         self,
-        initial_value: Any = None,
+        initial_value: TensorLike | Callable[[], TensorLike] | None = None,
         trainable: bool | None = None,
         validate_shape: bool = True,
         caching_device: Any = None,
         name: str | None = None,
         variable_def: None = None,
-        dtype: Any = None,
+        dtype: DTypeLike | None = None,
         *,
-        constraint: Any = None,
-        shape: Any = None,
+        constraint: Callable[[Variable], TensorLike] | None = None,
+        shape: ShapeLike | None = None,
     ) -> None:
         if initial_value is None:
             raise ValueError("A variable needs an initial_value")
+        if variable_def is not None:
+            raise ValueError("tensorlet has no VariableDef: give an initial_value alone")
         with init_scope():
             value = initial_value() if callable(initial_value) else initial_value
             value = convert_to_tensor(value, dtype)
             dims = value._dims if shape is None else TensorShape(shape)._dims
             shapes.merge(dims, value._dims)
-            self.handle = dispatch(VAR_HANDLE, (value,), {"shape": dims})
+            self._handle = dispatch(VAR_HANDLE, (value,), {"shape": dims})
         self.name = f"{thread.context.name_scope}{name or 'Variable'}:0"
         self.trainable = True if trainable is None else bool(trainable)
         self.constraint = constraint
@@ -89,7 +119,7 @@ class Variable(Operand, metaclass=_Creatable):
 
     @property
     def device(self) -> str:
-        return self.handle.device
+        return self._handle.device
 
     def read_value(self) -> Tensor:
         """The present value, which later assignments leave as it is."""
@@ -167,22 +197,31 @@ class Variable(Operand, metaclass=_Creatable):
         self, indices: IndexLike, updates: TensorLike, name: str | None = None
     ) -> Variable:
         """Replaces the slices at `indices`, and returns this variable."""
-        return self.assign(tensor_scatter_nd_update(self, indices, updates), name=name)
+        return self._scatter(SCATTER_ASSIGN, indices, updates, name)
 
     def scatter_nd_add(
         self, indices: IndexLike, updates: NumericLike, name: str | None = None
     ) -> Variable:
         """Adds to the slices at `indices`, and returns this variable."""
-        return self.assign_add(self._scattered(indices, updates), name=name)
+        return self._scatter(SCATTER_ADD, indices, updates, name)
 
     def scatter_nd_sub(
         self, indices: IndexLike, updates: NumericLike, name: str | None = None
     ) -> Variable:
         """Subtracts from the slices at `indices`, and returns this variable."""
-        return self.assign_sub(self._scattered(indices, updates), name=name)
+        return self._scatter(SCATTER_SUB, indices, updates, name)
 
-    def _scattered(self, indices: Any, updates: Any) -> Tensor:
-        return scatter_nd(indices, as_tensor(updates, self.dtype), shape_of(self))
+    def _scatter(self, op: OpDef, indices: Any, updates: Any, name: str | None) -> Variable:
+        values = convert_to_tensor(updates, self.dtype)
+        dispatch(op, (self.handle, as_indices(indices), values), name=name)
+        return self
+
+    def _assign_slice(self, key: Any, value: Any, name: str | None = None) -> Variable:
+        """This is what `variable[key].assign(value)` calls."""
+        static, indices = encode(key)
+        inputs = (self.handle, convert_to_tensor(value, self.dtype), *indices)
+        dispatch(SLICE_ASSIGN, inputs, {"key": static}, name)
+        return self
 
     def __repr__(self) -> str:
         with init_scope():

@@ -18,6 +18,7 @@ from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.ops.axes import transpose
 from tensorlet.ops.basic import shape_of
+from tensorlet.ops.precision import accumulates_in_single
 from tensorlet.ops.slicing import dim_of
 
 Pair = tuple[int, int]
@@ -154,6 +155,7 @@ def _fold_shape(patches: Spec, shape: Spec, sweep: Sweep) -> Spec:
 
 
 @define("FoldPatches", ["patches", "shape"], _fold_shape, attrs={"sweep": "any"}, checked=True)
+@accumulates_in_single
 def FOLD_PATCHES(patches: Array, shape: Array, sweep: Sweep) -> Array:
     """Adds each patch to the place in an image of `shape` from which it would be cut."""
     dims, window = tuple(shape.tolist()), patches.shape[3:5]

@@ -194,3 +194,26 @@ def test_sparse_tensors_round_trip():
     dense = tf.sparse.to_dense(sparse)
     assert dense.numpy().tolist() == [[0, 3], [4, 0]]
     assert repr(tf.sparse.from_dense(dense)) == repr(sparse)
+
+
+def test_arguments_that_change_a_result_are_obeyed():
+    assert tf.gather(tf.zeros([2, 3, 4]), [[0], [1]], batch_dims=-1).shape == (2, 3, 1)
+    shards = [tf.constant([[3.0, 4.0], [0.0, 1.0]]), tf.constant([[0.0, 9.0]])]
+    rows = tf.nn.embedding_lookup(shards, [[2, 0, 1]], 2.5)
+    np.testing.assert_allclose(rows, [[[0, 2.5], [1.5, 2], [0, 1]]], rtol=1e-6)
+    assert [tf.strings.length("żó", unit) for unit in ("BYTE", "UTF8_CHAR")] == [4, 2]
+    twice = tf.SparseTensor([[0], [0]], [1, 2], [2])
+    assert tf.sparse.to_dense(twice, validate_indices=False).numpy().tolist() == [2, 0]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="repeated"):
+        tf.sparse.to_dense(twice)
+
+
+def test_composites_expand_into_their_tensors():
+    structure = {"rows": tf.ragged.constant([[1], [2, 3]]), "scale": 5}
+    assert len(tf.nest.flatten(structure)) == 2
+    values, splits, scale = tf.nest.flatten(structure, expand_composites=True)
+    packed = tf.nest.pack_sequence_as(structure, [-values, splits, scale], expand_composites=True)
+    mapped = tf.nest.map_structure(abs, packed, expand_composites=True)
+    assert (packed["rows"].to_list(), mapped["rows"].to_list()) == ([[-1], [-2, -3]], [[1], [2, 3]])
+    with pytest.raises(ValueError, match="only one"):
+        tf.nest.assert_same_structure(structure["rows"], 1, expand_composites=True)

@@ -180,3 +180,18 @@ def test_dropout_keeps_the_expectation_and_masks_the_gradient_alike():
     assert np.mean(y) == pytest.approx(1, abs=0.1)
     np.testing.assert_array_equal(y[0], y[1])
     np.testing.assert_array_equal(tape.gradient(y, x), y)
+
+
+@pytest.mark.parametrize(
+    "write",
+    [
+        lambda table, row, column: table.scatter_nd_update([[row, column]], [1]),
+        lambda table, row, column: table.scatter_nd_add([[row, column]], [1]),
+        lambda table, row, column: table[row, column].assign(1),
+    ],
+)
+def test_threads_that_write_different_elements_lose_nothing(write):
+    table = tf.Variable(tf.zeros([4, 20_000], tf.int32))  # numpy lets go of the GIL to copy this.
+    with ThreadPoolExecutor(4) as pool:
+        list(pool.map(lambda index: write(table, index % 4, index), range(200)))
+    assert tf.reduce_sum(table) == 200

@@ -205,6 +205,23 @@ row("RandomKey", lambda: tf.size(tf.raw_ops.RandomKey()), lambda: 2)
 row("dropout", lambda x: nn.dropout(x, 0.0), np.array, real(2, 3))
 
 
+def partly_updated(x):
+    storage = tf.raw_ops.VarHandleOp(x * 0, shape=[2])
+    tf.raw_ops.ResourceScatterNdUpdate(storage, [[1], [0]], x)
+    tf.raw_ops.ResourceScatterNdAdd(storage, [[0], [0]], x)
+    tf.raw_ops.ResourceScatterNdSub(storage, [[0]], x[:1])
+    tf.raw_ops.ResourceStridedSliceAssign(storage, x[0] * 7, [], key=(1,))
+    return tf.raw_ops.ReadVariableOp(storage, dtype=x.dtype, shape=[2])
+
+
+row(
+    "ResourceScatterNdUpdate ResourceScatterNdAdd ResourceScatterNdSub ResourceStridedSliceAssign",
+    partly_updated,
+    lambda x: [2 * x[1], 7 * x[0]],
+    [1, 2],
+)
+
+
 def updated(x):
     storage = tf.raw_ops.VarHandleOp(x * 0, shape=[2])
     tf.raw_ops.AssignVariableOp(storage, x)
