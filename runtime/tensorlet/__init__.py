@@ -10,6 +10,7 @@ from tensorlet import autodiff, dtypes, errors, linalg, math, nest, nn, random
 from tensorlet.autodiff.custom import RegisterGradient, custom_gradient, no_gradient
 from tensorlet.autodiff.recording import UnconnectedGradients
 from tensorlet.autodiff.tape import GradientTape
+from tensorlet.core import left_out as _left_out
 from tensorlet.core.context import executing_eagerly, init_scope, name_scope, variable_creator_scope
 from tensorlet.core.convert import get_static_value
 from tensorlet.core.registry import register_lazily as _register_lazily
@@ -56,26 +57,28 @@ __all__ = [
     "argsort", "as_dtype", "asin", "asinh", "atan", "atan2", "atanh", "autodiff", "autograph",
     "bitwise", "bool", "boolean_mask", "broadcast_static_shape", "broadcast_to", "case", "cast",
     "clip_by_global_norm", "clip_by_norm", "clip_by_value", "cluster", "compat", "complex",
-    "complex64", "complex128", "concat", "cond", "config", "constant", "control_dependencies",
-    "convert_to_tensor", "cos", "cosh", "cumsum", "custom_gradient", "data", "debugging", "device",
-    "distribute", "divide", "double", "dtypes", "einsum", "ensure_shape", "equal", "errors",
-    "executing_eagerly", "exp", "expand_dims", "experimental", "eye", "fill", "float16", "float32",
-    "float64", "floor", "foldl", "foldr", "function", "gather", "gather_nd", "get_static_value",
-    "gradients", "graph", "greater", "greater_equal", "half", "identity", "init_scope",
-    "inside_function", "int8", "int16", "int32", "int64", "io", "is_tensor", "keras", "less",
-    "less_equal", "linalg", "linspace", "logical_and", "logical_not", "logical_or", "map_fn",
-    "math", "matmul", "maximum", "meshgrid", "minimum", "multiply", "name_scope", "negative",
-    "nest", "newaxis", "nn", "no_gradient", "norm", "not_equal", "numpy_function", "one_hot",
-    "ones", "ones_like", "optimizers", "pad", "pow", "print", "py_function", "ragged", "random",
-    "range", "rank", "raw_ops", "realdiv", "reduce_all", "reduce_any", "reduce_logsumexp",
-    "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum", "registry", "repeat",
-    "reshape", "resource", "reverse", "roll", "round", "scalar_mul", "scan", "scatter_nd",
-    "searchsorted", "shape", "sigmoid", "sign", "sin", "sinh", "size", "slice", "sort", "sparse",
-    "split", "sqrt", "square", "squeeze", "stack", "stop_gradient", "strided_slice", "string",
-    "strings", "subtract", "switch_case", "tan", "tanh", "tensor_scatter_nd_add",
-    "tensor_scatter_nd_sub", "tensor_scatter_nd_update", "tensordot", "test", "tile", "train",
-    "transpose", "truediv", "types", "uint8", "uint16", "uint32", "uint64", "unique", "unstack",
-    "variable_creator_scope", "variant", "where", "while_loop", "zeros", "zeros_like",
+    "complex64", "complex128", "concat", "cond", "config", "constant", "constant_initializer",
+    "control_dependencies", "convert_to_tensor", "cos", "cosh", "cumsum", "custom_gradient", "data",
+    "debugging", "device", "distribute", "divide", "double", "dtypes", "einsum", "ensure_shape",
+    "equal", "errors", "executing_eagerly", "exp", "expand_dims", "experimental", "eye", "fill",
+    "float16", "float32", "float64", "floor", "foldl", "foldr", "function", "gather", "gather_nd",
+    "get_static_value", "gradients", "graph", "greater", "greater_equal", "half", "identity",
+    "init_scope", "initializers", "inside_function", "int8", "int16", "int32", "int64", "io",
+    "is_tensor", "keras", "less", "less_equal", "linalg", "linspace", "logical_and", "logical_not",
+    "logical_or", "losses", "map_fn", "math", "matmul", "maximum", "meshgrid", "metrics", "minimum",
+    "multiply", "name_scope", "negative", "nest", "newaxis", "nn", "no_gradient", "norm",
+    "not_equal", "numpy_function", "one_hot", "ones", "ones_initializer", "ones_like", "optimizers",
+    "pad", "pow", "print", "py_function", "ragged", "random", "random_normal_initializer",
+    "random_uniform_initializer", "range", "rank", "raw_ops", "realdiv", "reduce_all", "reduce_any",
+    "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min", "reduce_prod", "reduce_sum",
+    "registry", "repeat", "reshape", "resource", "reverse", "roll", "round", "scalar_mul", "scan",
+    "scatter_nd", "searchsorted", "shape", "sigmoid", "sign", "sin", "sinh", "size", "slice",
+    "sort", "sparse", "split", "sqrt", "square", "squeeze", "stack", "stop_gradient",
+    "strided_slice", "string", "strings", "subtract", "switch_case", "tan", "tanh",
+    "tensor_scatter_nd_add", "tensor_scatter_nd_sub", "tensor_scatter_nd_update", "tensordot",
+    "test", "tile", "train", "transpose", "truediv", "types", "uint8", "uint16", "uint32", "uint64",
+    "unique", "unstack", "variable_creator_scope", "variant", "where", "while_loop", "zeros",
+    "zeros_initializer", "zeros_like",
 ]
 
 # What loads on first use, so that `import tensorlet` costs little more than `import numpy`.
@@ -87,6 +90,13 @@ _LAZY_MODULES = (
 _LAZY_NAMES = {
     "devices": (
         "DeviceSpec", "device",
+    ),
+    "keras": (
+        "initializers", "losses", "metrics",
+    ),
+    "keras.initializers": (
+        "constant_initializer", "ones_initializer", "random_normal_initializer",
+        "random_uniform_initializer", "zeros_initializer",
     ),
     "ragged": (
         "RaggedTensor",
@@ -110,6 +120,11 @@ if TYPE_CHECKING:
         test, train, types,
     )
     from tensorlet.devices import DeviceSpec, device
+    from tensorlet.keras import initializers, losses, metrics
+    from tensorlet.keras.initializers import (
+        constant_initializer, ones_initializer, random_normal_initializer,
+        random_uniform_initializer, zeros_initializer,
+    )
     from tensorlet.ragged import RaggedTensor
     from tensorlet.sparse import SparseTensor
     from tensorlet.graph import (
@@ -129,7 +144,7 @@ else:
                 return globals()[name]
         if name == "__version__":
             return importlib.import_module("importlib.metadata").version("wheelgate")
-        raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
+        return _left_out.missing_names("tf", saved_model=_left_out.CHECKPOINT)(name)
 
 
 def __dir__() -> list[str]:

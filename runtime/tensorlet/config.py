@@ -6,6 +6,9 @@ from __future__ import annotations
 from typing import Any
 
 import tensorlet.cluster as cluster
+from typing import TYPE_CHECKING
+
+from tensorlet.core.left_out import missing_names
 from tensorlet.devices.registry import (
     LogicalDevice,
     PhysicalDevice,
@@ -32,3 +35,7 @@ __all__ = [
 def experimental_connect_to_cluster(cluster_spec_or_resolver: Any, **options: Any) -> list[str]:
     """TensorFlow's name for `tf.cluster.connect`."""
     return cluster.connect(cluster_spec_or_resolver, **options)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_names("tf.config")

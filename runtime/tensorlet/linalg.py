@@ -3,6 +3,9 @@
 
 # isort: skip_file
 # fmt: off
+from typing import TYPE_CHECKING
+
+from tensorlet.core.left_out import missing_names
 from tensorlet.ops.axes import adjoint, matrix_transpose
 from tensorlet.ops.determinants import det, slogdet
 from tensorlet.ops.einsum import einsum, tensordot
@@ -18,3 +21,6 @@ __all__ = [
     "eye", "global_norm", "inv", "l2_normalize", "logdet", "matmul", "matrix_transpose", "matvec",
     "norm", "set_diag", "slogdet", "solve", "svd", "tensordot", "trace", "triangular_solve",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_names("tf.linalg")

@@ -3,6 +3,9 @@
 
 # isort: skip_file
 # fmt: off
+from typing import TYPE_CHECKING
+
+from tensorlet.core.left_out import missing_names
 from tensorlet.ops.activations import softsign
 from tensorlet.ops.arithmetic import (
     add, add_n, truediv as divide, floor, maximum, minimum, multiply, negative, round_ as round,
@@ -46,3 +49,6 @@ __all__ = [
     "squared_difference", "subtract", "tan", "tanh", "top_k", "truediv", "unsorted_segment_mean",
     "unsorted_segment_sum", "xdivy", "xlog1py", "xlogy",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_names("tf.math")

@@ -3,6 +3,9 @@
 
 # isort: skip_file
 # fmt: off
+from typing import TYPE_CHECKING
+
+from tensorlet.core.left_out import missing_names
 from tensorlet.ops.activations import (
     batch_normalization, bias_add, elu, gelu, leaky_relu, relu, relu6, selu, silu, softsign,
     silu as swish,
@@ -31,3 +34,6 @@ __all__ = [
     "sparse_softmax_cross_entropy_with_logits", "swish", "tanh", "top_k",
     "weighted_cross_entropy_with_logits",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_names("tf.nn")

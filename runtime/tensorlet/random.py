@@ -3,6 +3,9 @@
 
 # isort: skip_file
 # fmt: off
+from typing import TYPE_CHECKING
+
+from tensorlet.core.left_out import missing_names
 from tensorlet.ops.sampling import (
     categorical, normal, set_seed, shuffle, stateless_normal, stateless_uniform, truncated_normal,
     uniform,
@@ -12,3 +15,6 @@ __all__ = [
     "categorical", "normal", "set_seed", "shuffle", "stateless_normal", "stateless_uniform",
     "truncated_normal", "uniform",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_names("tf.random")

@@ -8,6 +8,9 @@ from typing import Any, Callable
 
 import numpy as np
 
+from typing import TYPE_CHECKING
+
+from tensorlet.core.left_out import missing_names
 from tensorlet import ragged
 from tensorlet.core import dtypes
 from tensorlet.core.dtypes import Array, DType, as_dtype
@@ -103,3 +106,7 @@ def decode_raw(input_bytes: TensorLike, out_type: DTypeLike, little_endian: bool
     except ValueError as error:
         raise InvalidArgumentError(f"{error} [Op:DecodeRaw]") from None
     return reshape(convert_to_tensor(rows), (*array.shape, rows.shape[-1]))
+
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_names("tf.strings")

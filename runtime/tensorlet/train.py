@@ -1,13 +1,16 @@
 # SPDX-License-Identifier: Apache-2.0
 """`tf.train`: checkpoints, and descriptions of clusters."""
 
+from typing import TYPE_CHECKING
+
+from tensorlet.core.left_out import missing_names
 from tensorlet.checkpoint.checkpoint import (
     Checkpoint,
-    CheckpointManager,
     list_variables,
     load_variable,
 )
 from tensorlet.checkpoint.index import latest_checkpoint
+from tensorlet.checkpoint.manager import CheckpointManager
 from tensorlet.cluster.spec import ClusterDef, ClusterSpec, JobDef, ServerDef
 
 __all__ = [
@@ -21,3 +24,6 @@ __all__ = [
     "list_variables",
     "load_variable",
 ]
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_names("tf.train")

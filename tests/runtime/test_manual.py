@@ -12,10 +12,13 @@ import pytest
 import tensorlet as tf
 
 ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/tensorlet.md").read_text(encoding="utf-8")
+PAGE = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("tensorlet.md", "layers.md"))
 
 
-@pytest.mark.parametrize("page", ["README.md", "docs/tensorlet.md", "docs/graphs.md"])
+@pytest.mark.parametrize(
+    "page", ["README.md", "docs/tensorlet.md", "docs/graphs.md", "docs/layers.md"]
+)
+@pytest.mark.usefixtures("seeded")
 def test_the_programs_run(page, tmp_path):
     programs = re.findall(r"```python\n(.*?)```", (ROOT / page).read_text("utf-8"), re.DOTALL)
     assert programs

@@ -19,7 +19,7 @@ from tensorlet.core.dtypes import Array
 from tensorlet.io import gfile
 from tensorlet.io.atomic import write_atomically
 
-VERSION = 1
+VERSION = 2
 _MAGIC = b"tensorlet checkpoint"
 _PREAMBLE = struct.Struct(f"<{len(_MAGIC)}sIQ")  # The magic, the version, the header's length.
 _DIGEST_SIZE = hashlib.sha256().digest_size
@@ -35,6 +35,11 @@ class Snapshot:
     """For an object that several paths lead to, maps each further path to its key."""
     optimizers: dict[str, list[str]] = field(default_factory=dict)
     """The names of each optimizer's slots."""
+    trained: dict[str, list[str]] = field(default_factory=dict)
+    """The keys of each optimizer's variables, in the order in which it was given them."""
+    unbuilt: list[str] = field(default_factory=list)
+    """The keys of the modules that had not made their variables yet."""
+    version: int = VERSION
 
 
 def write(path: str, snapshot: Snapshot) -> None:
@@ -54,12 +59,13 @@ def read(path: str) -> Snapshot:
     if digest.digest() != bytes(rest[-_DIGEST_SIZE:]):
         raise errors.DataLossError(f"{path} is damaged: its checksum does not match its content")
     _, version, header_size = _PREAMBLE.unpack(preamble)
-    if version != VERSION:
+    if not 1 <= version <= VERSION:
         raise errors.UnimplementedError(
-            f"{path} has format version {version}, and this tensorlet reads {VERSION}: upgrade it"
+            f"{path} has format version {version}, and this tensorlet reads up to {VERSION}: "
+            "upgrade it"
         )
     try:
-        return _decode(json.loads(bytes(body[:header_size])), body[header_size:])
+        return _decode(json.loads(bytes(body[:header_size])), body[header_size:], version)
     except (KeyError, TypeError, ValueError, OverflowError) as error:
         raise errors.DataLossError(f"{path} has a malformed header: {error!r}") from error
 
@@ -69,6 +75,8 @@ def _chunks(snapshot: Snapshot) -> Iterator[bytes]:
         "values": [_describe(key, array) for key, array in snapshot.values.items()],
         "aliases": snapshot.aliases,
         "optimizers": snapshot.optimizers,
+        "trained": snapshot.trained,
+        "unbuilt": snapshot.unbuilt,
     }
     encoded = json.dumps(header).encode()
     yield _PREAMBLE.pack(_MAGIC, VERSION, len(encoded)) + encoded
@@ -94,13 +102,18 @@ def _with_digest(chunks: Iterator[bytes]) -> Iterator[bytes]:
     yield digest.digest()
 
 
-def _decode(header: dict[str, Any], data: memoryview) -> Snapshot:
+def _decode(header: dict[str, Any], data: memoryview, version: int) -> Snapshot:
     values = {}
     for entry in header["values"]:
         values[entry["key"]], data = _take_array(entry, data)
     if data:
         raise ValueError(f"{len(data)} bytes belong to no value")
-    return Snapshot(values, dict(header["aliases"]), dict(header["optimizers"]))
+    snapshot = Snapshot(
+        values, dict(header["aliases"]), dict(header["optimizers"]), version=version
+    )
+    if version > 1:
+        snapshot.trained, snapshot.unbuilt = dict(header["trained"]), list(header["unbuilt"])
+    return snapshot
 
 
 def _take_array(entry: dict[str, Any], data: memoryview) -> tuple[Array, memoryview]:

@@ -1,169 +1,155 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Matches a checkpoint to a program's objects, and assigns nothing unless all of it fits."""
+"""Restores a checkpoint into a program's objects, and assigns nothing unless all of it fits."""
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
+from collections import ChainMap
+from collections.abc import Iterable, Sequence
+from urllib.parse import unquote
 
-from tensorlet.checkpoint.file_format import Snapshot
-from tensorlet.checkpoint.objects import SLOT, TRACKABLE, ObjectGraph, below, child_key, slot_key
-from tensorlet.core import errors, shapes
+from tensorlet.checkpoint import deferred
+from tensorlet.checkpoint.keys import COUNTER
+from tensorlet.checkpoint.matching import Absence, Match, Owner, Site
+from tensorlet.checkpoint.objects import children, is_iterator
+from tensorlet.checkpoint.roots import CheckpointBase, picks
+from tensorlet.checkpoint.saved_tree import PARTIAL_HINT, SavedTree
+from tensorlet.checkpoint.slots import SavedSlots
 from tensorlet.core.context import scoped
-from tensorlet.core.spec import Spec
-from tensorlet.core.tensor import EagerTensor
-from tensorlet.ops.creation import zeros_like
+from tensorlet.core.tensor import EagerTensor, Reference
 from tensorlet.ops.variable import Variable
-from tensorlet.training.module import Module
-from tensorlet.training.optimizers import Optimizer
-
-COUNTER = "save_counter"
-_PROBLEMS_SHOWN = 8
-_PARTIAL_HINT = "; pass allow_partial=True to restore only what both have"
 
 
-class CheckpointMismatchError(errors.InvalidArgumentError, ValueError):
-    """A checkpoint is sound, but of other objects. TensorFlow raises either base for that."""
+class Restorer:
+    """One restore, which goes on for as long as a module has saved variables left to make."""
 
-
-class Restoration:
-    """The status of a restore, which goes on while a module has yet to make its variables."""
-
-    def __init__(self, path: str | None, snapshot: Snapshot, allow_partial: bool = False) -> None:
-        self._path = path
-        self._saved = snapshot
+    def __init__(self, saved: SavedTree, allow_partial: bool) -> None:
+        self.saved = saved
+        self.found: dict[Reference, str] = {}
+        self.unused = set(saved.snapshot.values)
+        self.owners: list[Owner] = []
         self._allow_partial = allow_partial
-        self._unused = set(snapshot.values)
-        self._unmatched: list[str] = []
-        self._optimizers: list[tuple[str, Optimizer]] = []
+        self._used: set[str] = set()
+        self._slots: list[SavedSlots] = []
 
-    def assert_consumed(self) -> Restoration:
-        """Fails unless each saved value has been restored, and each variable has had one."""
-        if self._unused:
-            raise AssertionError(f"{self._path} has unused values: {_some(sorted(self._unused))}")
-        return self.assert_existing_objects_matched()
+    def start(self, checkpoint: CheckpointBase) -> None:
+        owners, sites = picks(checkpoint, self.saved.child)
+        held = {unquote(key.partition("/")[0]) for key in self.saved.unbuilt}
+        held = held.union(self.saved.children("")) - {COUNTER}
+        asked = [name for name in children(checkpoint) if name != COUNTER]
+        has_root = any(not site.key for site in sites)
+        if held and asked and not has_root and held.isdisjoint(asked):
+            self.saved.refuse([f"it holds {', '.join(sorted(held))}, not {', '.join(asked)}"])
+        self._restore(owners, sites, is_late=False)
 
-    def assert_existing_objects_matched(self) -> Restoration:
-        """Fails unless each variable has had a value."""
-        if self._unmatched:
-            raise AssertionError(f"{self._path} has no values for {_some(self._unmatched)}")
-        return self.assert_nontrivial_match()
+    def restore_late(self, site: Site) -> None:
+        if site.owner.is_checkpoint and isinstance(site.item, CheckpointBase):
+            self._restore(*picks(site.item, self.saved.child, site.key), is_late=False)
+        else:
+            self._restore([], [site], is_late=True)
 
-    def assert_nontrivial_match(self) -> Restoration:
-        if self._path is None:
-            raise AssertionError("No checkpoint was given, so nothing was restored")
-        return self
+    def check_complete(self, owner: Owner) -> None:
+        """Refuses a finished module that lacks a saved variable, or has one that was not saved."""
+        sites = [
+            Site(self.saved.child(owner.key, name), child, owner, (name,))
+            for name, child in children(owner.module).items()
+        ]
+        if not self._allow_partial:
+            others = (each for each in self.owners if each is not owner)
+            missing = [key for _, key in owner.awaited()]
+            self._refuse_gaps(Match(self.saved, sites, self.found), missing, others, ())
+        owner.waiting.clear()
 
-    def expect_partial(self) -> Restoration:
-        """For TensorFlow's programs: tensorlet has no warning about unused values to silence."""
-        return self
+    def _restore(self, checkpoints: list[Owner], sites: list[Site], is_late: bool) -> None:
+        match = Match(self.saved, sites, self.found)
+        if conflicts := list(match.conflicts()):
+            self.saved.refuse(conflicts)
+        waits = [each for each in match.absent if self._may_wait(each, is_late)]
+        if not self._allow_partial:
+            missing = [each.key for each in match.absent if not self._may_wait(each, is_late)]
+            self._refuse_gaps(match, missing, self.owners, waits)
+        new_slots = self._plan_slots(match, waits)
+        with deferred.restoring(), scoped(graph=None, device=None, recorders=()):
+            self._assign(match, new_slots)
+            for key, owner, path, _ in waits:
+                owner.waiting.setdefault(path[0], {})[path] = key
+            for owner in (*match.owners, *checkpoints):
+                self.owners.append(owner)
+                listener = deferred.Listener(self, owner) if self._has_more_to_do(owner) else None
+                deferred.listen(owner.module, listener)
 
-    def _restore(self, roots: Sequence[tuple[str, Any]], whole: Iterable[str]) -> None:
-        """Restores below `roots`. Each saved value at or below a key in `whole` must be used."""
-        graph = ObjectGraph(roots, self._saved.aliases)
-        unbuilt = _unbuilt_modules(graph)
-        unmatched = [key for key, _ in graph.variables if key not in self._saved.values]
-        gaps = [f"{key} is not in the checkpoint" for key in unmatched]
-        gaps += [f"{key} is only in the checkpoint" for key in self._extra(graph, whole, unbuilt)]
-        conflicts = list(self._conflicts(graph))
-        if conflicts or (gaps and not self._allow_partial):
-            self._refuse(_some(conflicts) if conflicts else _some(gaps) + _PARTIAL_HINT)
-        self._unmatched += unmatched
-        self._optimizers += [each for each in graph.optimizers if each[0] in self._saved.optimizers]
-        with scoped(graph=None, device=None, recorders=()):
-            for key, variable in graph.variables:
-                if key in self._saved.values:
-                    self._assign(key, variable)
-                    self._assign_slots(key, variable)
-        for key, module in graph.modules:
-            self._listen(key, module, key in unbuilt)
+    def _may_wait(self, absence: Absence, is_late: bool) -> bool:
+        """Returns whether the program may still make this object."""
+        if absence.has_siblings:  # A list that is being filled as we look may grow further.
+            return is_late
+        return absence.owner.is_unbuilt or absence.owner.is_checkpoint or self._allow_partial
 
-    def _refuse(self, reason: str) -> None:
-        raise CheckpointMismatchError(f"{self._path} does not fit what it is to restore: {reason}")
+    def _has_more_to_do(self, owner: Owner) -> bool:
+        if owner.is_checkpoint and set(self.saved.children(owner.key)) - set(vars(owner.module)):
+            return True
+        return bool(owner.waiting) or (owner.is_unbuilt and self._must_match(owner))
 
-    def _conflicts(self, graph: ObjectGraph) -> Iterator[str]:
-        for key, variable in graph.variables:
-            if key in self._saved.values:
-                saved = Spec.of(self._saved.values[key])
-                fits = shapes.compatible(saved.shape, variable._dims)
-                if saved.dtype is not variable.dtype or not fits:
-                    yield f"{key} was saved as {saved}, but is {variable._spec}"
-        for key, optimizer in graph.optimizers:
-            slots = list(optimizer.slot_names)
-            if self._saved.optimizers.get(key, slots) != slots:
-                yield f"{key} was saved with slots {self._saved.optimizers[key]}, but has {slots}"
+    def _must_match(self, owner: Owner) -> bool:
+        """Returns whether each variable that a module makes later must be in the checkpoint."""
+        if self._allow_partial or owner.key in self.saved.unbuilt:
+            return False
+        # Version 1 does not say which modules were saved before they were built.
+        return self.saved.snapshot.version > 1 or owner.key in self.saved
 
-    def _extra(self, graph: ObjectGraph, whole: Iterable[str], unbuilt: set[str]) -> list[str]:
-        """The saved values that should have a variable, and that no module can yet make one for."""
-        wanted = tuple(map(below, whole))
-        modules = dict(graph.modules)
-        spare = self._unused.difference(key for key, _ in graph.variables)
-        return sorted(
-            key
-            for key in spare
-            if SLOT not in key
-            and below(key).startswith(wanted)
-            and not any(_may_make(modules[owner], owner, key) for owner in unbuilt)
-        )
+    def _awaited(self, owners: Iterable[Owner], waits: Iterable[Absence]) -> set[str]:
+        keys = [key for owner in owners for _, key in owner.awaited()]
+        keys += [absence.key for absence in waits]
+        return {leaf for key in keys for leaf in self.saved.leaves(key)}
 
-    def _assign(self, key: str, variable: Variable) -> None:
-        variable.assign(EagerTensor(self._saved.values[key]))
-        self._unused.discard(key)
+    def _refuse_gaps(
+        self, match: Match, missing: list[str], owners: Iterable[Owner], waits: Iterable[Absence]
+    ) -> None:
+        spare = {leaf for key in missing + match.surplus for leaf in self.saved.leaves(key)}
+        spare = spare.difference(key for key, _ in match.stateful) - self._used
+        if spare:
+            spare -= self._awaited(owners, waits)
+        gaps = [
+            f"{site.key} is not in the checkpoint"
+            for site in match.unsaved
+            if self._needs_value(site, match)
+        ]
+        gaps += [f"{key} is only in the checkpoint" for key in sorted(spare)]
+        if gaps:
+            self.saved.refuse(gaps, PARTIAL_HINT)
 
-    def _assign_slots(self, key: str, variable: Variable) -> None:
-        for optimizer_key, optimizer in self._optimizers:
-            for name in optimizer.slot_names:
-                saved_as = slot_key(key, optimizer_key, name)
-                if saved_as in self._saved.values:
-                    self._assign(saved_as, optimizer.get_slot(variable, name))
-                elif optimizer.has_slots(variable):  # It was saved before its first step.
-                    optimizer.get_slot(variable, name).assign(zeros_like(variable))
+    def _needs_value(self, site: Site, match: Match) -> bool:
+        is_new_in_version_2 = is_iterator(site.item) or not site.path[0].isidentifier()
+        if is_new_in_version_2 and self.saved.snapshot.version == 1:
+            return False
+        owner: Owner | None = site.owner
+        while owner in match.owners:  # Up to the module that is being built, if there is one.
+            owner = owner.parent
+        return owner is None or owner.is_checkpoint or self._must_match(owner)
 
-    def _listen(self, key: str, module: Module, is_unbuilt: bool) -> None:
-        """Has a module report its new attributes while saved values wait for them."""
-        vars(module).pop("_on_new_attribute", None)
-        waiting = (each for each in self._unused if SLOT not in each)
-        if is_unbuilt and any(_may_make(module, key, each) for each in waiting):
-            vars(module)["_on_new_attribute"] = functools.partial(self._restore_late, key, module)
+    def _plan_slots(self, match: Match, waits: Sequence[Absence]) -> list[SavedSlots]:
+        saved, planned = self.saved, []
+        for key, optimizer in match.optimizers:
+            if key in saved.snapshot.optimizers:
+                reached = self._awaited(self.owners, waits) | self._used
+                reached.update(key for key, _ in match.stateful)
+                planned.append(SavedSlots(saved, key, optimizer, self.unused))
+                planned[-1].plan(reached, ChainMap(match.found, self.found), self._allow_partial)
+        return planned
 
-    def _restore_late(self, owner: str, module: Module, name: str, value: Any) -> None:
-        path = child_key(owner, name)
-        key = self._saved.aliases.get(path, path)
-        is_new = getattr(module, name, None) is None
-        if is_new and isinstance(value, TRACKABLE):
-            self._restore([(path, value)], whole=[key])
-            self._listen(owner, module, is_unbuilt=True)
-
-
-def restore(
-    path: str, snapshot: Snapshot, roots: Sequence[tuple[str, Any]], allow_partial: bool
-) -> Restoration:
-    """Restores some of the objects that were saved. Each of those must match as a whole."""
-    restoration = Restoration(path, snapshot, allow_partial)
-    held = {key.partition("/")[0] for key in (*snapshot.values, *snapshot.aliases)} - {COUNTER}
-    keys = [key for key, _ in roots if key != COUNTER]
-    if held and keys and all(key and key.partition("/")[0] not in held for key in keys):
-        restoration._refuse(f"it holds {_some(sorted(held))}, not {_some(keys)}")
-    restoration._restore(roots, whole=[snapshot.aliases.get(key, key) for key in keys])
-    return restoration
-
-
-def _unbuilt_modules(graph: ObjectGraph) -> set[str]:
-    """The keys of the modules that have no variable yet."""
-    built = {""} if any(key != COUNTER for key, _ in graph.variables) else set()
-    for key, _ in graph.variables:
-        while key := key.rpartition("/")[0]:
-            built.add(key)
-    return {key for key, _ in graph.modules} - built
-
-
-def _may_make(module: Module, owner: str, key: str) -> bool:
-    """Whether `key` is below an attribute that the module has not set yet."""
-    name = key.removeprefix(below(owner)).partition("/")[0]
-    return key.startswith(below(owner)) and vars(module).get(name) is None
-
-
-def _some(items: Sequence[str]) -> str:
-    more = len(items) - _PROBLEMS_SHOWN
-    return ", ".join(items[:_PROBLEMS_SHOWN]) + (f" and {more} more" if more > 0 else "")
+    def _assign(self, match: Match, new_slots: list[SavedSlots]) -> None:
+        # Iterators go first, since only they can still fail.
+        for key, item in sorted(match.stateful, key=lambda pair: isinstance(pair[1], Variable)):
+            if isinstance(item, Variable):
+                item.assign(EagerTensor(self.saved.snapshot.values[key]))
+                for slots in self._slots:
+                    slots.assign(key, item)
+            else:
+                item._restore_state(self.saved.states[key])
+            self._used.add(key)
+            self.unused.difference_update(key + suffix for suffix in self.saved.values(key))
+        self.found.update(match.found)
+        for slots in new_slots:
+            slots.start()
+            self._slots.append(slots)
+            for reference, key in self.found.items():
+                if isinstance(reference.deref(), Variable):
+                    slots.assign(key, reference.deref())

@@ -162,7 +162,7 @@ class Reference:
 
     __slots__ = ("_target",)
 
-    def __init__(self, target: Operand) -> None:
+    def __init__(self, target: Any) -> None:
         self._target = target
 
     def deref(self) -> Any:

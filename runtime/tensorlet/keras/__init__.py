@@ -1,8 +1,19 @@
 # SPDX-License-Identifier: Apache-2.0
-"""`tf.keras`: the few layers that small hand-written training loops lean on."""
+"""`tf.keras`: layers, losses and metrics for training loops that you write yourself."""
 
-from tensorlet import optimizers
-from tensorlet.keras import layers
-from tensorlet.keras.models import Layer, Model, Sequential
+from typing import TYPE_CHECKING
 
-__all__ = ["Layer", "Model", "Sequential", "layers", "optimizers"]
+from tensorlet.core.left_out import CHECKPOINT, OWN_LOOP, missing_names
+from tensorlet.keras import activations, backend, initializers, layers, losses, metrics, models, optimizers
+from tensorlet.keras.layer import Layer
+from tensorlet.keras.models import Input, Model, Sequential
+
+# fmt: off
+__all__ = [
+    "Input", "Layer", "Model", "Sequential", "activations", "backend", "initializers", "layers",
+    "losses", "metrics", "models", "optimizers",
+]
+# fmt: on
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_names("tf.keras", callbacks=OWN_LOOP, datasets="load the arrays yourself", regularizers="add the penalty to the loss yourself", saving=CHECKPOINT)

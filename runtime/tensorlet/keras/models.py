@@ -1,139 +1,192 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Layers that make their weights on first use, and models made of them."""
+"""`tf.keras.models`: layers that are made of other layers."""
 
 from __future__ import annotations
 
-import functools
-import inspect
-import math
-from collections.abc import Iterable, Sequence
-from typing import Any, Callable
+from collections.abc import Callable, Iterable, Sequence
+from typing import TYPE_CHECKING, Any
 
-import numpy as np
-
-from tensorlet.core import dtypes, nest
-from tensorlet.core.tensor import Operand, Tensor
+from tensorlet.core import nest
+from tensorlet.core.left_out import CHECKPOINT, OWN_LOOP, LeftOut, missing_names
+from tensorlet.core.shapes import TensorShape
+from tensorlet.core.types import DTypeLike
+from tensorlet.graph.autograph.conversion import converted_callback
+from tensorlet.keras.calling import FUNCTIONAL_API, InputSpec, with_training
+from tensorlet.keras.layer import Layer, trace
 from tensorlet.ops.basic import cast, convert_to_tensor
-from tensorlet.ops.creation import ones, zeros
-from tensorlet.ops.sampling import normal, uniform
-from tensorlet.ops.variable import Variable
-from tensorlet.training.module import Module, leaves
+from tensorlet.training.floatx import floatx
+
+__all__ = ["Model", "Sequential"]
 
 
-def _glorot_uniform(shape: Sequence[int], dtype: Any) -> Tensor:
-    fans = (shape[-2] + shape[-1]) * math.prod(shape[:-2]) if len(shape) > 1 else 2 * sum(shape)
-    limit = math.sqrt(6 / max(fans, 1))
-    return uniform(shape, -limit, limit, dtype)
+def Input(
+    shape: Sequence[int | None],
+    batch_size: int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    name: str | None = None,
+) -> InputSpec:
+    """Describes the input of a `Sequential`, which then makes its weights at once.
+
+    Args:
+        shape: The shape of one example, with `None` for a dimension that varies.
+        batch_size: The number of examples, if it never varies.
+        dtype: The input's dtype. The default is `floatx()`.
+        name: A name for the input.
+    """
+    return InputSpec(TensorShape([batch_size]) + shape, dtype or floatx(), name)
 
 
-_INITIALIZERS: dict[str, Callable[..., Tensor]] = {
-    "zeros": zeros,
-    "ones": ones,
-    "glorot_uniform": _glorot_uniform,
-    "random_normal": functools.partial(normal, stddev=0.05),
-}
-
-
-def by_name(choice: Any, known: dict[Any, Any], what: str) -> Any:
-    """`choice` if it is a function, else the one that it names."""
-    if callable(choice):
-        return choice
-    if choice not in known:
-        raise ValueError(f"Unknown {what} {choice!r}: give a function or one of {list(known)}")
-    return known[choice]
-
-
-class Layer(Module):
-    """A module that calls `build(input_shape)` once, and then `call` each time it is applied."""
-
-    def __init__(self, name: str | None = None, dtype: Any = None, trainable: bool = True) -> None:
-        super().__init__(name)
-        self.dtype = dtypes.as_dtype(dtype or dtypes.float32).name
-        self.trainable = trainable
-        self.built = False
-
-    def build(self, input_shape: Any) -> None:
-        """Makes the weights that depend on the shape of the input."""
-
-    def call(self, *args: Any, **kwargs: Any) -> Any:
-        raise NotImplementedError(f"{type(self).__name__} must define `call`")
-
-    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
-        inputs = nest.map_structure(self._as_input, inputs)
-        if not self.built:
-            self.build(nest.map_structure(lambda x: getattr(x, "_dims", None), inputs))
-            self.built = True
-        if "training" in kwargs and not self._takes_training():
-            del kwargs["training"]
-        return self.call(inputs, *args, **kwargs)
-
-    def _as_input(self, value: Any) -> Any:
-        if not isinstance(value, (Operand, np.ndarray)):
-            return value
-        tensor = convert_to_tensor(value)
-        return cast(tensor, self.dtype) if tensor.dtype.is_floating else tensor
-
-    def _takes_training(self) -> bool:
-        parameters = inspect.signature(self.call).parameters.values()
-        return any(each.name == "training" or each.kind is each.VAR_KEYWORD for each in parameters)
-
-    def add_weight(
-        self,
-        shape: Sequence[int] = (),
-        initializer: Any = "glorot_uniform",
-        dtype: Any = None,
-        trainable: bool = True,
-        name: str | None = None,
-    ) -> Variable:
-        """A new variable, which belongs to the layer once it is stored in an attribute."""
-        make = by_name(initializer, _INITIALIZERS, "initializer")
-        weight = Variable(lambda: make(shape, dtype=dtype or self.dtype), trainable)
-        weight.name = name or "variable"
-        return weight
-
-    def _attributes(self) -> Any:
-        return list(vars(self).values())  # Keras lists weights in the order they were made.
-
-    @property
-    def trainable_variables(self) -> list[Variable]:
-        """The trainable variables, less those of any layer whose `trainable` is off."""
-        layers = [each for each in (self, *self.submodules) if isinstance(each, Layer)]
-        frozen = {id(v) for layer in layers if not layer.trainable for v in layer.variables}
-        return [v for v in self.variables if v.trainable and id(v) not in frozen]
-
-    @property
-    def non_trainable_variables(self) -> list[Variable]:
-        trainable = set(map(id, self.trainable_variables))
-        return [variable for variable in self.variables if id(variable) not in trainable]
-
-    @property
-    def variables(self) -> list[Variable]:
-        return list(super().variables)
-
-    weights = variables
-    trainable_weights = trainable_variables
-    non_trainable_weights = non_trainable_variables
+def InputLayer(
+    shape: Sequence[int | None] | None = None,
+    batch_size: int | None = None,
+    dtype: DTypeLike | None = None,
+    *,
+    input_shape: Sequence[int | None] | None = None,
+    name: str | None = None,
+) -> InputSpec:
+    """Does what `Input` does. `input_shape` is another name for `shape`."""
+    given = [each for each in (shape, input_shape) if each is not None]
+    if len(given) != 1:
+        raise ValueError("InputLayer needs either shape or input_shape")
+    return Input(given[0], batch_size, dtype, name=name)
 
 
 class Model(Layer):
-    """A layer made of other layers. Train it with a `GradientTape` and an optimizer."""
+    """A layer made of other layers. Train it with a `GradientTape` and an optimizer.
+
+    It takes the arguments of `Layer`.
+
+    >>> class Net(tf.keras.Model):
+    ...     def __init__(self):
+    ...         super().__init__()
+    ...         self.hidden, self.top = tf.keras.layers.Dense(8, "relu"), tf.keras.layers.Dense(1)
+    ...     def call(self, inputs):
+    ...         return self.top(self.hidden(inputs))
+    >>> net = Net()
+    >>> net(tf.zeros([5, 3])).shape, net.count_params()
+    (TensorShape([5, 1]), 41)
+    """
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        if "inputs" in options or any(isinstance(x, InputSpec) for x in nest.flatten(args)):
+            raise NotImplementedError(FUNCTIONAL_API)
+        super().__init__(*args, **options)
+
+    compile, fit, evaluate = LeftOut(OWN_LOOP), LeftOut(OWN_LOOP), LeftOut(OWN_LOOP)
+    train_on_batch = LeftOut(OWN_LOOP)
+    predict = LeftOut("call the model, as in model(x).numpy()")
+    save, export = LeftOut(CHECKPOINT), LeftOut(CHECKPOINT)
+    save_weights, load_weights = LeftOut(CHECKPOINT), LeftOut(CHECKPOINT)
 
     @property
     def layers(self) -> list[Layer]:
-        return [leaf for leaf in leaves(self._attributes(), set()) if isinstance(leaf, Layer)]
+        """The layers that this model holds itself."""
+        return self._sublayers()
+
+    def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
+        """Returns one of `layers`, by name or by position."""
+        if (name is None) == (index is None):
+            raise ValueError("get_layer needs either a name or an index")
+        if index is not None:
+            return self.layers[index]
+        for layer in self.layers:
+            if layer.name == name:
+                return layer
+        raise ValueError(
+            f"{self.name} has the layers {[each.name for each in self.layers]}, not {name!r}"
+        )
+
+    def summary(self, *, print_fn: Callable[[str], object] = print) -> None:
+        """Prints each layer's number of parameters."""
+        rows = [
+            (f"{each.name} ({type(each).__name__})", each.count_params()) for each in self.layers
+        ]
+        rows.append((f"all of {self.name}", self.count_params()))
+        width = max(len(label) for label, _ in rows)
+        for label, count in rows:
+            print_fn(f"{label:{width}} {count:12,}")
 
 
 class Sequential(Model):
-    """Applies layers one after another."""
+    """Applies layers one after another.
 
-    def __init__(self, layers: Iterable[Layer] = (), **options: Any) -> None:
+    Args:
+        layers: The layers. If the first is an `Input`, or has an `input_shape`, the weights are
+            made at once, and otherwise in the first call.
+        **options: Those of `Layer`.
+
+    >>> layers = tf.keras.layers
+    >>> model = tf.keras.Sequential([tf.keras.Input([3]), layers.Dense(4, "relu"), layers.Dense(1)])
+    >>> [tuple(weight.shape) for weight in model.trainable_variables]
+    [(3, 4), (4,), (4, 1), (1,)]
+    """
+
+    def __init__(self, layers: Iterable[Any] | None = None, **options: Any) -> None:
         super().__init__(**options)
-        self.steps = list(layers)
+        self.steps: list[Any] = []
+        self._input_spec: InputSpec | None = None
+        self._output_spec: Any = None
+        for layer in layers or ():
+            self.add(layer)
 
-    def add(self, layer: Layer) -> None:
+    def add(self, layer: Layer | InputSpec | Callable[..., Any]) -> None:
+        """Appends a layer."""
+        if isinstance(layer, InputSpec):
+            if self.steps or self._input_spec is not None:
+                raise ValueError("An Input must come first in a Sequential")
+            self._input_spec = self._output_spec = layer
+            return
+        if not callable(layer):
+            raise TypeError(f"A Sequential is made of layers, not of {layer!r}")
+        if not self.steps and self._input_spec is None:
+            self._input_spec = self._output_spec = _declared_input(layer)
         self.steps.append(layer)
+        if self._output_spec is not None:
+            self._output_spec = trace(layer, self._output_spec)
+            self.built = True
 
-    def call(self, inputs: Any, training: bool = False) -> Any:
-        for layer in self.steps:
-            inputs = layer(inputs, training=training)
+    @property
+    def layers(self) -> list[Layer]:
+        return [step for step in self.steps if isinstance(step, Layer)]
+
+    @property
+    def output_shape(self) -> tuple[int | None, ...]:
+        """The shape of the result, with the batch, for a model that knows its input's."""
+        if self._output_spec is None:
+            raise AttributeError(f"{self.name} has no output_shape, since it has no Input")
+        return tuple(self._output_spec.shape)
+
+    def call(self, inputs: Any, training: Any = None) -> Any:
+        if self._input_spec is not None:
+            inputs = _conformed(inputs, self._input_spec)
+        mode = {} if training is None else {"training": training}
+        for step in self.steps:
+            _, args, kwargs = with_training(step, (inputs,), mode)
+            inputs = converted_callback(step)(*args, **kwargs)
         return inputs
+
+
+def _declared_input(layer: Any) -> InputSpec | None:
+    if isinstance(layer, Sequential):
+        return layer._input_spec
+    if isinstance(layer, Layer) and layer._example_shape is not None:
+        return Input(layer._example_shape, dtype=layer.dtype)
+    return None
+
+
+def _conformed(inputs: Any, spec: InputSpec) -> Any:
+    """As in Keras, a last dimension of 1 may be left out or added."""
+    x = convert_to_tensor(inputs)
+    have, want = x._dims, tuple(spec.shape)
+    if have is not None and len(have) == len(want) - 1 and want[-1] == 1:
+        x = x[..., None]
+    elif have is not None and len(have) == len(want) + 1 and have[-1] == 1:
+        x = x[..., 0]
+    if not x.shape[1:].is_compatible_with(want[1:]):
+        raise ValueError(f"The model takes inputs of shape {want}, not {x.shape}")
+    return cast(x, spec.dtype)
+
+
+if not TYPE_CHECKING:
+    __getattr__ = missing_names("tf.keras.models", load_model=CHECKPOINT, save_model=CHECKPOINT)

@@ -10,7 +10,7 @@ import itertools
 import operator
 import os
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import AbstractContextManager, contextmanager
 from typing import Any, Callable
 
@@ -22,9 +22,10 @@ from tensorlet.core.convert import as_indices, as_tensor, get_static_value
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import FLOATS, INDICES, Array, DType, as_dtype
 from tensorlet.core.registry import Kernel, OpDef, define
-from tensorlet.core.shapes import with_rank
+from tensorlet.core.shapes import TensorShape, with_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, ShapeLike, TensorLike
 from tensorlet.ops.arithmetic import add
 from tensorlet.ops.basic import cast, ensure_shape, identity, shape_of
 from tensorlet.ops.gathering import gather
@@ -106,7 +107,8 @@ def RANDOM_KEY(seed: int | None, site: int | None) -> Array:
     return (getattr(_lent, "streams", None) or _streams).next_key(seed, site)
 
 
-def _next_key(seed: int | None) -> Tensor:
+def next_key(seed: int | None) -> Tensor:
+    """Returns the next key of the sequence that an op-level seed, or none, stands for."""
     attrs = {"seed": None if seed is None else operator.index(seed), "site": next(_sites)}
     with scoped(device=None):
         return dispatch(RANDOM_KEY, (), attrs)
@@ -171,11 +173,11 @@ def _draw(op: OpDef, shape: Any, seed: Any, dtype: Any, *bounds: Tensor) -> Tens
 
 
 def stateless_uniform(
-    shape: Any,
-    seed: Any,
-    minval: Any = 0,
-    maxval: Any = None,
-    dtype: Any = dtypes.float32,
+    shape: ShapeLike,
+    seed: IndexLike,
+    minval: NumericLike = 0,
+    maxval: NumericLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
     name: str | None = None,
 ) -> Tensor:
     """`uniform` as a pure function of `seed`, a pair of integers."""
@@ -190,78 +192,94 @@ def stateless_uniform(
 
 
 def stateless_normal(
-    shape: Any,
-    seed: Any,
-    mean: Any = 0.0,
-    stddev: Any = 1.0,
-    dtype: Any = dtypes.float32,
+    shape: ShapeLike,
+    seed: IndexLike,
+    mean: NumericLike = 0.0,
+    stddev: NumericLike = 1.0,
+    dtype: DTypeLike = dtypes.float32,
     name: str | None = None,
 ) -> Tensor:
     """`normal` as a pure function of `seed`, a pair of integers."""
     return add(_draw(NORMAL, shape, seed, dtype) * stddev, mean, name)
 
 
+def stateless_truncated_normal(
+    shape: ShapeLike,
+    seed: IndexLike,
+    mean: NumericLike = 0.0,
+    stddev: NumericLike = 1.0,
+    dtype: DTypeLike = dtypes.float32,
+    name: str | None = None,
+) -> Tensor:
+    """`truncated_normal` as a pure function of `seed`, a pair of integers."""
+    return add(_draw(TRUNCATED_NORMAL, shape, seed, dtype) * stddev, mean, name)
+
+
 def uniform(
-    shape: Any,
-    minval: Any = 0,
-    maxval: Any = None,
-    dtype: Any = dtypes.float32,
+    shape: ShapeLike,
+    minval: NumericLike = 0,
+    maxval: NumericLike | None = None,
+    dtype: DTypeLike = dtypes.float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
     """Values spread evenly over `[minval, maxval)`, for floats by default `[0, 1)`."""
-    return stateless_uniform(shape, _next_key(seed), minval, maxval, dtype, name)
+    return stateless_uniform(shape, next_key(seed), minval, maxval, dtype, name)
 
 
 def normal(
-    shape: Any,
-    mean: Any = 0.0,
-    stddev: Any = 1.0,
-    dtype: Any = dtypes.float32,
+    shape: ShapeLike,
+    mean: NumericLike = 0.0,
+    stddev: NumericLike = 1.0,
+    dtype: DTypeLike = dtypes.float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
     """Values from a normal distribution."""
-    return stateless_normal(shape, _next_key(seed), mean, stddev, dtype, name)
+    return stateless_normal(shape, next_key(seed), mean, stddev, dtype, name)
 
 
 def truncated_normal(
-    shape: Any,
-    mean: Any = 0.0,
-    stddev: Any = 1.0,
-    dtype: Any = dtypes.float32,
+    shape: ShapeLike,
+    mean: NumericLike = 0.0,
+    stddev: NumericLike = 1.0,
+    dtype: DTypeLike = dtypes.float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
     """Values from a normal distribution, none further than two deviations from the mean."""
-    return add(_draw(TRUNCATED_NORMAL, shape, _next_key(seed), dtype) * stddev, mean, name)
+    return stateless_truncated_normal(shape, next_key(seed), mean, stddev, dtype, name)
 
 
-def shuffle(value: Any, seed: int | None = None, name: str | None = None) -> Tensor:
+def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
     """`value` with its first dimension in a random order."""
     x = as_tensor(value)
     if x._dims == ():
         return x
-    order = argsort(_draw(UNIFORM, [dim_of(x, 0)], _next_key(seed), dtypes.float64))
+    order = argsort(_draw(UNIFORM, [dim_of(x, 0)], next_key(seed), dtypes.float64))
     return gather(x, order, name=name)
 
 
 def categorical(
-    logits: Any,
-    num_samples: Any,
-    dtype: Any = None,
+    logits: NumericLike,
+    num_samples: IndexLike,
+    dtype: DTypeLike | None = None,
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
     """For each row of `logits`, class indices drawn with the probabilities `softmax(logits)`."""
     x = ensure_shape(cast(logits, dtypes.float64), (None, None))
     bounds = cumsum(softmax(x), 1)
-    draws = _draw(UNIFORM, [dim_of(x, 0), num_samples], _next_key(seed), dtypes.float64)
+    draws = _draw(UNIFORM, [dim_of(x, 0), num_samples], next_key(seed), dtypes.float64)
     return searchsorted(bounds, draws * bounds[:, -1:], "right", dtype or dtypes.int64, name)
 
 
 def dropout(
-    x: Any, rate: Any, noise_shape: Any = None, seed: int | None = None, name: str | None = None
+    x: NumericLike,
+    rate: NumericLike,
+    noise_shape: Sequence[IndexLike | None] | Tensor | TensorShape | None = None,
+    seed: int | None = None,
+    name: str | None = None,
 ) -> Tensor:
     """Zeroes each element with probability `rate`, and scales the rest to keep the expectation."""
     x = as_tensor(x)
@@ -275,5 +293,5 @@ def dropout(
         count = len(noise_shape)
         dims = [dim_of(x, i - count) if dim is None else dim for i, dim in enumerate(noise_shape)]
     rate = as_tensor(rate, x.dtype)
-    is_kept = _draw(UNIFORM, dims, _next_key(seed), x.dtype) >= rate
+    is_kept = _draw(UNIFORM, dims, next_key(seed), x.dtype) >= rate
     return select(is_kept, x / (1 - rate), 0, name)

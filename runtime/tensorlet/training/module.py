@@ -5,38 +5,78 @@ from __future__ import annotations
 
 import functools
 import re
-from collections.abc import Iterator, Sequence
-from typing import Any, Callable
+from collections.abc import Iterator, Mapping, Sequence
+from typing import Any, Callable, Protocol, TypeVar, cast
 
 from tensorlet.core import nest
 from tensorlet.core.context import name_scope, thread
 from tensorlet.ops.variable import Variable
+
+_Method = TypeVar("_Method", bound=Callable[..., Any])
+
+
+class RestoreListener(Protocol):
+    """What a checkpoint leaves on a module that had not made all its variables at the restore."""
+
+    def before_assignment(self, name: str, value: Any) -> None:
+        """Restores what is about to become an attribute."""
+
+    def catch_up(self) -> None:
+        """Restores what has been put into the module's lists and dicts."""
+
+    def finish(self) -> None:
+        """Checks that the module, which is now complete, matches the checkpoint."""
 
 
 class Module:
     """The base class of layers and models.
 
     Variables and other modules are found in attributes, also inside lists, tuples and mappings.
+
+    Args:
+        name: A Python identifier. The default is the class's name in snake case.
+
+    >>> class Line(tf.Module):
+    ...     def __init__(self):
+    ...         super().__init__()
+    ...         self.slope, self.offset = tf.Variable(2.0), tf.Variable(1.0)
+    >>> [float(variable) for variable in Line().trainable_variables]
+    [1.0, 2.0]
     """
 
-    # A checkpoint sets this to restore variables that do not exist yet.
-    _on_new_attribute: Callable[[str, Any], None] | None = None
+    _restore_listener: RestoreListener | None = None
 
     def __init__(self, name: str | None = None) -> None:
         if name is None:
-            name = _snake_case(type(self).__name__)
+            name = snake_case(type(self).__name__)
         elif not name.isidentifier():
             raise ValueError(f"A module's name must be a Python identifier, not {name!r}")
         self._name = name
         self._scope_name = f"{thread.context.name_scope}{name}/"
 
     def __setattr__(self, name: str, value: Any) -> None:
-        if self._on_new_attribute is not None:
-            self._on_new_attribute(name, value)
+        if self._restore_listener is not None:
+            self._restore_listener.before_assignment(name, value)
         super().__setattr__(name, value)
 
     def _attributes(self) -> Any:
+        """Returns the structure in which to look for variables and submodules."""
         return vars(self)
+
+    def _saved_attributes(self) -> Mapping[str, Any]:
+        """Returns what a checkpoint looks at, by the names that it has there."""
+        return vars(self)
+
+    def _saved_attribute(self, name: str) -> Any:
+        return vars(self).get(name)
+
+    def _is_unbuilt(self, has_variables: bool) -> bool:
+        """Returns whether this module may still have variables to make."""
+        return not has_variables
+
+    def _frozen_variables(self) -> Sequence[Variable]:
+        """Returns the variables that this module keeps from being trained."""
+        return ()
 
     @property
     def name(self) -> str:
@@ -53,11 +93,14 @@ class Module:
 
     @property
     def trainable_variables(self) -> Sequence[Variable]:
-        return tuple(variable for variable in self.variables if variable.trainable)
+        """The variables that an optimizer should update."""
+        frozen = {id(v) for module in (self, *self.submodules) for v in module._frozen_variables()}
+        return tuple(v for v in self.variables if v.trainable and id(v) not in frozen)
 
     @property
     def non_trainable_variables(self) -> Sequence[Variable]:
-        return tuple(variable for variable in self.variables if not variable.trainable)
+        trainable = set(map(id, self.trainable_variables))
+        return tuple(variable for variable in self.variables if id(variable) not in trainable)
 
     @property
     def submodules(self) -> tuple[Module, ...]:
@@ -65,7 +108,7 @@ class Module:
         return tuple(leaf for leaf in _walk(self, {id(self)}) if isinstance(leaf, Module))
 
     @classmethod
-    def with_name_scope(cls, method: Callable[..., Any]) -> Callable[..., Any]:
+    def with_name_scope(cls, method: _Method) -> _Method:
         """Decorator that runs a method inside its module's name scope."""
 
         @functools.wraps(method)
@@ -73,7 +116,7 @@ class Module:
             with self.name_scope:
                 return method(self, *args, **kwargs)
 
-        return scoped
+        return cast(_Method, scoped)
 
 
 def _walk(module: Module, seen: set[int]) -> Iterator[Variable | Module]:
@@ -103,5 +146,5 @@ def leaves(value: Any, entered: set[int]) -> Iterator[Any]:
             yield from leaves(child, entered)
 
 
-def _snake_case(name: str) -> str:
+def snake_case(name: str) -> str:
     return re.sub(r"(?<=[a-z0-9])(?=[A-Z])|(?<=.)(?=[A-Z][a-z])", "_", name).lower()

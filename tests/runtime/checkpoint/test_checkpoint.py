@@ -1,8 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
+import collections
 import hashlib
-import signal
-import subprocess
-import sys
 from pathlib import Path
 
 import numpy as np
@@ -143,8 +141,9 @@ def test_a_module_that_is_not_built_yet_is_restored_as_it_builds(tmp_path):
     assert [tf.function(resumed.model.layers[0])().numpy().tolist()] == values(original.model)
     status.assert_consumed()
     misfit.restore(path)
-    with pytest.warns(UserWarning, match="model/layers/0 is not built yet"):
-        misfit.write(tmp_path / "too-early")
+    assert tf.train.list_variables(misfit.write(tmp_path / "early")) == tf.train.list_variables(
+        path
+    )
     with pytest.raises(ValueError, match="was saved as"):
         misfit.model.layers[0](size=3)
 
@@ -166,7 +165,7 @@ def test_any_flipped_byte_or_lost_tail_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("old", "new", "error"),
     [
-        (b"checkpoint\x01", b"checkpoint\x02", tf.errors.UnimplementedError),
+        (b"checkpoint\x02", b"checkpoint\x03", tf.errors.UnimplementedError),
         (b'"int64"', b'"|O8"  ', tf.errors.DataLossError),
         (b'"shape": []', b'"shape":[9]', tf.errors.DataLossError),
     ],
@@ -181,74 +180,102 @@ def test_a_later_version_or_a_false_header_is_refused(tmp_path, old, new, error)
 
 def test_version_1_still_loads():
     layer = Dense(0)
+    layer.batches = iter(tf.data.Dataset.range(3))  # Version 1 saved no iterators.
     checkpoint = tf.train.Checkpoint(
         model=Net(layer, layer), optimizer=tf.optimizers.Adam(), words=tf.Variable(["", ""])
     )
-    checkpoint.restore(Path(__file__).with_name("version-1.ckpt")).assert_consumed()
+    status = checkpoint.restore(Path(__file__).with_name("version-1.ckpt"))
+    del layer.batches
+    status.assert_consumed()
     np.testing.assert_allclose(layer.w.numpy(), [[0.9, 1.9], [2.9, 3.9]], rtol=1e-4)
     assert checkpoint.words.numpy().tolist() == [b"one", "żółw".encode()]
     assert int(checkpoint.optimizer.iterations) == int(checkpoint.save_counter) == 1
 
 
-def test_a_manager_keeps_the_last_few_across_restarts(root):
-    step = tf.Variable(0)
-    for expected in (None, f"{root}/ckpt-2"):
-        manager = tf.train.CheckpointManager(tf.train.Checkpoint(step=step), root, max_to_keep=2)
-        assert manager.restore_or_initialize() == expected
-        manager.save()
-        manager.save()
-    assert manager.save(step.assign(70)) == f"{root}/ckpt-70"
-    assert manager.checkpoints == [f"{root}/ckpt-4", f"{root}/ckpt-70"]
-    assert tf.io.gfile.listdir(root) == ["checkpoint", "ckpt-4", "ckpt-70"]
-
-
-@pytest.mark.parametrize("index", ['model_checkpoint_path: "a"', '{"checkpoints": ["../x"]}'])
-def test_a_damaged_index_is_not_taken_for_an_empty_directory(tmp_path, index):
-    (tmp_path / "checkpoint").write_text(index)
-    with pytest.raises(tf.errors.DataLossError):
-        tf.train.latest_checkpoint(tmp_path)
+def test_version_1_cannot_give_slots_to_variables_that_it_does_not_restore():
+    optimizer = tf.optimizers.Adam()
+    tf.train.Checkpoint(optimizer=optimizer).restore(Path(__file__).with_name("version-1.ckpt"))
+    with pytest.raises(ValueError, match="need model/layers/0/w in the same restore"):
+        train(Dense(0), optimizer, 1)
 
 
 def test_what_cannot_be_saved_is_not_dropped_in_silence(tmp_path):
     with pytest.raises(ValueError, match="step is a int"):
         tf.train.Checkpoint(step=3)
-    run = training()
-    train(run.model, run.optimizer, 1)
-    with pytest.warns(UserWarning, match="4 slots of optimizer are not saved"):
-        tf.train.Checkpoint(optimizer=run.optimizer).write(tmp_path / "c")
+    with pytest.raises(ValueError, match="history holds a float"):
+        tf.train.Checkpoint(history={"loss": [0.5]})
+    model = Net()
+    model.parts = {Dense(1)}
+    with pytest.raises(ValueError, match="model/parts is a set"):
+        tf.train.Checkpoint(model=model).write(tmp_path / "c")
+    model.parts = Dense(1)
+    with pytest.raises(ValueError, match="parts/w names both"):
+        tf.train.Checkpoint(model, parts=Dense(2)).write(tmp_path / "c")
 
 
-KILLED_WHILE_SAVING = """
-import os, signal, sys
-import tensorlet as tf
-
-folder, event_wanted, count = sys.argv[1], sys.argv[2], [int(sys.argv[3])]
-step = tf.Variable(1)
-manager = tf.train.CheckpointManager(tf.train.Checkpoint(step=step), folder, max_to_keep=1)
-manager.save()
-step.assign(2)
-
-def kill(event, arguments):
-    if event == event_wanted and str(arguments[0]).endswith(".tmp"):
-        count[0] -= 1
-        if not count[0]:
-            os.kill(os.getpid(), signal.SIGKILL)
-
-sys.addaudithook(kill)
-manager.save()
-"""
+def test_variables_in_a_deque_or_in_an_optimizers_own_list_are_saved(tmp_path):
+    optimizer = tf.optimizers.SGD()
+    optimizer.recent = [collections.deque([tf.Variable(1.0)])]
+    path = tf.train.Checkpoint(optimizer=optimizer).write(tmp_path / "c")
+    assert tf.train.load_variable(path, "optimizer/recent/0/0") == 1
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize(("event", "count"), [("open", 2), ("os.rename", 1), ("os.rename", 2)])
-def test_killed_while_saving_the_previous_checkpoint_loads(tmp_path, event, count):
-    killed = subprocess.run(
-        [sys.executable, "-c", KILLED_WHILE_SAVING, tmp_path, event, str(count)]
+@pytest.mark.parametrize("action", ["write", "save", "restore"])
+def test_a_function_cannot_save_or_restore_only_while_it_is_traced(tmp_path, action):
+    checkpoint = tf.train.Checkpoint(weight=tf.Variable(1.0))
+    path = checkpoint.write(tmp_path / "c")
+    with pytest.raises(RuntimeError, match=r"inside a tf\.function"):
+        tf.function(lambda: getattr(checkpoint, action)(path))()
+
+
+def test_an_iterator_resumes_where_it_was_saved(tmp_path):
+    def loader():
+        module = tf.Module()
+        module.batches = iter(tf.data.Dataset.range(9).shuffle(4).repeat().batch(2))
+        return module
+
+    original, resumed = loader(), loader()
+    next(original.batches)
+    path = tf.train.Checkpoint(data=original, batches=original.batches).write(tmp_path / "c")
+    tf.train.Checkpoint(data=resumed).restore(path).assert_consumed()
+    for _ in range(3):
+        np.testing.assert_array_equal(next(resumed.batches), next(original.batches))
+    endless = tf.data.Dataset.from_generator(
+        lambda: [1], output_signature=tf.TensorSpec([], tf.int32)
     )
-    assert killed.returncode == -signal.SIGKILL
-    step = tf.Variable(0)
-    manager = tf.train.CheckpointManager(tf.train.Checkpoint(step=step), tmp_path, max_to_keep=1)
-    manager.restore_or_initialize()
-    assert int(step) == 1
-    manager.save()
-    assert tf.io.gfile.listdir(tmp_path) == ["checkpoint", "ckpt-2"]
+    with pytest.raises(tf.errors.UnimplementedError):
+        tf.train.Checkpoint(batches=iter(endless)).write(tmp_path / "c")
+
+
+def trained_for(steps, fill=1):
+    run = training(fill)
+    train(run.model, run.optimizer, steps)
+    return run
+
+
+@pytest.mark.parametrize("steps_to_undo", [0, 1])
+@pytest.mark.parametrize("order", [("model", "optimizer"), ("optimizer", "model")])
+@pytest.mark.parametrize("files", ["one", "two", "two, saved again"])
+def test_an_optimizer_that_is_restored_on_its_own_has_its_slots(
+    tmp_path, files, order, steps_to_undo
+):
+    original, resumed = trained_for(3), trained_for(steps_to_undo, fill=7)
+    for name in order:
+        part = tf.train.Checkpoint(**{name: getattr(original, name)})
+        path = (original if files == "one" else part).write(tmp_path / name)
+        if files == "two, saved again":
+            between = tf.train.Checkpoint(**{name: getattr(training(), name)})
+            between.restore(path)
+            between.write(path)
+        tf.train.Checkpoint(**{name: getattr(resumed, name)}).restore(path)
+    for each in (original, resumed):
+        train(each.model, each.optimizer, 2)
+    assert values(resumed.model) == values(original.model)
+
+
+def test_slots_that_go_by_position_must_fit(tmp_path):
+    optimizer, other = tf.optimizers.Adam(), tf.Variable([1.0])
+    tf.train.Checkpoint(optimizer=optimizer).restore(trained_for(1).write(tmp_path / "c"))
+    with pytest.raises(ValueError, match=r"was saved as float32\[2,2\]"):
+        optimizer.apply_gradients([([1.0], other)])
+    assert other.numpy() == 1

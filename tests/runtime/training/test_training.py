@@ -11,12 +11,7 @@ import tensorlet as tf
 from support.modes import run
 from tensorlet.optimizers import SGD, Adam
 
-
-@pytest.fixture(autouse=True)
-def seeded():
-    tf.random.set_seed(0)
-    yield
-    tf.random.set_seed(None)
+pytestmark = pytest.mark.usefixtures("seeded")
 
 
 def test_assignment_leaves_earlier_reads_alone():
@@ -195,3 +190,34 @@ def test_threads_that_write_different_elements_lose_nothing(write):
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(lambda index: write(table, index % 4, index), range(200)))
     assert tf.reduce_sum(table) == 200
+
+
+@pytest.mark.parametrize("wrap", [lambda step: step, tf.function], ids=["eager", "traced"])
+def test_the_learning_rate_changes_in_place_also_for_a_traced_step(wrap):
+    x, optimizer = tf.Variable(0.0), SGD(8)
+    step = tf.function(lambda: optimizer.apply([-1.0], [x]))
+
+    @wrap
+    def halve():
+        optimizer.learning_rate *= 0.5
+
+    for action in (step, halve, step, halve, step):
+        action()
+    assert x == 8 + 4 + 2
+
+
+def test_a_schedule_advances_in_a_traced_step():
+    x = tf.Variable(0.0)
+    optimizer = SGD(tf.optimizers.schedules.PiecewiseConstantDecay([0, 1], [100.0, 10.0, 1.0]))
+    step = tf.function(lambda: optimizer.apply([-1.0], [x]))
+    for _ in range(4):
+        step()
+    assert (x, optimizer.learning_rate) == (112, 1)
+
+
+def test_variables_can_be_spared_from_weight_decay():
+    variables = [tf.Variable(1.0, name=name) for name in ("kernel", "bias", "gamma")]
+    optimizer = tf.optimizers.AdamW(0.5, weight_decay=1)
+    optimizer.exclude_from_weight_decay(variables[2:], ["^bi"])
+    optimizer.apply([0.0] * 3, variables)
+    assert list(map(float, variables)) == [0.5, 1, 1]
