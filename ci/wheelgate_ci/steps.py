@@ -3,6 +3,10 @@
 
 from wheelgate.report.rules import StepRules
 
+MATRIX = StepRules(
+    "matrix",
+    errors={"coverage": "The cells together run as much of the wheel as `tests.coverage` asks."},
+)
 INIT = StepRules(
     "init", warnings={"local-source": "The noxfile takes wheelgate from where runners can."}
 )

@@ -4,27 +4,23 @@
 from __future__ import annotations
 
 import argparse
-from collections.abc import Callable, Iterable, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
-from typing import TypeVar
+from pathlib import Path
 
 from wheelgate.config.settings import Settings
-from wheelgate.config.targets import ARCHS, PYTHONS, SYSTEMS, PythonName
-from wheelgate.errors import Refusal, UsageError
-from wheelgate.host import console, fetching, interpreters
+from wheelgate.config.targets import ARCHS, PYTHONS, SYSTEMS
+from wheelgate.errors import Refusal
+from wheelgate.host import console, interpreters
 from wheelgate.host.interpreters import Interpreter
 from wheelgate.report.findings import ERROR, Finding, Report, Table
-from wheelgate_ci.matrix import summary
+from wheelgate_ci.matrix import cells, coverage, summary
 from wheelgate_ci.testing import report, sharding, variants
 from wheelgate_ci.testing.building import built
 from wheelgate_ci.testing.cell import Cell
 from wheelgate_ci.testing.cell_run import CellRun
 from wheelgate_ci.testing.runner import Request, run_cell
-from wheelgate_ci.testing.settings import EXCLUDE, FETCH, JOBS, JUNIT_DIR, TIMEOUT
+from wheelgate_ci.testing.settings import JOBS, JUNIT_DIR, TIMEOUT
 from wheelgate_ci.testing.wheels import GivenWheels, Wheels
-
-T = TypeVar("T")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
@@ -54,6 +50,16 @@ def configure(parser: argparse.ArgumentParser) -> None:
         "--fetch-only", action="store_true", help="get each cell's interpreter, and test nothing"
     )
     parser.add_argument(
+        "--defer-coverage",
+        action="store_true",
+        help="measure, and leave the verdict to a later job",
+    )
+    parser.add_argument(
+        "--combine-coverage",
+        metavar="DIR",
+        help="judge the cells' data below DIR, and test nothing",
+    )
+    parser.add_argument(
         "arguments", nargs="*", metavar="-- ARGUMENT", help="added to the test command"
     )
 
@@ -62,79 +68,35 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
     settings.project.require()
     if args.list:
         return summary.listing(variants.cells(settings, args.variant))
-    request = Request(settings, args.shard, args.arguments)
-    chosen, not_run = _cells_here(settings, args.variant)
+    chosen, not_run = cells.here(settings, args.variant)
     given = GivenWheels(settings, args.dist) if args.dist is not None else None
-    pythons = _interpreters(settings, chosen)
+    if args.combine_coverage is not None:
+        return coverage.of_jobs(settings, Path(args.combine_coverage), chosen, given)
+    pythons = cells.obtain_interpreters(settings, chosen)
     if args.fetch_only:
         return _interpreter_report(pythons)
 
+    request = Request(settings, args.shard, args.arguments, coverage=True)
     available = {cell: each for cell, each in pythons.items() if isinstance(each, Interpreter)}
     verdicts = {
         cell: _unavailable(request, cell, why)
         for cell, why in pythons.items()
         if isinstance(why, Refusal)
     }
+    measured = Report()
     if available:
         with ExitStack() as stack:
-            wheels = given or stack.enter_context(built(settings, _builder(available.values())))
+            wheels = given or stack.enter_context(
+                built(settings, cells.builder(available.values()))
+            )
             # Emulated cells take longest, so they start first.
             order = sorted(available, key=lambda cell: not available[cell].is_foreign)
-            verdicts |= _side_by_side(
+            verdicts |= cells.side_by_side(
                 settings, order, lambda cell: _test(request, cell, available[cell], wheels)
             )
-    return summary.combine([verdicts[cell] for cell in chosen], not_run)
-
-
-def _cells_here(settings: Settings, names: Sequence[str]) -> tuple[list[Cell], dict[Cell, str]]:
-    """The cells that this host runs, and the reason why it runs none of the others."""
-    host, described = interpreters.host_system(), variants.cells(settings, names)
-    here = [cell for cell in described if cell.system == host]
-    if not here and not settings.is_overridden(SYSTEMS):
-        # A project that CI tests on Linux alone can still be tried on a Mac.
-        widened = variants.cells(settings.with_values({SYSTEMS: (host,)}), names)
-        here = [cell for cell in widened if cell.system == host]
-    if not here:
-        systems = " and ".join(dict.fromkeys(cell.system for cell in described))
-        raise UsageError(f"these cells run on {systems}, and this machine runs {host}")
-    not_run = {cell: f"needs a {cell.system} machine" for cell in described if cell not in here}
-    for cell, exclusion in variants.excluded(settings, names).items():
-        not_run[cell] = exclusion.reason or f"left out by {EXCLUDE.key}"
-    return here, not_run
-
-
-def _side_by_side(
-    settings: Settings, chosen: Sequence[Cell], work: Callable[[Cell], T]
-) -> dict[Cell, T]:
-    jobs = min(variants.settings_of(settings, cell.variant)[JOBS] for cell in chosen)
-    with ThreadPoolExecutor(jobs) as pool:
-        return dict(zip(chosen, pool.map(work, chosen)))
-
-
-def _interpreters(settings: Settings, chosen: Sequence[Cell]) -> dict[Cell, Interpreter | Refusal]:
-    """Each cell's Python, or why there is none. One that variants share is fetched once."""
-
-    def obtain(cell: Cell) -> Interpreter | Refusal:
-        fetch = variants.settings_of(settings, cell.variant)[FETCH]
-        try:
-            return fetching.obtain(cell.python, cell.arch, fetch=fetch)
-        except Refusal as refusal:
-            return refusal
-
-    first = {(cell.python, cell.arch): cell for cell in reversed(chosen)}
-    found = _side_by_side(settings, list(first.values()), obtain)
-    return {cell: found[first[cell.python, cell.arch]] for cell in chosen}
-
-
-def _builder(available: Iterable[Interpreter]) -> Interpreter:
-    """The newest native cell's Python, since the project may not support the one that runs us."""
-
-    def preference(interpreter: Interpreter) -> tuple[bool, bool, int]:
-        name = PythonName.parse(interpreter.name)
-        return name.implementation == "cpython", not name.free_threaded, name.minor
-
-    native = [each for each in available if not each.is_foreign]
-    return max(native, key=preference, default=interpreters.current())
+            if not args.defer_coverage:
+                measured = coverage.of_run(request, list(verdicts.values()), available, wheels)
+    return summary.combine([verdicts[cell] for cell in chosen], not_run, measured)
 
 
 def _unavailable(request: Request, cell: Cell, why: Refusal) -> report.CellVerdict:

@@ -23,7 +23,9 @@ def listing(cells: Sequence[Cell]) -> Report:
     )
 
 
-def combine(verdicts: Sequence[CellVerdict], not_run: Mapping[Cell, str]) -> Report:
+def combine(
+    verdicts: Sequence[CellVerdict], not_run: Mapping[Cell, str], coverage: Report
+) -> Report:
     """`not_run` gives the reason for each cell that is excluded, or is another system's."""
     report = Report(fields={"cells": [verdict.as_json for verdict in verdicts]})
     for verdict in verdicts:
@@ -31,6 +33,7 @@ def combine(verdicts: Sequence[CellVerdict], not_run: Mapping[Cell, str]) -> Rep
     report.not_checked += [NotChecked("tests-ran", why, str(cell)) for cell, why in not_run.items()]
     report.findings = _once_each(report.findings)
     report.not_checked = _once_each(report.not_checked)
+    report.extend(coverage)
     report.notes.append(f"JUnit XML is in {verdicts[0].run.junit.parent}")
     report.tables.append(_grid(verdicts, list(not_run)))
     return report

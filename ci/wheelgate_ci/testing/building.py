@@ -6,6 +6,7 @@ from __future__ import annotations
 import hashlib
 import os
 import shutil
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -21,7 +22,7 @@ from wheelgate.errors import Refusal
 from wheelgate.host.cache import project_cache
 from wheelgate.host.interpreters import Interpreter
 from wheelgate_ci.testing.environment_cache import is_recent, kept_environment
-from wheelgate_ci.testing.wheels import NoWheel, best_for, open_wheel
+from wheelgate_ci.testing.wheels import NoWheel, best_for, of_first_wheel, open_wheel
 
 _SHELL_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
 
@@ -29,7 +30,7 @@ _SHELL_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
 @contextmanager
 def built(settings: Settings, builder: Interpreter) -> Iterator[BuiltWheels]:
     with scratch_folder() as folder:
-        yield BuiltWheels(settings, builder, folder)
+        yield BuiltWheels(of_first_wheel(settings), builder, folder)
 
 
 class BuiltWheels:
@@ -39,6 +40,8 @@ class BuiltWheels:
         self._settings = settings
         self._builder = builder
         self._folder = folder
+        self._native: dict[Interpreter, Wheel] = {}
+        self._locks: dict[Interpreter, threading.Lock] = {}
         with self._backend(builder) as backend:
             self._sdist = backend.sdist(folder)
         self._first: Wheel | Refusal
@@ -53,7 +56,7 @@ class BuiltWheels:
         if isinstance(first, Wheel) and first.is_pure and best_for(interpreter, [first]):
             return first
         if interpreter != self._builder and not interpreter.is_foreign:
-            return self._wheel(interpreter)
+            return self._native_wheel(interpreter)
         if isinstance(first, Refusal):
             raise first
         if interpreter.is_foreign:
@@ -64,14 +67,22 @@ class BuiltWheels:
             )
         return first
 
+    def _native_wheel(self, interpreter: Interpreter) -> Wheel:
+        """The variants of one Python run side by side, and share one build."""
+        with self._locks.setdefault(interpreter, threading.Lock()):
+            if interpreter not in self._native:
+                self._native[interpreter] = self._wheel(interpreter)
+            return self._native[interpreter]
+
     def _wheel(self, interpreter: Interpreter) -> Wheel:
-        """Built from the sdist, unless that was done lately with the same bytes and variables."""
-        variables = sorted(pair for pair in os.environ.items() if pair[0] not in _SHELL_VARIABLES)
+        """Build from the sdist, unless that was done today with the same bytes and variables."""
+        environ = {**os.environ, **Backend(self._settings.project).variables}
+        variables = sorted(pair for pair in environ.items() if pair[0] not in _SHELL_VARIABLES)
         key = hashlib.sha256(ascii((sha256(self._sdist), interpreter, variables)).encode())
         shelf = project_cache(self._settings.project) / "wheels" / interpreter.name
         kept = shelf / key.hexdigest()[:32]
         folder = self._folder / interpreter.name
-        folder.mkdir()
+        folder.mkdir(exist_ok=True)
         shelf.parent.mkdir(parents=True, exist_ok=True)
         with FileLock(f"{shelf}.lock"):
             for wheel in kept.glob("*.whl"):

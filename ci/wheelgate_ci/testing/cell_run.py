@@ -9,6 +9,7 @@ from pathlib import Path
 from wheelgate.errors import Refusal
 from wheelgate.host.process import Completed
 from wheelgate_ci.testing.cell import Cell
+from wheelgate_ci.testing.locks import Lock
 from wheelgate_ci.testing.results import ProcessFacts, Results, unittest_counts
 
 
@@ -23,10 +24,19 @@ class CellRun:
     not_set_up: Refusal | None = None
     wheel: str | None = None
     environment: Path | None = None
+    #: The version of each distribution in the environment.
+    versions: dict[str, str] = field(default_factory=dict)
+    lock: Lock | None = None
+    #: In a `lowest` cell, the floors that lie below what was installed.
+    untested_floors: list[str] = field(default_factory=list)
+    #: The options that the caller's PYTEST_ADDOPTS gave to pytest.
+    addopts: str = ""
     #: The test command, if it came to that.
     done: Completed | None = None
     results: Results = field(default_factory=Results)
     facts: ProcessFacts = field(default_factory=ProcessFacts)
+    #: The data file, if coverage was measured.
+    coverage: Path | None = None
     seconds: float = 0.0
 
     @property
@@ -44,6 +54,6 @@ class CellRun:
 
     @property
     def _counts(self) -> tuple[int, int]:
-        if self.done and not self.results.prefixes:
+        if self.done and self.results.selected is None and not self.results.times:
             return unittest_counts(self.done.output)
         return len(self.results.ran), len(self.results.skipped)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Runs a project's test command with our pytest plugin, and gathers what it reports."""
+"""Runs a project's test command and gathers what our pytest and unittest plugins report."""
 
 from __future__ import annotations
 
@@ -15,9 +15,10 @@ from wheelgate.host import process
 from wheelgate.host.process import Completed
 from wheelgate_ci.testing import sharding, standalone
 from wheelgate_ci.testing.results import Results
-from wheelgate_ci.testing.settings import ENVIRONMENT, TIMEOUT
+from wheelgate_ci.testing.settings import ENVIRONMENT, TIMEOUT, uses_pytest
 
 _PLAN = "_WHEELGATE_PLAN"
+_UNITTEST_EVENTS = "_WHEELGATE_UNITTEST"
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ class ObservedCommand:
         plugins, path = variables.get("PYTEST_PLUGINS"), variables.get("PYTHONPATH")
         ours = {
             _PLAN: str(scratch / "plan.json"),
+            _UNITTEST_EVENTS: None if uses_pytest(self.settings) else str(events),
             "PYTEST_PLUGINS": ",".join(filter(None, [plugins, standalone.PLUGIN])),
             "PYTHONPATH": os.pathsep.join(filter(None, [path, str(scratch)])),
         }
@@ -90,6 +92,6 @@ class ObservedCommand:
             "junit": self.junit and str(self.junit),
             "shipped": sorted(self.shipped),
         }
-        Path(ours[_PLAN]).write_text(json.dumps(plan), "utf-8")
+        (scratch / "plan.json").write_text(json.dumps(plan), "utf-8")
         standalone.copy(standalone.PLUGIN, scratch)
         return {**variables, **ours}

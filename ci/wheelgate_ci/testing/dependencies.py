@@ -3,18 +3,18 @@
 
 from __future__ import annotations
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import dependency_groups
 from packaging.utils import canonicalize_name
 
+from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
+from wheelgate.dist.metadata import extras_of
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import UsageError, suggestion
-from wheelgate_ci.testing.requirements import replacing
+from wheelgate_ci.testing import groups, poetry, requirements
 from wheelgate_ci.testing.settings import (
     EXTRAS,
     GROUPS,
@@ -33,44 +33,64 @@ _FILE_PATTERNS = (
     "requirements/{}.in",
     "{}/requirements.txt",
 )
-_NESTED_FILE = re.compile(r"(?:-r|--requirement)[ =]*(\S+)")
-_THE_CHECKOUT = re.compile(r"(?:(?:-e|--editable)[ =]*)?(?:file:)?\./?(?:\[(.*)\])?(?:\s+#.*)?")
-_RELATIVE_PATH = re.compile(r"(?:(?:-e|--editable)[ =]*)?(\.\.?/\S*)")
-_RELATIVE_OPTION = re.compile(r"(-c|--constraint|-f|--find-links)[ =]*([^\s:]+)(?:\s+#.*)?")
+# The starts of the names by which a list shows that it is meant for running tests.
+_TEST_TOOLS = ("pytest", "coverage", "nose", "hypothesis", "mock", "unittest")
 
 
 @dataclass(frozen=True)
 class Dependencies:
-    extras: tuple[str, ...]
-    #: Lines of a requirements file that may be anywhere. None of them installs the checkout.
-    lines: tuple[str, ...]
+    extras: tuple[str, ...] = ()
+    groups: tuple[str, ...] = ()
+    #: Lines of a requirements file, those of the groups included. None installs the checkout.
+    lines: tuple[str, ...] = ()
 
 
-def for_tests(settings: Settings, wheel: Wheel) -> Dependencies:
-    extras = _extras(settings, wheel)
-    lines = _groups(settings, settings[GROUPS])
+def for_tests(settings: Settings, wheel: Wheel, more: Dependencies | None = None) -> Dependencies:
+    """`more` names extras, groups and lines that the caller needs as well."""
+    project, more = settings.project, more or Dependencies()
     files = settings[REQUIREMENTS]
-    if files is None and not (extras or lines):
-        extras, lines = _discover(settings, wheel)
-    for name in files or ():
-        lines += _read(settings.project.root / name, settings.project.root)
-    lines = replacing(lines, settings[WITH])
+    chosen = Dependencies(
+        _extras(settings, wheel),
+        settings[GROUPS],
+        tuple(line for name in files or () for line in _read(project.root / name, project)),
+    )
+    if files is None and not (chosen.extras or chosen.groups):
+        chosen = _discover(settings, wheel)
+    names = (*chosen.groups, *more.groups)
+    lines = [*_in_groups(project, names), *chosen.lines, *more.lines]
+    lines = requirements.replacing(lines, requested(settings))
     if uses_pytest(settings):
         lines.append("pytest")
-    others = []
+    extras, others = [*chosen.extras, *more.extras], []
     for line in lines:
-        checkout = _THE_CHECKOUT.fullmatch(line)
-        if checkout:
-            extras += re.findall(r"[\w.-]+", checkout[1] or "")
-        else:
+        own_extras = _own_extras(line, project, wheel)
+        if own_extras is None:
             others.append(line)
-    return Dependencies(tuple(dict.fromkeys(extras)), tuple(others))
+        extras += own_extras or ()
+    return Dependencies(tuple(dict.fromkeys(extras)), names, tuple(others))
 
 
-def _extras(settings: Settings, wheel: Wheel) -> list[str]:
+def requested(settings: Settings) -> list[str]:
+    """The lines of `with`."""
+    root = settings.project.root
+    return list(requirements.expand(settings[WITH], root, root))
+
+
+def _own_extras(line: str, project: Project, wheel: Wheel) -> Sequence[str] | None:
+    """If the line asks for the project itself, as `-e .[fast]` does, the extras that it names."""
+    local = requirements.local_project(line, project.root)
+    if local and local.folder == project.root.resolve():
+        return local.extras
+    named = requirements.parse(line)
+    if named and canonicalize_name(named.name) == wheel.filename.name and not named.marker:
+        return sorted(named.extras)
+    return None
+
+
+def _extras(settings: Settings, wheel: Wheel) -> tuple[str, ...]:
     chosen = settings[EXTRAS]
     if chosen is None:
-        return [name for name in wheel.metadata.extras if name in TEST_NAMES]
+        return tuple(name for name in wheel.metadata.extras if name in TEST_NAMES)
     for name in chosen:
         # An installer only warns of this, and the tests that need the extra would skip.
         if canonicalize_name(name) not in wheel.metadata.extras:
@@ -78,36 +98,62 @@ def _extras(settings: Settings, wheel: Wheel) -> list[str]:
                 f"{EXTRAS.key} names {name}, which is not an extra of {wheel.path.name}",
                 hint=suggestion(name, wheel.metadata.extras),
             )
-    return list(chosen)
+    return chosen
 
 
-def _groups(settings: Settings, names: tuple[str, ...]) -> list[str]:
-    table = settings.project.table("dependency-groups")
+def _in_groups(project: Project, names: Sequence[str]) -> list[str]:
+    known = groups.names(project)
     for name in names:
-        if canonicalize_name(name) not in map(canonicalize_name, table):
+        if canonicalize_name(name) not in known:
             raise UsageError(
                 f"{GROUPS.key} names {name}, which is not in [dependency-groups]",
-                hint=suggestion(name, table),
+                hint=suggestion(name, known),
             )
-    try:
-        return list(dependency_groups.resolve(table, *names))
-    except (LookupError, TypeError, ValueError) as error:
-        raise UsageError(f"[dependency-groups] in pyproject.toml is not valid: {error}") from None
+    wanted = set(map(canonicalize_name, names))
+    lines = groups.requirements(project, names)
+    poetrys = [name for name in groups.poetry_groups(project) if name in wanted]
+    return lines + poetry.requirements(project, poetrys) if poetrys else lines
 
 
-def _discover(settings: Settings, wheel: Wheel) -> tuple[list[str], list[str]]:
-    """Extras and lines: a requirements file for tests, else the shortest list with pytest in it."""
-    root = settings.project.root
-    for file in _files(root, TEST_NAMES):
-        return [], list(_read(file, root))
-    groups = [_groups(settings, (name,)) for name in settings.project.table("dependency-groups")]
-    if with_pytest := list(filter(_mention_pytest, groups)):
-        return [], min(with_pytest, key=len)
-    extras = {name: _required_by_extra(wheel, name) for name in wheel.metadata.extras}
-    if names := [name for name in extras if _mention_pytest(extras[name])]:
-        return [min(names, key=lambda name: len(extras[name]))], []
-    files = [list(_read(file, root)) for file in _files(root, ("dev",))]
-    return [], next(filter(_mention_pytest, files), [])
+def _discover(settings: Settings, wheel: Wheel) -> Dependencies:
+    """A requirements file named for tests, else the shortest list that has a test tool in it."""
+    project = settings.project
+    for file in _files(project.root, TEST_NAMES):
+        return Dependencies(lines=_read(file, project))
+    # What lists the runner is a better guess than what lists any tool.
+    for tools in (_TEST_TOOLS[:1], _TEST_TOOLS):
+        if found := _listing(tools, project, wheel):
+            return found
+    return Dependencies()
+
+
+def _listing(tools: tuple[str, ...], project: Project, wheel: Wheel) -> Dependencies | None:
+    """The shortest group that lists one of the tools, else such an extra, else such a file."""
+
+    def has_tool(lines: Iterable[str]) -> bool:
+        return any(line.lower().startswith(tools) for line in lines)
+
+    poetrys = groups.poetry_groups(project)
+    by_group = {
+        name: [*groups.requirements(project, [name]), *poetrys.get(name, ())]
+        for name in groups.names(project)
+    }
+    if names := [name for name, lines in by_group.items() if has_tool(lines)]:
+        return Dependencies(groups=(min(names, key=lambda name: len(by_group[name])),))
+    by_extra = {name: _required_by_extra(wheel, name) for name in wheel.metadata.extras}
+    if names := [name for name, lines in by_extra.items() if has_tool(lines)]:
+        return Dependencies(extras=(min(names, key=lambda name: len(by_extra[name])),))
+    # Without a test tool, requirements.txt lists what the code needs. Installing that would hide
+    # a requirement that the wheel fails to declare.
+    plain = filter(Path.is_file, [project.root / "requirements.txt"])
+    files = (_read(file, project) for file in [*_files(project.root, ("dev",)), *plain])
+    return next((Dependencies(lines=lines) for lines in files if has_tool(lines)), None)
+
+
+def is_for_tests(wheel: Wheel, extra: str) -> bool:
+    """Whether an extra holds test tools, rather than a feature of the project."""
+    names = _required_by_extra(wheel, extra)
+    return extra in (*TEST_NAMES, "dev") or any(name.lower() == "pytest" for name in names)
 
 
 def _files(root: Path, names: tuple[str, ...]) -> list[Path]:
@@ -115,29 +161,9 @@ def _files(root: Path, names: tuple[str, ...]) -> list[Path]:
     return [file for file in candidates if file.is_file()]
 
 
-def _mention_pytest(lines: list[str]) -> bool:
-    return any(line.lower().startswith("pytest") for line in lines)
+def _read(file: Path, project: Project) -> tuple[str, ...]:
+    return tuple(requirements.read(file, project.root))
 
 
 def _required_by_extra(wheel: Wheel, extra: str) -> list[str]:
-    requirements = wheel.metadata.requirements
-    return [r.name for r in requirements if r.marker and r.marker.evaluate({"extra": extra})]
-
-
-def _read(file: Path, root: Path, within: tuple[Path, ...] = ()) -> Iterator[str]:
-    """A requirements file's lines, with those of the files that it includes, and absolute paths."""
-    if file.resolve() in within:
-        return
-    try:
-        text = file.read_text("utf-8-sig")
-    except (OSError, UnicodeDecodeError) as error:
-        raise UsageError(f"cannot read the requirements in {file}: {error}") from None
-    for line in filter(None, map(str.strip, text.splitlines())):
-        if (nested := _NESTED_FILE.match(line)) and "://" not in line:
-            yield from _read(file.parent / nested[1], root, (*within, file.resolve()))
-        elif option := _RELATIVE_OPTION.fullmatch(line):
-            yield f"{option[1]} {file.parent / option[2]}"
-        elif (path := _RELATIVE_PATH.match(line)) and not _THE_CHECKOUT.fullmatch(line):
-            yield line.replace(path[1], str(root / path[1]), 1)
-        else:
-            yield line
+    return [each.name for each in wheel.metadata.requirements if extra in extras_of(each)]

@@ -7,13 +7,16 @@ from pathlib import Path
 
 from wheelgate.config.project import Project
 from wheelgate.git.runner import Git
+from wheelgate_ci.testing import groups
 
 #: In order of preference. The last is often an export of one of the others.
 NAMES = ("uv.lock", "poetry.lock", "pylock.toml")
 
 
 def present(project: Project) -> list[Path]:
-    return [project.root / name for name in NAMES if (project.root / name).is_file()]
+    """A workspace has one uv.lock, at its root."""
+    files = [owner.root / name for owner in groups.owners(project) for name in NAMES]
+    return list(filter(Path.is_file, files))
 
 
 def committed(project: Project) -> Path | None:

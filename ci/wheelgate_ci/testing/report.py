@@ -11,6 +11,7 @@ from wheelgate.host.console import printable
 from wheelgate.report import text
 from wheelgate.report.findings import Report
 from wheelgate_ci.testing.cell_run import CellRun
+from wheelgate_ci.testing.results import Results
 from wheelgate_ci.testing.rules import RULES
 
 
@@ -51,9 +52,11 @@ class CellVerdict:
             "tests": run.tests,
             "skipped": run.skipped,
             "left_out": run.results.left_out,
+            "deselected": run.results.deselected,
             "seconds": round(run.seconds, 2),
             "wheel": run.wheel,
             "junit": str(run.junit),
+            "versions": run.versions,
         }
 
 
@@ -72,15 +75,39 @@ def _complete_junit(run: CellRun, report: Report) -> None:
     """See to it that there is a file, and that it shows a failure if the cell failed."""
     try:
         suites = ElementTree.parse(run.junit).getroot()
-        if report.ok or any(case.tag in ("failure", "error") for case in suites.iter()):
-            return
     except (OSError, ElementTree.ParseError):
-        suites = ElementTree.Element("testsuites")
+        suites = _junit_of(run.results)
+    shows_failure = any(case.tag in ("failure", "error") for case in suites.iter())
+    if not len(suites) or not (report.ok or shows_failure):
+        _add_verdict(suites, run, report)
+    run.junit.parent.mkdir(parents=True, exist_ok=True)
+    ElementTree.ElementTree(suites).write(run.junit, encoding="utf-8", xml_declaration=True)
+
+
+def _junit_of(results: Results) -> ElementTree.Element:
+    """For a runner that writes no JUnit XML, such as unittest's, or that did not get to."""
+    suites = ElementTree.Element("testsuites")
+    if not results.times:
+        return suites
+    counts = len(results.times), len(results.failures), len(results.skipped)
+    attributes = dict(zip(("tests", "failures", "skipped"), map(str, counts)))
+    suite = ElementTree.SubElement(suites, "testsuite", attributes, name="tests")
+    for test, seconds in results.times.items():
+        owner, _, name = printable(test).rpartition("::" if "::" in test else ".")
+        case = ElementTree.SubElement(
+            suite, "testcase", classname=owner, name=name, time=f"{seconds:.3f}"
+        )
+        if test in results.failures:
+            ElementTree.SubElement(case, "failure", message=printable(results.failures[test]))
+        elif test in results.skipped:
+            ElementTree.SubElement(case, "skipped")
+    return suites
+
+
+def _add_verdict(suites: ElementTree.Element, run: CellRun, report: Report) -> None:
     counts = {"tests": "1", "errors": str(int(not report.ok)), "time": f"{run.seconds:.3f}"}
     suite = ElementTree.SubElement(suites, "testsuite", counts, name="wheelgate")
     case = ElementTree.SubElement(suite, "testcase", classname="wheelgate", name=str(run.cell))
     if not report.ok:
         error = ElementTree.SubElement(case, "error", message=report.errors[0].rule)
         error.text = printable("\n".join(finding.message for finding in report.errors))
-    run.junit.parent.mkdir(parents=True, exist_ok=True)
-    ElementTree.ElementTree(suites).write(run.junit, encoding="utf-8", xml_declaration=True)

@@ -13,7 +13,9 @@ from urllib.parse import urlsplit
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
+from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import UsageError
+from wheelgate.host.interpreters import Interpreter
 
 _COMMENT = re.compile(r"(^|\s)#.*")
 _OPTIONS = re.compile(r"\s+--[a-z].*")
@@ -107,3 +109,28 @@ def expand(
 
 def _is_archive(path: str, root: Path) -> bool:
     return path.endswith((".whl", ".tar.gz", ".zip")) and os.path.isfile(root / path)
+
+
+def applying(lines: Iterable[str], interpreter: Interpreter) -> list[Requirement]:
+    """The requirements among `lines` whose marker holds for the interpreter."""
+    parsed = filter(None, map(parse, lines))
+    return [r for r in parsed if not r.marker or r.marker.evaluate(interpreter.markers())]
+
+
+def of_wheel(wheel: Wheel, extras: Iterable[str], interpreter: Interpreter) -> list[Requirement]:
+    """What the wheel with these extras requires of others on the interpreter, without markers."""
+    found: dict[str, Requirement] = {}
+    wanted = ["", *extras]
+    # An extra may require other extras of the same wheel, which join the list.
+    for extra in wanted:
+        values = {**interpreter.markers(), "extra": extra}
+        for each in wheel.metadata.requirements:
+            if each.marker and not each.marker.evaluate(values):
+                continue
+            if canonicalize_name(each.name) == wheel.filename.name:
+                wanted += [name for name in each.extras if name not in wanted]
+            else:
+                plain = Requirement(str(each))
+                plain.marker = None
+                found[str(plain)] = plain
+    return list(found.values())

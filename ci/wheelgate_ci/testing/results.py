@@ -17,15 +17,17 @@ _UNITTEST_SUMMARY = re.compile(r"^Ran (\d+) tests? in \S+\s+(?:OK|FAILED)(.*)", 
 
 @dataclass
 class Results:
-    """Built up from the pytest plugin's events, while they arrive."""
+    """Each test's outcome, built up from our plugins' events while they arrive."""
 
-    #: `sys.prefix` of each pytest that the command started.
+    #: `sys.prefix` of each test runner that the command started.
     prefixes: set[str] = field(default_factory=set)
     #: None until a collection has ended.
     selected: list[str] | None = None
     #: The files that hold tests, in any shard.
     files: set[str] = field(default_factory=set)
+    #: How many tests `emulated-skip` left out, and how many `-k`, `-m` and the like did.
     left_out: int = 0
+    deselected: int = 0
     #: The file of each module that was loaded before collection, by name.
     loaded: dict[str, str] = field(default_factory=dict)
     #: The cause, for each module that could not be collected.
@@ -67,6 +69,7 @@ class Results:
             self.selected = list(dict.fromkeys([*(self.selected or ()), *event["tests"]]))
             self.files.update(event["files"])
             self.left_out = max(self.left_out, event["left_out"])
+            self.deselected = max(self.deselected, event["deselected"])
         elif kind == "uncollected":
             self.uncollected[event["test"]] = event["message"]
         elif kind == "skipped-module":
@@ -108,8 +111,15 @@ class ProcessFacts:
         return cls(*(tuple(value for key, _, value in facts if key == each) for each in keys))
 
 
+def unittest_failed(output: str) -> bool:
+    return any("FAILED" in summary[0] for summary in _UNITTEST_SUMMARY.finditer(output))
+
+
 def unittest_counts(output: str) -> tuple[int, int]:
-    """How many tests ran and how many were skipped, by unittest's closing lines."""
+    """How many tests ran and how many were skipped, by unittest's closing lines.
+
+    This serves only a runner whose tests all ran where our plugin could not listen.
+    """
     summaries = _UNITTEST_SUMMARY.findall(output)
     skipped = sum(int(n) for _, notes in summaries for n in re.findall(r"skipped=(\d+)", notes))
     return max(sum(int(count) for count, _ in summaries) - skipped, 0), skipped

@@ -3,19 +3,24 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 
 from wheelgate.host.interpreters import arch_of
 from wheelgate.report.rules import Problem, RuleSet, Skip, Verdict
 from wheelgate_ci.testing.cell_run import CellRun
-from wheelgate_ci.testing.results import NOTHING_COLLECTED
+from wheelgate_ci.testing.results import NOTHING_COLLECTED, unittest_failed
 from wheelgate_ci.testing.settings import COMMAND, EMULATED_SKIP, TIMEOUT
 
 RULES = RuleSet[CellRun]("matrix")
 rule = RULES.rule
 
 _LINES_OF_A_CAUSE = 8
+# Options and paths with which pytest collects less, and reports nothing as deselected.
+_NARROWING = re.compile(
+    r"(^|\s)(--(ignore|lf|last-failed|override-ini|config-file|rootdir)|-[oc]|[^-\s]\S*(/|\.py)|tests?\b)"
+)
 _WHOLE_OUTPUT = "`wheelgate log --failed` has the whole output"
 
 
@@ -41,6 +46,20 @@ def cell_install(run: CellRun) -> Iterator[Problem]:
         yield Problem(run.not_set_up.message, hint=run.not_set_up.hint)
 
 
+@rule("lock-current", needs=["cell-install"])
+def lock_current(run: CellRun) -> Iterator[Verdict]:
+    """The lock file that a cell installs from agrees with what the project declares.
+
+    Usually a requirement was edited, and `uv lock` or `poetry lock` was not run. The tests still
+    run, with the locked versions where they can. Set `tests.resolution` to do without the lock.
+    """
+    if run.lock and run.lock.stale:
+        message = f"{run.lock.name} is stale: {run.lock.stale}"
+        yield Problem(message, run.lock.name, hint="lock again, and commit the file")
+    elif run.lock and run.lock.unverified:
+        yield Skip(f"{run.lock.name} may be stale: {run.lock.unverified}")
+
+
 @rule("tests-timeout", needs=["cell-install"])
 def tests_timeout(run: CellRun) -> Iterator[Problem]:
     """The test command ends within `tests.timeout`.
@@ -64,9 +83,13 @@ def tests_pass(run: CellRun) -> Iterator[Problem]:
     for test, cause in causes.items():
         what = "failed" if test in run.results.failures else "cannot be collected"
         shown = "\n".join(cause.splitlines()[:_LINES_OF_A_CAUSE])
-        yield Problem(f"{test or '.'} {what}: {shown}", test.partition("::")[0], hint=_WHOLE_OUTPUT)
+        # unittest names a test by its module, and not by its file.
+        path = test.partition("::")[0] if "::" in test or test in run.results.uncollected else None
+        yield Problem(f"{test or '.'} {what}: {shown}", path, hint=_WHOLE_OUTPUT)
     done = run.done
-    if done and not (causes or done.ok or done.timed_out or _found_no_test(run)):
+    if not done or causes or done.timed_out or _found_no_test(run):
+        return
+    if not done.ok or (not run.results.ran and unittest_failed(done.output)):
         yield Problem(done.failure("the test command") + _in_test(run, "\n"), hint=_WHOLE_OUTPUT)
 
 
@@ -82,6 +105,16 @@ def tests_ran(run: CellRun) -> Iterator[Verdict]:
         yield Skip(f"{_tests(results.left_out)} left out by {EMULATED_SKIP.key}")
     if run.skipped:
         yield Skip(f"{_tests(run.skipped)} skipped")
+    if results.deselected:
+        by = (
+            f"pytest's options, with PYTEST_ADDOPTS={run.addopts}"
+            if run.addopts
+            else "pytest's options"
+        )
+        yield Skip(f"{_tests(results.deselected)} deselected by {by}")
+    elif results.selected and _NARROWING.search(run.addopts):
+        yield Skip(f"tests may be left out by PYTEST_ADDOPTS={run.addopts}")
+    yield from map(Skip, run.untested_floors)
     if not run.done or not (run.done.ok or _found_no_test(run)):
         return
     if not run.tests:
@@ -92,6 +125,10 @@ def tests_ran(run: CellRun) -> Iterator[Verdict]:
             f"the test command ended early{_in_test(run)}: {_tests(len(results.unfinished))} "
             f"did not run, from {results.unfinished[0]}",
             hint="look for a call of pytest.exit or os._exit",
+        )
+    elif results.running:
+        yield Problem(
+            f"the test command ended early{_in_test(run)}", hint="look for a call of os._exit"
         )
 
 

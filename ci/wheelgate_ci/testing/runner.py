@@ -3,25 +3,28 @@
 
 from __future__ import annotations
 
+import os
 import time
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wheelgate.config.settings import Settings
-from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
 from wheelgate.host.cache import project_cache
 from wheelgate.host.interpreters import Interpreter
+from wheelgate_ci.testing import coverage
 from wheelgate_ci.testing.cell import Cell
 from wheelgate_ci.testing.cell_run import CellRun
 from wheelgate_ci.testing.command import ObservedCommand
 from wheelgate_ci.testing.environment import WheelEnvironment, installed
+from wheelgate_ci.testing.installation import Installation
+from wheelgate_ci.testing.resolution import Limits
 from wheelgate_ci.testing.results import ProcessFacts, Results
-from wheelgate_ci.testing.settings import COMMAND, EMULATED_SKIP, JUNIT_DIR
+from wheelgate_ci.testing.settings import COMMAND, EMULATED_SKIP, ENVIRONMENT, JUNIT_DIR
 from wheelgate_ci.testing.sharding import Shard
 from wheelgate_ci.testing.variants import settings_of
-from wheelgate_ci.testing.wheels import NoWheel, Wheels, shipped_names
+from wheelgate_ci.testing.wheels import NoWheel, Wheels
 
 
 @dataclass(frozen=True)
@@ -32,6 +35,9 @@ class Request:
     shard: Shard | None = None
     #: Added to the test command.
     arguments: Sequence[str] = ()
+    limits: Limits = field(default_factory=Limits)
+    #: Whether to measure coverage, in the cells whose settings ask for it.
+    coverage: bool = False
 
     def junit(self, cell: Cell) -> Path:
         project, chosen = self.settings.project, settings_of(self.settings, cell.variant)[JUNIT_DIR]
@@ -45,22 +51,33 @@ def run_cell(
     cell: Cell,
     interpreter: Interpreter,
     wheels: Wheels,
-    watch: Callable[[bytes, Results], None],
+    watch: Callable[[bytes, Results], None] | None = None,
 ) -> CellRun:
+    """Install the cell's wheel and run its tests. Nothing is judged, and no result is printed.
+
+    The returned run has each test's outcome in `results`, and what was installed in `versions`.
+    If the cell could not be set up, `unavailable` or `not_set_up` says why. `watch` is given the
+    output as it arrives.
+
+    For a wheel that exists already, pass `OneWheel(path)`. Otherwise use `building.built`.
+    """
     began = time.monotonic()
-    request = replace(request, settings=settings_of(request.settings, cell.variant))
+    settings = settings_of(request.settings, cell.variant)
     run = CellRun(cell, request.junit(cell), emulated=interpreter.is_foreign)
     # An earlier run's file must not pass for this one's.
-    run.junit.unlink(missing_ok=True)
+    for file in (run.junit, run.junit.with_suffix(coverage.SUFFIX)):
+        file.unlink(missing_ok=True)
+    run.junit.parent.mkdir(parents=True, exist_ok=True)
+    # Emulation is slow enough as it is.
+    measured = (
+        request.coverage and not run.emulated and coverage.is_measured(request.settings, cell)
+    )
+    more = coverage.NEEDS if measured else None
     try:
         wheel = wheels.for_interpreter(interpreter)
         run.wheel = wheel.path.name
-        with installed(request.settings, cell, interpreter, wheel) as environment:
-            run.environment = environment.root
-            environment.facts_file.write_bytes(b"")
-            command = _command(request, run, environment, wheel)
-            run.done, run.results = command.run(f"{cell}: tests", watch)
-            run.facts = ProcessFacts.read(environment.facts_file)
+        with installed(settings, str(cell), interpreter, wheel, more, request.limits) as made:
+            _test(replace(request, settings=settings, coverage=measured), run, *made, watch)
     except NoWheel as refusal:
         run.unavailable = refusal
     except Refusal as refusal:
@@ -69,11 +86,36 @@ def run_cell(
     return run
 
 
-def _command(
-    request: Request, run: CellRun, environment: WheelEnvironment, wheel: Wheel
-) -> ObservedCommand:
+def _test(
+    request: Request,
+    run: CellRun,
+    environment: WheelEnvironment,
+    installation: Installation,
+    watch: Callable[[bytes, Results], None] | None,
+) -> None:
     settings = request.settings
-    program, *arguments = settings[COMMAND]
+    run.environment, run.versions = environment.root, installation.versions
+    run.lock, run.untested_floors = installation.lock, installation.untested_floors
+    run.addopts = (
+        "" if "PYTEST_ADDOPTS" in settings[ENVIRONMENT] else os.getenv("PYTEST_ADDOPTS", "")
+    )
+    command = _command(request, run, environment, installation)
+    measurement = None
+    if request.coverage:
+        measurement = coverage.Measurement(settings, environment, installation.tested)
+        command = replace(command, variables={**command.variables, **measurement.start()})
+    environment.facts_file.write_bytes(b"")
+    run.done, run.results = command.run(f"{run.cell}: tests", watch)
+    run.facts = ProcessFacts.read(environment.facts_file)
+    if measurement and not run.done.timed_out:
+        measurement.save(run.junit.with_suffix(coverage.SUFFIX))
+        run.coverage = run.junit.with_suffix(coverage.SUFFIX)
+
+
+def _command(
+    request: Request, run: CellRun, environment: WheelEnvironment, installation: Installation
+) -> ObservedCommand:
+    program, *arguments = request.settings[COMMAND]
     if program == "python":
         program = str(environment.python)
     variables = {
@@ -81,18 +123,18 @@ def _command(
         "PYTHONPYCACHEPREFIX": str(environment.bytecode),
         # With a prefix, this would have the standard library compiled at every start.
         "PYTHONDONTWRITEBYTECODE": None,
-        # Cells share the checkout, and would mix their data there.
-        "COVERAGE_FILE": str(run.junit.with_suffix(".coverage")),
+        # For a command that measures coverage itself. Cells share the checkout.
+        "COVERAGE_FILE": str(run.junit.with_suffix(coverage.SUFFIX)),
+        # Our own run may be measured, and this one is no part of that.
+        **dict.fromkeys(["COVERAGE_PROCESS_START", "COVERAGE_PROCESS_CONFIG"]),
     }
-    run.junit.parent.mkdir(parents=True, exist_ok=True)
-    markers = settings[EMULATED_SKIP]
     return ObservedCommand(
-        settings,
+        request.settings,
         [program, *arguments, *request.arguments],
         variables,
         cache=environment.root / "caches",
         shard=request.shard,
-        skip=markers if run.emulated else (),
+        skip=request.settings[EMULATED_SKIP] if run.emulated else (),
         junit=run.junit,
-        shipped=shipped_names(wheel),
+        shipped=installation.shipped,
     )

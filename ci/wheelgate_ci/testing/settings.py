@@ -11,7 +11,7 @@ from typing import Any
 from wheelgate.config import targets, values
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Setting, Settings
-from wheelgate_ci.testing import lock_files
+from wheelgate_ci.testing import groups, lock_files
 from wheelgate_ci.testing.cell import Cell
 
 #: What projects call the dependency group or extra that their tests need.
@@ -66,19 +66,6 @@ def _resolution(project: Project) -> str:
     return "locked" if lock_files.committed(project) else "highest"
 
 
-def _variables(value: object) -> dict[str, str]:
-    def variable(given: object) -> str:
-        if type(given) not in (str, int) or "\0" in str(given):
-            raise ValueError(f"expected text in quotes, not {given!r}")
-        return str(given)
-
-    variables = values.table_of(variable)(value)
-    for name in variables:
-        if not name or "=" in name or "\0" in name:
-            raise ValueError(f"{name!r} cannot be the name of a variable")
-    return variables
-
-
 def _marker(value: object) -> str:
     if not values.text(value).isidentifier():
         raise ValueError(f"expected the name of a pytest marker, not {value!r}")
@@ -86,7 +73,7 @@ def _marker(value: object) -> str:
 
 
 def _test_groups(project: Project) -> tuple[str, ...]:
-    return tuple(name for name in project.table("dependency-groups") if name.lower() in TEST_NAMES)
+    return tuple(name for name in groups.names(project) if name in TEST_NAMES)
 
 
 def _cores(project: Project) -> int:
@@ -146,7 +133,7 @@ COMMAND = Setting(
     "runs the tests, from the project's root and without a shell",
 )
 ENVIRONMENT: Setting[dict[str, str]] = Setting(
-    "tests.environment", _variables, {}, "variables to set for the test command"
+    "tests.environment", values.variables, {}, "variables to set for the test command"
 )
 EXCLUDE: Setting[tuple[Exclusion, ...]] = Setting(
     "tests.exclude",

@@ -7,7 +7,9 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import Protocol
 
+from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
+from wheelgate.config.workspace import Workspace
 from wheelgate.dist.archive import Damaged
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.ownership import Owner
@@ -19,6 +21,23 @@ from wheelgate.scanning import imports
 
 class NoWheel(Refusal):
     """No wheel fits an interpreter, and none can be built for it here."""
+
+
+def under_test(project: Project) -> tuple[Project, ...]:
+    """The projects whose wheels the tests are about.
+
+    That is the project itself, unless it is a workspace's root that builds no wheel. Its tests are
+    then those of all the members, and the first stands for them wherever one wheel is named.
+    """
+    workspace = Workspace.at(project)
+    if not workspace or project.root in (each.root for each in workspace.packages):
+        return (project,)
+    return tuple(map(workspace.configured, workspace.packages)) or (project,)
+
+
+def of_first_wheel(settings: Settings) -> Settings:
+    first = under_test(settings.project)[0]
+    return settings if first is settings.project else Settings(first)
 
 
 def open_wheel(path: Path) -> Wheel:
@@ -59,7 +78,21 @@ class Wheels(Protocol):
         """Raises NoWheel, or a Refusal if its build fails."""
 
 
+class OneWheel:
+    """The same wheel for every cell."""
+
+    def __init__(self, path: Path) -> None:
+        self._wheel = open_wheel(path.absolute())
+
+    def for_interpreter(self, interpreter: Interpreter) -> Wheel:
+        if not best_for(interpreter, [self._wheel]):
+            raise NoWheel(f"{self._wheel.path.name} does not fit {interpreter}")
+        return self._wheel
+
+
 class GivenWheels:
+    """The project's wheels in the folder that `--dist` names."""
+
     def __init__(self, settings: Settings, dist: str) -> None:
         self._dist = dist
         paths = Artifacts.find([dist]).wheels
@@ -74,7 +107,7 @@ class GivenWheels:
             )
 
     def _of_this_project(self, settings: Settings, paths: Sequence[Path]) -> Sequence[Path]:
-        owner = Owner.of(settings)
+        owner = Owner.of(of_first_wheel(settings))
         ours = [path for path in paths if owner.owns(path.name)]
         if not ours:
             raise UsageError(f"there is no wheel of {owner.name} in {self._dist}")

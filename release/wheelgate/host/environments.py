@@ -11,6 +11,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from wheelgate.config.project import Project
@@ -71,6 +72,16 @@ class Environment:
     @property
     def python(self) -> Path:
         return self.scripts / ("python.exe" if sys.platform == "win32" else "python")
+
+    @property
+    def site_packages(self) -> Path:
+        pattern = "Lib/site-packages" if sys.platform == "win32" else "lib/*/site-packages"
+        return next(self.root.glob(pattern))
+
+    def versions(self) -> dict[str, str]:
+        """The version of each distribution that is installed, by its normalised name."""
+        folders = (each.stem.rpartition("-") for each in self.site_packages.glob("*.dist-info"))
+        return dict(sorted((canonicalize_name(name), version) for name, _, version in folders))
 
     @property
     def variables(self) -> dict[str, str | None]:

@@ -14,7 +14,7 @@ from uv import find_uv_bin
 
 from wheelgate.config.targets import PythonName
 from wheelgate.errors import Refusal
-from wheelgate.host import console, interpreters, process
+from wheelgate.host import console, interpreters, process, pruning
 from wheelgate.host.cache import user_cache
 from wheelgate.host.emulation import MACHINES, Emulator
 from wheelgate.host.environments import outside_any_project
@@ -41,6 +41,7 @@ def obtain(python: str, arch: str | None = None, *, fetch: bool = True) -> Inter
     missing = f"found no Python {python} for {arch} on PATH, in pyenv or in uv"
     if not fetch:
         raise Refusal(missing, hint=f"install Python {python}, or let wheelgate fetch it")
+    pruning.prune()
     failures = []
     for download in [_from_conda_forge, _from_uv] if _micromamba() else [_from_uv]:
         try:
@@ -60,6 +61,7 @@ def _fetched_earlier(python: str, arch: str) -> Interpreter | None:
     for mark in sorted(_store().glob(f"{python}-{arch}-*/{_PROVEN}")):
         found = interpreters.probe(mark.parent / mark.read_text("utf-8"))
         if found and found.matches(python, arch):
+            pruning.mark_used(mark.parent)
             return found
     return None
 
@@ -102,6 +104,7 @@ def _from_conda_forge(python: PythonName, arch: str, folder: Path) -> None:
     else:
         argv.append(f"python={python.version}")
     step = f"{python}-{arch}: fetch"
+    pruning.mark_used(_store() / "micromamba")
     process.run(argv, step=step, timeout=_FETCH_SECONDS).require("micromamba")
 
 

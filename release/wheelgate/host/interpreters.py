@@ -11,6 +11,7 @@ import sys
 import sysconfig
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 
 from packaging import tags
@@ -187,10 +188,16 @@ def find(name: str, arch: str | None = None) -> Interpreter | None:
     if running.matches(name, arch):
         return running
     for candidate in _candidates(PythonName.parse(name)):
-        found = probe(candidate)
+        found = _probe_once(candidate, candidate.stat().st_mtime_ns)
         if found and found.matches(name, arch):
             return found
     return None
+
+
+@cache
+def _probe_once(executable: Path, changed: int) -> Interpreter | None:
+    """A search for each of ten versions comes across the same `python3`."""
+    return probe(executable)
 
 
 def programs_below(folder: Path, homes: str, python: PythonName) -> list[Path]:
@@ -199,6 +206,7 @@ def programs_below(folder: Path, homes: str, python: PythonName) -> list[Path]:
     if sys.platform == "win32" and python.free_threaded:
         names.insert(0, f"{_program_name(python)}.exe")
     found = [program for name in names for program in folder.glob(f"{homes}/{name}")]
+    found = list(filter(Path.exists, found))
     # The longer path has the higher patch number: 3.9.10 and 3.9.9.
     return sorted(found, key=lambda path: (len(str(path)), path), reverse=True)
 

@@ -50,7 +50,7 @@ def test_a_requirements_file_never_installs_the_checkout(tmp_path):
         "requirements/base.txt": "-e .[fast, safe]  # ourselves\n-r test.txt\na",
     }
     constraints = f"-c {tmp_path / 'requirements/pins.txt'}"
-    expected = ["[fast]", "[safe]", "a", constraints, f"-e {tmp_path / 'plugin'}"]
+    expected = ["[fast]", "[safe]", "a", constraints, "-e ./plugin"]
     assert needed(tmp_path, files=files) == expected
 
 

@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 
 from wheelgate.host.process import Completed
+from wheelgate.report.findings import Report
 from wheelgate_ci.matrix import summary
 from wheelgate_ci.testing import report, results
 from wheelgate_ci.testing.cell import Cell
@@ -62,7 +63,7 @@ def test_a_failure_that_cells_share_is_reported_once(run):
     other = replace(
         run, cell=Cell("3.9", "arm64"), facts=results.ProcessFacts(("3.9",), ("aarch64",))
     )
-    combined = summary.combine([*map(report.conclude, [other, run])], {})
+    combined = summary.combine([*map(report.conclude, [other, run])], {}, Report())
     assert [finding.artifact for finding in combined.findings] == ["3.9-arm64, 3.10-arm64"]
     assert [cell["status"] for cell in combined.fields["cells"]] == ["failed", "failed"]
 

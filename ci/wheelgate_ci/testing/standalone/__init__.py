@@ -9,9 +9,15 @@ from __future__ import annotations
 import shutil
 from pathlib import Path
 
+COVERAGE = "_wheelgate_coverage"
 GUARD = "_wheelgate_guard"
 PLUGIN = "_wheelgate_pytest"
+UNITTEST = "_wheelgate_unittest"
+
+
+def path(module: str) -> Path:
+    return Path(__file__).with_name(f"{module}.py")
 
 
 def copy(module: str, folder: Path) -> None:
-    shutil.copy2(Path(__file__).with_name(f"{module}.py"), folder)
+    shutil.copy2(path(module), folder)

@@ -12,6 +12,7 @@ import atexit
 import os
 import sys
 from importlib import machinery
+from types import FrameType
 
 _SITE = os.path.dirname(os.path.realpath(__file__))
 _LOADERS = (
@@ -19,6 +20,7 @@ _LOADERS = (
     (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
     (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
 )
+_TEST_FOLDERS = ("test", "tests")
 _installed = False
 
 
@@ -37,6 +39,8 @@ def install(checkout: str, shipped: set[str], imported: set[str], facts_file: st
     sys.path_importer_cache.clear()
     _record(facts_file, [("python", _python_name()), ("machine", _machine())])
     atexit.register(lambda: _record(facts_file, [("stray", path) for path in guard.strays()]))
+    if os.environ.get("_WHEELGATE_UNITTEST"):
+        __import__("_wheelgate_unittest").install()
 
 
 class _Guard:
@@ -50,11 +54,38 @@ class _Guard:
         folder = os.path.realpath(entry)
         if os.path.isdir(folder):
             if self._in_checkout(folder) is not None:
-                return _Hiding(entry, self._hidden_in(folder))
+                return _Hiding(entry, self._hidden_in(folder), self)
             package = _below(folder, _SITE)
             if package and package[0] in self.shipped:
                 return _WithTests(entry, package, self)
         raise ImportError("left to the usual finders")
+
+    def may_supply(self, parts: list[str], spec: machinery.ModuleSpec) -> bool:
+        """Whether a module of the checkout is a test, and so need not come from the wheel.
+
+        A name such as `ab_test` is not enough. The module must hold tests, or lie in a folder of
+        tests, and the wheel's own code must not be what imports it.
+        """
+        if parts[0] in self.shipped and parts[0] not in _TEST_FOLDERS:
+            parts = parts[1:]
+        if not _is_test(parts) or self._is_imported_by_wheel():
+            return False
+        if "tests" in parts or "conftest" in parts or _is_test(parts[:-1]):
+            return True
+        folders = spec.submodule_search_locations
+        if folders is None:
+            return _holds_tests(spec.origin or "")
+        files = (name for folder in folders for _, _, names in os.walk(folder) for name in names)
+        return any(name.startswith("test_") or name.endswith("_test.py") for name in files)
+
+    def _is_imported_by_wheel(self) -> bool:
+        """Whether the import statement that is under way stands in the wheel's own code."""
+        frame: FrameType | None = sys._getframe()
+        while frame and (frame.f_globals is globals() or "<frozen " in frame.f_code.co_filename):
+            frame = frame.f_back
+        parts = _below(os.path.realpath(frame.f_code.co_filename), _SITE) if frame else None
+        names = [os.path.splitext(part)[0] for part in parts or ()]
+        return bool(names) and names[0] in self.shipped and not _is_test(names)
 
     def source_roots(self) -> list[str]:
         on_path = [os.path.realpath(entry) for entry in sys.path]
@@ -96,15 +127,17 @@ class _Guard:
 class _Hiding(machinery.FileFinder):
     """A folder of the checkout, without the modules that must come from the wheel."""
 
-    def __init__(self, path: str, hidden: set[str]) -> None:
+    def __init__(self, path: str, hidden: set[str], guard: _Guard) -> None:
         super().__init__(path, *_LOADERS)
         self._hidden = hidden
+        self._guard = guard
 
     def find_spec(self, fullname: str, target: object = None) -> machinery.ModuleSpec | None:
         parts = fullname.split(".")
-        if parts[0] in self._hidden and not _is_test(parts):
+        spec = super().find_spec(fullname)
+        if spec and parts[0] in self._hidden and not self._guard.may_supply(parts, spec):
             return None
-        return super().find_spec(fullname)
+        return spec
 
 
 class _WithTests(machinery.FileFinder):
@@ -124,7 +157,7 @@ class _WithTests(machinery.FileFinder):
         for root in self._guard.source_roots():
             folder = os.path.join(root, *self._package)
             spec = machinery.FileFinder(folder, *_LOADERS).find_spec(fullname)
-            if spec and (name != "test" or spec.submodule_search_locations):
+            if spec and (installed or self._guard.may_supply(fullname.split("."), spec)):
                 return spec
         return installed
 
@@ -134,6 +167,12 @@ def _is_test(parts: list[str]) -> bool:
         part in ("test", "tests", "conftest") or part.startswith("test_") or part.endswith("_test")
         for part in parts
     )
+
+
+def _holds_tests(file: str) -> bool:
+    lines = [line.strip() for line in _read(file).splitlines()] if file.endswith(".py") else []
+    starts = (b"def test", b"async def test", b"class Test", b"import pytest", b"import unittest")
+    return any(line.startswith(starts) or b"TestCase" in line for line in lines)
 
 
 def _below(path: str, folder: str) -> list[str] | None:

@@ -86,6 +86,10 @@ class _Collection:
         self._config = config
         self._plan = plan
         self._emit = emit
+        self._deselected = 0
+
+    def pytest_deselected(self, items: list[pytest.Item]) -> None:
+        self._deselected += len(items)
 
     @pytest.hookimpl(tryfirst=True)
     def pytest_collection(self) -> None:
@@ -109,6 +113,7 @@ class _Collection:
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[pytest.Item]) -> Generator[None]:
         yield
+        deselected = self._deselected
         markers = self._plan["skip"]
         left_out = self._keep(items, lambda item: not any(map(item.get_closest_marker, markers)))
         name = partial(_name, self._config)
@@ -120,7 +125,9 @@ class _Collection:
         if getattr(self._config, "workerinput", {}).get("workerid", "gw0") == "gw0":
             tests = [name(item.nodeid) for item in items]
             files = sorted({test.partition("::")[0] for test in candidates})
-            self._emit("selected", tests=tests, files=files, left_out=left_out)
+            self._emit(
+                "selected", tests=tests, files=files, left_out=left_out, deselected=deselected
+            )
 
     def _keep(self, items: list[pytest.Item], wanted: Callable[[pytest.Item], bool]) -> int:
         dropped = [item for item in items if not wanted(item)]
@@ -144,8 +151,9 @@ class _Reporter:
         self._emit("start", test=self._name(nodeid))
 
     def pytest_runtest_logreport(self, report: pytest.TestReport) -> None:
-        # An expected failure has run.
-        outcome = "passed" if report.skipped and hasattr(report, "wasxfail") else report.outcome
+        # An expected failure has run, unless it was foreseen in set-up, as by `xfail(run=False)`.
+        expected = report.skipped and hasattr(report, "wasxfail") and report.when != "setup"
+        outcome = "passed" if expected else report.outcome
         self._emit(
             "phase",
             test=self._name(report.nodeid),

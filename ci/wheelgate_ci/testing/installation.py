@@ -1,0 +1,131 @@
+# SPDX-License-Identifier: Apache-2.0
+"""What goes into one cell's environment, from the settings to the versions that were installed."""
+
+from __future__ import annotations
+
+from contextlib import ExitStack
+from dataclasses import replace
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+
+from wheelgate.config.settings import Settings
+from wheelgate.dist.wheel import Wheel
+from wheelgate.host.environments import Environment
+from wheelgate.host.interpreters import Interpreter
+from wheelgate_ci.testing import dependencies, groups, local_projects, locks, requirements
+from wheelgate_ci.testing.dependencies import Dependencies
+from wheelgate_ci.testing.resolution import Installer, Limits, untested_floors
+from wheelgate_ci.testing.settings import RESOLUTION, TIMEOUT
+from wheelgate_ci.testing.wheels import shipped_names, under_test
+
+_INSTALL_SECONDS = 1800
+
+
+class Installation:
+    """Making one builds the local dependencies, whose wheels last until `stack` is closed."""
+
+    def __init__(
+        self,
+        settings: Settings,
+        interpreter: Interpreter,
+        wheel: Wheel,
+        more: Dependencies | None,
+        limits: Limits,
+        stack: ExitStack,
+    ) -> None:
+        self._settings = settings
+        self._interpreter = interpreter
+        self._limits = limits
+        self.wheel = wheel
+        project = settings.project
+        self._needed = needed = dependencies.for_tests(settings, wheel, more)
+        self._local = local_projects.LocalWheels(project, interpreter, stack)
+        self._local.wheels[wheel.filename.name] = wheel
+        extras = f"[{','.join(needed.extras)}]" if needed.extras else ""
+        self._lines = [wheel.filename.name + extras, *map(self._local.by_name, needed.lines)]
+        members = (each for each in under_test(project) if each is not project)
+        self._members = [canonicalize_name(each.table("project")["name"]) for each in members]
+        if self._members:
+            self._lines += [*self._members, *project.table("project").get("dependencies", ())]
+        self._local.follow(requirements.applying(self._lines, interpreter))
+        self.lock: locks.Lock | None = None
+        if settings[RESOLUTION] == "locked":
+            self.lock = locks.read(project, interpreter, wheel, needed)
+        #: Once it is filled, the version of each distribution in the environment.
+        self.versions: dict[str, str] = {}
+
+    @property
+    def wheels(self) -> dict[str, Wheel]:
+        """The project's wheel and those of its local dependencies, by name."""
+        return self._local.wheels
+
+    @property
+    def tested(self) -> list[Wheel]:
+        """The wheels that the tests are about."""
+        return [self.wheels[name] for name in self._members] or [self.wheel]
+
+    @property
+    def shipped(self) -> frozenset[str]:
+        """The top-level names that must come from a wheel: the project's and its siblings'."""
+        names = [self.wheel.filename.name, *self._local.locations]
+        wheels = (self.wheels[name] for name in names if name in self.wheels)
+        return frozenset().union(*map(shipped_names, wheels))
+
+    @property
+    def inputs(self) -> object:
+        """All that decides the versions, but for the index. A kept environment must match it."""
+        demands = {name: sorted(wheel.metadata.demands) for name, wheel in self.wheels.items()}
+        return self._lines, demands, self._settings[RESOLUTION], self.lock, self._limits
+
+    @property
+    def untested_floors(self) -> list[str]:
+        if self._settings[RESOLUTION] != "lowest":
+            return []
+        theirs = {name: each for name, each in self.versions.items() if name not in self.wheels}
+        return untested_floors(self._own_requirements(), theirs)
+
+    def fill(self, environment: Environment, label: str) -> None:
+        timeout = max(self._settings[TIMEOUT], _INSTALL_SECONDS)
+        installer = Installer(environment, label, timeout, self._limits, self.wheels)
+        what = f"installing {self.wheel.path.name} and the test dependencies"
+        pins = self._pins(installer)
+        while True:
+            installer.install(self._lines, pins, what)
+            self.versions = environment.versions()
+            # Another package may have required a sibling, and got it from the index.
+            strangers = (self.versions.keys() & self._local.locations) - self.wheels.keys()
+            if not strangers:
+                return
+            self._local.follow(map(Requirement, strangers))
+
+    def _pins(self, installer: Installer) -> list[str]:
+        resolution = self._settings[RESOLUTION]
+        if resolution == "prerelease":
+            installer.options.append("--prerelease=allow")
+        if resolution == "lowest" and (own := self._own_requirements()):
+            return installer.lowest(own, self._lines)
+        if not self.lock:
+            return []
+        asked = [*dependencies.requested(self._settings), *self._limits.constraints]
+        asked += self._limits.overrides
+        freed = set(map(requirements.name_of, asked)) - {None}
+        # The lock was made with the root's overrides, so its versions may fit no other way.
+        root = groups.owners(self._settings.project)[-1]
+        overrides = [
+            line
+            for line in root.table("tool.uv").get("override-dependencies", [])
+            if isinstance(line, str) and requirements.name_of(line) not in freed
+        ]
+        installer.limits = replace(self._limits, overrides=(*overrides, *self._limits.overrides))
+        pins = [pin for pin in self.lock.pins if requirements.name_of(pin) not in freed]
+        if not (asked or self.lock.stale):
+            return pins
+        return installer.nearest_to(pins, self._lines)
+
+    def _own_requirements(self) -> list[Requirement]:
+        """What the wheel requires for its features, as opposed to what its tests do."""
+        extras = map(canonicalize_name, self._needed.extras)
+        features = [name for name in extras if not dependencies.is_for_tests(self.wheel, name)]
+        each = (requirements.of_wheel(wheel, features, self._interpreter) for wheel in self.tested)
+        return [requirement for own in each for requirement in own]
