@@ -80,7 +80,7 @@ class Archive:
     """An open zip file: where its members are, and a way to read each."""
 
     path: Path
-    #: In the order of the file, with folders and duplicates.
+    #: In the order in which they are stored. Folders and duplicate names are included.
     members: list[Member] = field(default_factory=list)
     directory_offset: int = 0
     trailing_bytes: int = 0
@@ -107,7 +107,7 @@ class Archive:
         return archive
 
     def gaps(self) -> Iterator[tuple[Member, int]]:
-        """Each member, with the number of bytes between it and what comes next."""
+        """Each member, with the number of bytes between its end and whatever follows it."""
         starts = [member.info.header_offset for member in self.members[1:]]
         for member, following in zip(self.members, [*starts, self.directory_offset]):
             yield member, following - member.end
@@ -119,7 +119,7 @@ class Archive:
         return b"".join(self.chunks(member))
 
     def chunks(self, member: Member) -> Iterator[bytes]:
-        """A member's content, never much past its declared size. Raises Damaged."""
+        """A member's content in pieces. Raises Damaged if it outgrows its stated size."""
         size = crc = 0
         try:
             for chunk in self._inflated(member):
@@ -173,7 +173,7 @@ def check_limits(path: Path, count: int, inflated: int = 0) -> None:
 
 
 def _check_end(file: BinaryIO, path: Path) -> int:
-    """Apply the limits to the closing record, and count the bytes after it."""
+    """Apply the limits to the zip's closing record. Returns the number of bytes after it."""
     file.seek(max(0, path.stat().st_size - (1 << 16) - _END.size - _END_64.size))
     tail = file.read()
     start = tail.rfind(b"PK\5\6", 0, len(tail) - _END.size + 4)

@@ -20,6 +20,8 @@ _TAG = re.compile(
 
 
 class Extension(NamedTuple):
+    """A compiled module, and what its file name says of the Python and system that it is for."""
+
     path: str
     module: str
     #: As in a wheel's tag: cp312, abi3, pypy311_pp73. Empty if the name does not say.
@@ -29,7 +31,10 @@ class Extension(NamedTuple):
 
 
 def extensions(wheel: Wheel) -> list[Extension]:
-    """Those outside test data. A plain `name.so` without `PyInit_name` is only a library."""
+    """The wheel's extension modules, other than those among its tests.
+
+    A plain `name.so` counts only if it has the function `PyInit_name`. Otherwise it is a library.
+    """
     found = []
     for path, member in wheel.layout.files.items():
         name = _NAME.fullmatch(path) if path.endswith((".so", ".pyd")) else None
@@ -46,13 +51,14 @@ def extensions(wheel: Wheel) -> list[Extension]:
 
 
 def loadable(wheel: Wheel) -> list[Binary]:
+    """The binaries that can be loaded or started, other than those among the tests."""
     return [
         each for each in wheel.scan.binaries.values() if each.images and not is_accessory(each.path)
     ]
 
 
 def images(wheel: Wheel, system: str | None = None) -> Iterator[tuple[Platform, Binary, Image]]:
-    """The code that runs on each platform of the wheel."""
+    """Each platform in the wheel's tags, with each piece of compiled code that runs there."""
     for platform in wheel.platforms:
         for binary in loadable(wheel) if system in (None, platform.system) else ():
             for image in binary.images if binary.format == platform.format else ():
@@ -61,4 +67,5 @@ def images(wheel: Wheel, system: str | None = None) -> Iterator[tuple[Platform, 
 
 
 def stem(path: str) -> str:
+    """A file's name up to its first dot: `libgear` for `demo/libgear.so.1`."""
     return posixpath.basename(path).partition(".")[0]

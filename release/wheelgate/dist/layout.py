@@ -86,7 +86,10 @@ class Layout:
 
     @cached_property
     def roots(self) -> list[str]:
-        """The top-level modules and packages. In a namespace, the first that are not namespaces."""
+        """The top-level modules and packages.
+
+        In a namespace package such as `google`, these are the first real packages below it.
+        """
         return sorted(
             name
             for name in self.modules
@@ -96,7 +99,7 @@ class Layout:
 
     @cached_property
     def public_roots(self) -> list[str]:
-        """What users are meant to import."""
+        """The roots that users are meant to import, without private ones and stray folders."""
         own = [name for name in self.roots if not self.is_litter(name.partition(".")[0])]
         own = [name for name in own if not is_accessory(self.modules[name])] or own
         public = [name for name in own if not re.search(r"(^|\.)_|__mypyc$", name)]
@@ -117,7 +120,7 @@ class Layout:
         return top_level.lower() in generic and not self.is_namesake(top_level)
 
     def is_loose(self, module: str) -> bool:
-        """Whether it lies in a package's folder that has no `__init__`, as data files do."""
+        """Whether a module is inside a package, but in a subfolder that has no `__init__.py`."""
         parents = list(lineage(module.rpartition(".")[0]))
         is_package = [parent in self.packages for parent in parents]
         return any(outer and not inner for inner, outer in zip(is_package, is_package[1:]))

@@ -33,12 +33,11 @@ class Linker:
 
     def links(self, start: str) -> Iterator[Link]:
         """Every link that loading the member `start` follows, in the loader's own order."""
-        loaded: dict[str, str] = {}
+        loaded = {self._images[start].soname: start}
         queue: list[tuple[str, Sequence[str]]] = [(start, ())]
         queued = {start}
         for member, inherited in queue:
             image = self._images[member]
-            loaded.setdefault(image.soname, member)
             own = [_expand(folder, member) for folder in image.search_path]
             searched = own if image.has_runpath else [*own, *inherited]
             for library in image.needs:
@@ -47,6 +46,7 @@ class Linker:
                 yield Link(member, library, found)
                 if found and found not in queued:
                     queued.add(found)
+                    loaded.setdefault(self._images[found].soname, found)
                     queue.append((found, inherited if image.has_runpath else searched))
 
     def _find(self, library: str, member: str, folders: Sequence[str]) -> str:

@@ -18,6 +18,8 @@ _CLASSIFIED_PYTHON = re.compile(r"Programming Language :: Python :: 3\.(\d\d?)")
 
 
 class Metadata:
+    """A wheel's METADATA or an sdist's PKG-INFO."""
+
     def __init__(self, path: str, content: bytes) -> None:
         self.path = path
         self.content = content
@@ -43,7 +45,7 @@ class Metadata:
 
     @property
     def classified_minors(self) -> list[int]:
-        """The x of each Python 3.x among the classifiers."""
+        """The minor versions of Python 3 that the classifiers name, such as 9 for 3.9."""
         return sorted(int(m[1]) for m in map(_CLASSIFIED_PYTHON.fullmatch, self.classifiers) if m)
 
     @cached_property
@@ -55,7 +57,7 @@ class Metadata:
 
     @cached_property
     def requirements(self) -> list[Requirement]:
-        """The valid ones, those of extras included."""
+        """Every valid requirement, including those that only an extra has."""
         valid = []
         for text in self.raw.get("requires_dist", []):
             with suppress(InvalidRequirement):
@@ -69,12 +71,12 @@ class Metadata:
 
     @property
     def dependencies(self) -> list[Requirement]:
-        """What a plain install brings, on some platform."""
+        """The requirements that need no extra, whichever platform their markers name."""
         return [each for each in self.requirements if not extras_of(each)]
 
     @property
     def demands(self) -> set[str]:
-        """All that it asks of an environment, spelled so that two of these can be compared."""
+        """Requires-Python and all requirements, as normalised text that can be compared."""
         return self.demands_with(set().union(*map(extras_of, self.requirements)))
 
     def demands_with(self, extras: set[str]) -> set[str]:
@@ -91,7 +93,7 @@ def parse_version(text: str) -> Version | None:
 
 
 def extras_of(requirement: Requirement) -> set[str]:
-    """The extras that its marker mentions."""
+    """The extras that a requirement's marker names."""
     found = re.findall(r'extra == "(.*?)"|"([^"]*)" == extra', str(requirement.marker or ""))
     return {canonicalize_name(left or right) for left, right in found}
 

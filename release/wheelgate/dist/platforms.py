@@ -80,10 +80,12 @@ _NEWEST_KNOWN_GLIBC = 41
 
 @dataclass(frozen=True)
 class Platform:
+    """The system, its oldest version and the machines that one platform tag names."""
+
     tag: str
     #: manylinux, musllinux, linux, macosx or win.
     system: str
-    #: Of glibc, musl or macOS.
+    #: The oldest version of glibc, musl or macOS.
     version: tuple[int, int]
     machines: frozenset[str]
 
@@ -103,7 +105,7 @@ class Platform:
         return _FORMATS.get(self.system, ELF)
 
     def supplies(self, library: str) -> bool:
-        """A plain `linux` tag promises nothing, so any library may be there."""
+        """Whether every such system has the library. For a plain `linux` tag, any may be there."""
         return bool(re.fullmatch(_SUPPLIED.get(self.system, ".*"), library, re.VERBOSE))
 
     def has_suffix(self, system: str) -> bool:
@@ -137,7 +139,7 @@ def pypi_takes(platform: str) -> bool:
 
 
 def why_never_selected(tag: Tag) -> str | None:
-    """Why no installer lists `tag` among those that it supports, if none does."""
+    """Why no installer ever selects a wheel with this tag, or None if some installer does."""
     python = re.fullmatch(r"py[23]\d{0,2}|(cp|pp|ip|jy|graalpy)(2\d|3\d\d?)|pp3", tag.interpreter)
     platform = Platform.parse(tag.platform)
     if not python:

@@ -18,6 +18,8 @@ STRONG_HASHES = {
 
 
 class RecordRow(NamedTuple):
+    """The hash and the size that RECORD gives for one file."""
+
     algorithm: str
     digest: str
     size: str
@@ -25,6 +27,8 @@ class RecordRow(NamedTuple):
 
 @dataclass
 class Record:
+    """The rows of RECORD by path, and a message for each row that is malformed."""
+
     entries: dict[str, RecordRow] = field(default_factory=dict)
     faults: list[str] = field(default_factory=list)
 
@@ -53,6 +57,6 @@ class Record:
             self.faults.append(f"RECORD has two different lines for {path}")
 
     def algorithm(self, path: str) -> str:
-        """The hash to compute for a file."""
+        """The hash algorithm to check a file with: RECORD's own if it is strong, else sha256."""
         entry = self.entries.get(path)
         return entry.algorithm if entry and entry.algorithm in STRONG_HASHES else "sha256"

@@ -13,12 +13,14 @@ from pathlib import Path
 from typing import IO
 
 from wheelgate.dist.archive import MAX_READ, Damaged, check_limits
-from wheelgate.scanning.credentials import secret_in
 from wheelgate.dist.metadata import Metadata
+from wheelgate.scanning.credentials import secret_in
 
 
 @dataclass
 class Sdist:
+    """What one pass over an sdist found. If it is damaged, `damage` says how."""
+
     path: Path
     members: list[tarfile.TarInfo] = field(default_factory=list)
     #: The `source_digest` of each Python file, by its path.
@@ -32,7 +34,7 @@ class Sdist:
     def read(cls, path: Path) -> Sdist:
         sdist = cls(path)
         try:
-            with _Bounded(path) as stream:
+            with _LimitedGzipFile(path) as stream:
                 with tarfile.open(fileobj=stream, mode="r|") as archive:
                     sdist._take(archive)
                 # Only reading to the end checks gzip's CRC.
@@ -71,7 +73,7 @@ class Sdist:
             self.credentials.append(name)
 
 
-class _Bounded(gzip.GzipFile):
+class _LimitedGzipFile(gzip.GzipFile):
     """Applies the size limits to all that is inflated, since tar's own headers can be huge."""
 
     def __init__(self, path: Path) -> None:
@@ -87,5 +89,5 @@ class _Bounded(gzip.GzipFile):
 
 
 def source_digest(content: bytes) -> bytes:
-    """Equal for two copies of a file that were checked out on different systems."""
+    """A hash of a source file that ignores whether its lines end in LF or CRLF."""
     return hashlib.sha256(content.replace(b"\r\n", b"\n")).digest()

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A wheel. Each part is read on first use, and may be asked for once its rule has passed."""
+"""A wheel file, as the gate and the test matrix both see it."""
 
 from __future__ import annotations
 
@@ -29,12 +29,16 @@ _TARGET = re.compile(r"([\w.]+)\s*(?::\s*([\w.]+)\s*)?(\[.*\])?")
 
 
 class Filename(NamedTuple):
+    """What a wheel's file name says. The name is normalised."""
+
     name: str
     version: Version
     tags: frozenset[Tag]
 
 
 class EntryPoint(NamedTuple):
+    """One line of entry_points.txt."""
+
     group: str
     name: str
     value: str
@@ -45,6 +49,12 @@ class EntryPoint(NamedTuple):
 
 
 class Wheel:
+    """A read-only view of a wheel, in which each part is read on first use.
+
+    Nothing is checked on opening. `filename` raises ValueError for a malformed name, and all that
+    reads the archive raises Damaged for a broken one.
+    """
+
     def __init__(self, path: Path) -> None:
         self.path = path
 
@@ -55,7 +65,7 @@ class Wheel:
 
     @cached_property
     def platforms(self) -> list[Platform]:
-        """The known ones among its tags. Aliases, such as manylinux2014, count once."""
+        """The Linux, macOS and Windows platforms in its tags. An alias does not count again."""
         names = sorted({tag.platform for tag in self.filename.tags})
         known = filter(None, map(Platform.parse, names))
         return list({(each.system, each.version, each.machines): each for each in known}.values())
@@ -112,7 +122,7 @@ class Wheel:
 
     @cached_property
     def entry_points(self) -> list[EntryPoint]:
-        """Raises configparser.Error or UnicodeDecodeError."""
+        """Every entry point. A malformed file raises configparser.Error or UnicodeDecodeError."""
         parser = configparser.RawConfigParser(delimiters=["="])
         parser.optionxform = str  # type: ignore[assignment, method-assign]
         parser.read_string(self.read(self.info("entry_points.txt")).decode(), "entry_points.txt")
@@ -138,7 +148,7 @@ class Wheel:
 
     @cached_property
     def minors(self) -> list[int]:
-        """The x of each Python 3.x on which an installer accepts it."""
+        """The minor versions of Python 3 on which an installer accepts it, such as 9 for 3.9."""
         allowed = self.metadata.requires_python
         return [
             minor
@@ -155,7 +165,7 @@ class Wheel:
 
     @cached_property
     def oldest_minor(self) -> int | None:
-        """The oldest Python 3 that it claims, if only by a classifier."""
+        """The minor version of the oldest Python 3 that it claims, even if only by a classifier."""
         classified = self.metadata.classified_minors
         if not self.declares_python and not classified:
             return None

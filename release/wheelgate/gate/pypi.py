@@ -31,7 +31,7 @@ _ESSENTIAL = {"name", "version", "requires-dist", "requires-python"}
 
 
 def unreadable(metadata: Metadata) -> Iterator[Problem]:
-    """What stops installers too."""
+    """The faults that keep an installer from using the file at all."""
     try:
         if metadata.content.decode().startswith("\ufeff"):
             yield Problem("it starts with a byte order mark", metadata.path, hint="remove the mark")
@@ -45,6 +45,7 @@ def unreadable(metadata: Metadata) -> Iterator[Problem]:
 
 
 def refusals(metadata: Metadata) -> Iterator[Problem]:
+    """The faults that installers tolerate, and for which PyPI refuses the upload."""
     violations = [text for field, text in _violations(metadata) if field not in _ESSENTIAL]
     others = [text for text in violations if _PREMATURE not in text]
     for message in [*others, *_field_faults(metadata), *_link_faults(metadata)]:
@@ -60,7 +61,7 @@ def premature_fields(metadata: Metadata) -> Iterator[Problem]:
 
 
 def _violations(metadata: Metadata) -> list[tuple[str, str]]:
-    """What breaks the specification, by field."""
+    """Each breach of the core metadata specification, as a field's name and a message."""
     raw: dict[str, Any] = dict(metadata.raw)
     found = [
         (field, f"{field} is given twice, or is malformed: {', '.join(values):.200}")

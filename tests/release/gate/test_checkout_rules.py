@@ -29,6 +29,8 @@ def compare(folder, tracked, files=None, beside=False):
         (MODULES, "error", "demo/io/", ["io/__init__.py", "io/csv.py", "io/a.json"], None),
         (MODULES, "error", "demo/io/", ["io/csv.py"], None),
         (MODULES, "error", "demo/cli.py", ["cli.py"], None),
+        (MODULES, "error", "demo/history.py", ["history.py"], None),
+        (DATA, "warning", "demo/license.html", ["license.html"], None),
         (MODULES, "error", "demo/__main__.py", ["__main__.py"], None),
         (MODULES, "error", "demo/_a.py", ["_a.py"], init("def f():\n    from . import _a")),
         (MODULES, "error", "other/", ["/src/other/__init__.py"], None),

@@ -8,7 +8,7 @@ from support.binaries import elf, mach_o, pe, segment, universal
 from support.gate import assert_covers, each_of, error, init, sound, warning
 from wheelgate.dist import binaries
 from wheelgate.gate.rules.native import binaries as rules
-from wheelgate.gate.rules.native import libraries, loading, stable_abi
+from wheelgate.gate.rules.native import libraries, loading, search_paths, stable_abi
 from wheelgate.host import interpreters
 
 LINUX = "cp311-cp311-manylinux_2_17_x86_64"
@@ -167,6 +167,7 @@ CASES = [
         tag=LINUX,
     ),
     warning("executable-stack", "libx", {SO: elf(), "demo/libx.so": EXECUTABLE_STACK}, tag=LINUX),
+    error("executable-stack", "_fast", {SO: elf(segments=[segment("load", 5)])}, tag=LINUX),
     sound("executable-stack", "writable", {SO: elf(segments=[segment("stack", 6)])}, tag=LINUX),
     warning("page-size", "4,096", aligned(0x1000), tag=ARM),
     warning("page-size", "8,192", aligned(0x10000, address=0x12000), tag=ARM),
@@ -253,7 +254,7 @@ def test_rule(case, tmp_path):
 
 
 def test_each_rule_has_a_failing_and_a_passing_case():
-    for module in (rules, libraries, loading, stable_abi):
+    for module in (rules, libraries, loading, search_paths, stable_abi):
         assert_covers(CASES, module)
 
 

@@ -100,16 +100,22 @@ def _add_python_symbols(image: Image, elf: Any, section: Any) -> None:
 
 def _add_segments(image: Image, elf: Any) -> None:
     image.is_program |= elf["e_type"] == "ET_EXEC"
-    pages = []
+    pages, has_code, stack_flags = [], False, None
     for index in range(elf["e_phnum"]):
         elf.stream.seek(elf["e_phoff"] + index * elf["e_phentsize"])
         segment = elf.structs.Elf_Phdr.parse_stream(elf.stream)
         if segment["p_type"] == "PT_INTERP" and not image.soname:
             image.is_program = True
         elif segment["p_type"] == "PT_GNU_STACK":
-            image.needs_executable_stack = bool(segment["p_flags"] & _EXECUTABLE_SEGMENT)
+            stack_flags = segment["p_flags"]
         elif segment["p_type"] == "PT_LOAD":
+            has_code |= bool(segment["p_flags"] & _EXECUTABLE_SEGMENT)
             # A page must divide the alignment, and the distance between file offset and address.
             bits = segment["p_align"] | (segment["p_vaddr"] - segment["p_offset"])
             pages.append(bits & -bits)
+    if stack_flags is None:
+        # On x86, a binary that says nothing of the stack is taken to need it executable.
+        image.needs_executable_stack = has_code and image.machine in ("x86_64", "i686")
+    else:
+        image.needs_executable_stack = bool(stack_flags & _EXECUTABLE_SEGMENT)
     image.largest_page = min(filter(None, pages), default=0)

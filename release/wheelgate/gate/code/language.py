@@ -33,6 +33,8 @@ _RUNTIME_TYPE = re.compile(
 
 
 class Flaw(NamedTuple):
+    """One syntax error."""
+
     module: str
     line: int
     message: str
@@ -40,7 +42,7 @@ class Flaw(NamedTuple):
 
 @dataclass
 class Lint:
-    """What ruff makes of a wheel's modules."""
+    """The syntax errors that ruff finds in a wheel's modules, for its oldest Python."""
 
     invalid: list[Flaw] = field(default_factory=list)
     too_new: list[Flaw] = field(default_factory=list)
@@ -108,7 +110,7 @@ def evaluated(outline: Outline) -> Iterator[tuple[ast.expr, bool]]:
 
 
 def parts(expression: ast.AST) -> Iterator[ast.AST]:
-    """The parts that are sure to be evaluated with it."""
+    """An expression and its subexpressions, except those that are evaluated only sometimes."""
     pending = [expression]
     while pending:
         node = pending.pop()

@@ -88,7 +88,7 @@ class Program:
         return Outline.parse(self.source(module), self.package_of(module), self.wheel.oldest_minor)
 
     def modules(self, at_least: Reach) -> list[str]:
-        """Those with source. Tests, examples and data count only where other code imports them."""
+        """The source modules with at least this reach. Tests count only if other code uses them."""
         return [
             name
             for name, reach in self.reach.items()
@@ -133,7 +133,7 @@ class Program:
         return not importers or any(reaches(outline.imports) for outline in outlines)
 
     def imported_by(self, modules: Iterable[str]) -> set[str]:
-        """These, and all of the wheel's modules that importing them is sure to import."""
+        """The given modules, and each of the wheel's modules that they always import."""
         return self._closure(modules, When.ON_IMPORT)
 
     def _closure(self, modules: Iterable[str], *follow: When) -> set[str]:

@@ -77,7 +77,7 @@ def brings(distribution: str, module: str) -> bool:
 
 
 def suppliers(module: str, requirements: Iterable[Requirement]) -> list[Requirement]:
-    """Those named like the module: PyYAML for yaml, protobuf for google.protobuf."""
+    """The requirements that are named like the module, such as PyYAML for `yaml`."""
     parts = re.sub(r"^win32\w+", "win32", module.lower()).split(".")
     names = [_DISTRIBUTIONS.get(parts[0], parts[0]), *parts[1:2] * (parts[0] == "google")]
     return [each for each in requirements if any(alike(name, each.name) for name in names)]

@@ -13,7 +13,8 @@ from pathlib import Path
 
 from wheelgate.dist.layout import Layout, is_accessory, is_test_material
 from wheelgate.gate.code.program import Program
-from wheelgate.gate.comparing.omissions import NATIVE_SOURCE, Omissions
+from wheelgate.gate.comparing.file_kinds import is_native_source
+from wheelgate.gate.comparing.omissions import Omissions
 from wheelgate.git.runner import Git
 
 _PROJECT_FILES = ("/pyproject.toml", "/setup.cfg")
@@ -120,7 +121,7 @@ class Checkout:
         return [
             path
             for path in self.tracked
-            if NATIVE_SOURCE.search(path)
+            if is_native_source(path)
             and (path.startswith(places) or "/" not in path)
             and not is_accessory(installed.get(path, path))
             and installed.get(path) not in self.program.layout.files

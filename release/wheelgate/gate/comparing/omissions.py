@@ -13,35 +13,17 @@ from typing import NamedTuple
 from wheelgate.dist.layout import Layout, is_accessory, is_test_material
 from wheelgate.gate.code.mentions import Mentions
 from wheelgate.gate.code.program import Program, Reach
+from wheelgate.gate.comparing import file_kinds
 from wheelgate.scanning.imports import Import, lineage
 
-NATIVE_SOURCE = re.compile(r"\.(c|cc|cpp|cxx|pyx|rs|f|f77|f90|f95|m|mm|go|zig)$", re.IGNORECASE)
-# What a compiler, a bundler or a person reads, and no installed program does.
-_NEVER_NEEDED = re.compile(
-    rf"""{NATIVE_SOURCE.pattern} | \.(py[co]|pxi|pyf|tp|s|asm|i|in|src|cmake|bazel|bzl|mk|orig)$
-    | (^|/)( (README|LICEN[CS]E|COPYING|COPYRIGHT|NOTICE|AUTHORS|CHANGE(S|LOG)|CONTRIBUT\w+|HISTORY
-              |TODO|AGENTS|CLAUDE|(CODE)?OWNERS)([-_.][^/]*)?
-           | meson\.(build|options) | meson_options\.txt | CMakeLists\.txt | Makefile | BUILD
-           | Cargo\.(toml|lock) | \.[^/]+ )$
-    | (^|/)(\.[^/]+|node_modules|__pycache__)/""",
-    re.IGNORECASE | re.VERBOSE,
-)
-# Notes and sources of other kinds, which are needed only if the code names them.
-_SELDOM_NEEDED = re.compile(
-    r"""\.(md|rst|ipynb|h|hh|hpp|hxx|inc|def|pxd|cuh?|y|l|g4|proto|thrift|fbs|java|po|pot|ui|qrc
-          |tsx?|jsx|vue|svelte|s[ac]ss|less|map|xcf|psd|patch|bat)$
-    | (^|/)(package(-lock)?\.json | yarn\.lock | tsconfig[\w.]*\.json | ruff\.toml)$""",
-    re.IGNORECASE | re.VERBOSE,
-)
-NOT_PUBLIC = re.compile(
-    r"(^|\.)(_(?!_main__$)|(vendor(ed)?|externa?l?s?|internal|third_party)(\.|$))"
-)
 _TOOL_FOLDER = re.compile(r"/(tools|dev|src|ci|(code_?)?gen(erators?)?)/")
 _SCRIPT_FOLDER = re.compile(r"/(scripts?|bin)/")
 _LIBRARY = re.compile(r"(^|/)lib[^/.]*\.so$")
 
 
 class MissingModule(NamedTuple):
+    """A module or a whole package that the wheel lacks."""
+
     name: str
     #: Its file, or for a package its folder with a final slash.
     path: str
@@ -72,7 +54,7 @@ class Omissions:
         return (
             is_test_material(path)
             or self._expected.is_litter(top)
-            or bool(_NEVER_NEEDED.search(path))
+            or file_kinds.is_never_read(path)
         )
 
     @cached_property
@@ -108,7 +90,7 @@ class Omissions:
         is_tool = self._expected.is_loose(name) and (
             self._is_for_building(path) or bool(_SCRIPT_FOLDER.search(path))
         )
-        return not (NOT_PUBLIC.search(name) or name.endswith("__mypyc") or is_tool)
+        return file_kinds.is_public(name) and not is_tool
 
     def _is_for_building(self, path: str) -> bool:
         """Whether it lies among a project's tools or C sources, in a folder that is no package."""
@@ -120,7 +102,9 @@ class Omissions:
     @cached_property
     def _native_folders(self) -> set[str]:
         return {
-            path.rpartition("/")[0] for path in self._expected.files if NATIVE_SOURCE.search(path)
+            path.rpartition("/")[0]
+            for path in self._expected.files
+            if file_kinds.is_native_source(path)
         }
 
     def _importer_of(self, module: str) -> str:
@@ -166,19 +150,16 @@ class Omissions:
         for path in self._absent:
             if path in self._module_at or not missing_packages.isdisjoint(_folders(path)):
                 continue
-            is_source = bool(_SELDOM_NEEDED.search(path)) or self._is_for_building(path)
+            is_source = file_kinds.is_seldom_read(path) or self._is_for_building(path)
             named_by = mentions.of_file(path, strictly=is_source) or ""
             if named_by or not (is_source or self._is_spare(path)):
                 place = next((folder for folder in _folders(path) if folder not in folders), path)
                 groups[place][path] = named_by
-        return [
-            MissingData(
-                place,
-                sorted(files, key=lambda path: not files[path]),
-                next(filter(None, files.values()), ""),
-            )
-            for place, files in groups.items()
-        ]
+        missing = []
+        for place, found in groups.items():
+            named_first = sorted(found, key=lambda path: not found[path])
+            missing.append(MissingData(place, named_first, found[named_first[0]]))
+        return missing
 
     def _is_spare(self, path: str) -> bool:
         """Whether it is the stub of a module that is gone too, or a second build of a module."""

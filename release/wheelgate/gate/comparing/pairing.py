@@ -25,7 +25,10 @@ def load(place: Path) -> list[Wheel]:
 
 
 def nearest(wheel: Wheel, candidates: Sequence[Wheel]) -> Wheel | None:
-    """The latest of those whose tags are most like the wheel's: by system first, then by Python."""
+    """The candidate whose tags are most like the wheel's: by system first, then by Python.
+
+    Of several that are equally alike, the one with the latest version is taken.
+    """
 
     def traits(each: Wheel) -> tuple[set[object], set[object]]:
         systems = {(platform.system, platform.machines) for platform in each.platforms}

@@ -5,7 +5,7 @@ from wheelgate.gate.rules import release, sdist  # noqa: F401
 from wheelgate.gate.rules.code import dependencies, entry_points, imports, language, version  # noqa: F401
 from wheelgate.gate.rules.comparisons import changes, checkout, losses  # noqa: F401
 from wheelgate.gate.rules.installed import importing, installing  # noqa: F401
-from wheelgate.gate.rules.native import binaries, libraries, loading, stable_abi  # noqa: F401
+from wheelgate.gate.rules.native import binaries, libraries, loading, search_paths, stable_abi  # noqa: F401
 from wheelgate.gate.rules.sets import (
     BASELINE,
     CHECKOUT,

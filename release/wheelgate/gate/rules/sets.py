@@ -112,7 +112,7 @@ def warning_if(doubtful: object) -> Severity:
 
 
 def listing(items: Iterable[object], most: int = 8) -> str:
-    """The first few, for a message."""
+    """The first few items joined by commas, with a count of the rest."""
     words = list(map(str, items))
     more = f" and {len(words) - most} more" if len(words) > most else ""
     return ", ".join(words[:most]) + more

@@ -135,7 +135,7 @@ def stdlib_removed(code: Code) -> Iterator[Verdict]:
 
 
 def _unsupplied(code: Code, table: dict[str, int], each: Import) -> list[tuple[str, int]]:
-    """The table's entries that an import reaches, less those that the wheel has or requires."""
+    """The names in `table` that an import needs, unless the wheel has or requires a backport."""
     top = each.module.partition(".")[0]
     if top not in stdlib.MODULES or top in code.program.layout.modules:
         return []
@@ -173,7 +173,7 @@ def _too_new(code: Code, module: str, line: int, what: str, lazy: bool = False) 
 
 
 def _is_optional(code: Code, module: str) -> bool:
-    """Whether it adapts an optional library, which may need a newer Python by itself."""
+    """Whether the module serves an optional library, which may itself need a newer Python."""
     program, dependencies = code.program, code.wheel.metadata.dependencies
     parts = [name for name in lineage(module) if program.reach.get(name) is not Reach.ALWAYS]
     return any(

@@ -11,7 +11,7 @@ from wheelgate.config.values import format_size
 from wheelgate.dist.wheel import Wheel
 from wheelgate.gate.code.program import Program, Reach
 from wheelgate.gate.comparing.baseline import Bump, Comparison, lasting_name
-from wheelgate.gate.comparing.omissions import NOT_PUBLIC
+from wheelgate.gate.comparing.file_kinds import is_public
 from wheelgate.gate.rules.code.imports import AT_IMPORT, confirmed
 from wheelgate.gate.rules.sets import BASELINE, RELEASE, Release, error_if, listing
 from wheelgate.report.findings import WARNING
@@ -132,7 +132,7 @@ def _is_public_and_changed(old: Program, new: Program, module: str) -> bool:
     if not (old.has_source(module) and new.has_source(module) and new.is_product(module)):
         return False
     before, after = (each.wheel.files[each.path(module)].info.CRC for each in (old, new))
-    return before != after and not NOT_PUBLIC.search(module) and not module.endswith("__main__")
+    return before != after and is_public(module) and not module.endswith("__main__")
 
 
 @RELEASE.rule("lost-platform", severity=WARNING)

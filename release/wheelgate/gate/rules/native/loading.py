@@ -11,7 +11,8 @@ from posixpath import basename
 from wheelgate.dist.binaries import ELF, MACH_O, PE, Binary
 from wheelgate.dist.extensions import extensions, images, loadable, stem
 from wheelgate.gate.code.program import Reach
-from wheelgate.gate.rules.native.libraries import LOADS_LIBRARIES, essential
+from wheelgate.gate.rules.native.libraries import essential
+from wheelgate.gate.rules.native.search_paths import LOADS_LIBRARIES
 from wheelgate.gate.rules.sets import CODE, Code, error_if, listing
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem
