@@ -8,10 +8,10 @@ none of the three may change.
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping, Sequence, Set
 from typing import Any
 
-from tensorlet.graph.autograph.places import Change, Contents
+from tensorlet.graph.autograph.places import Change, Contents, items_of
 from tensorlet.graph.ir.origin import Origin, user_line
 
 
@@ -19,12 +19,21 @@ class Aliases:
     def __init__(self) -> None:
         self._frozen: list[tuple[Change, Origin]] = []
 
-    def freeze(self, label: str, copy: Any, originals: Sequence[Any]) -> None:
-        """Notes that `copy` stands for one of `originals`, to which others may refer."""
-        shared = [each for each in originals if isinstance(each, (list, dict)) and each is not copy]
-        if shared and isinstance(copy, (list, dict)):
+    def freeze(self, label: str, copy: Any, originals: Sequence[Any], private: Set[int]) -> None:
+        """Notes that `copy` stands for one of `originals`, and likewise for what they hold.
+
+        Nothing else refers to the objects whose ids are in `private`, so those do not matter.
+        """
+        others = [x for x in originals if isinstance(x, (list, dict, tuple)) and x is not copy]
+        if not others or not isinstance(copy, (list, dict, tuple)):
+            return
+        shared = [x for x in others if id(x) not in private and not isinstance(x, tuple)]
+        if shared and not isinstance(copy, tuple):
             places = [Contents(label, container) for container in (copy, *shared)]
             self._frozen += [(Change(place, place.get()), user_line()) for place in places]
+        parts = list(map(items_of, others))
+        for index, item in items_of(copy).items():
+            self.freeze(f"{label}[{index!r}]", item, [part.get(index) for part in parts], private)
 
     def check(self, lines: Mapping[int, Origin]) -> None:
         """Raises if one of them has changed. `lines` says where, by its id, if that is known."""

@@ -20,7 +20,7 @@ from tensorlet.core import nest
 from tensorlet.core.context import executing_eagerly, variable_creator_scope
 from tensorlet.core.tensor import Operand
 from tensorlet.graph.autograph.aliases import Aliases
-from tensorlet.graph.autograph.places import Attribute, Change, Elements, Place
+from tensorlet.graph.autograph.places import Attribute, Change, Contents, Elements, Place
 from tensorlet.graph.ir.origin import Origin, user_line
 
 _IMMUTABLE = (Operand, bool, int, float, str, bytes, type(None))
@@ -33,8 +33,8 @@ class Journal:
         self.born: set[int] = set()
         """The ids of objects made in the block. An id that is used again names a newer object."""
         self.explored: set[int] = set()
-        self.unshared: set[Hashable] = set()
-        """The keys of places whose first value nothing else referred to."""
+        self.unshared: dict[Hashable, set[int]] = {}
+        """By the key of a place, what `unshared_containers` gave before it changed."""
         self.lines: dict[int, Origin] = {}
         """For each object that was about to change, by id, the first line that touched it."""
         self._entries: dict[Hashable, Change] = {}
@@ -155,10 +155,12 @@ def _note_variable(create: Callable[..., Any], **options: Any) -> Any:
 
 
 def record(place: Place) -> None:
-    is_alone = isinstance(place, Attribute) and is_unshared(place)
+    blocks = [each for each in block_journals() if place.key not in each.unshared]
+    if blocks and isinstance(place, (Attribute, Contents)):
+        unshared = unshared_containers(place)
+        for journal in blocks:
+            journal.unshared[place.key] = unshared
     for journal in open_journals():
-        if is_alone and place.key not in journal._entries:
-            journal.unshared.add(place.key)
         journal.record(place)
 
 
@@ -169,8 +171,7 @@ def mark_born(value: Any) -> None:
         value = pending.pop()
         for journal in journals:
             journal.born.add(id(value))
-        parts = gc.get_referents(value)
-        pending += [parts[i] for i in range(len(parts)) if _is_unshared(parts, i, holders=2)]
+        pending += _unshared_parts(value)
 
 
 def new(box: list[Any]) -> Any:
@@ -187,6 +188,25 @@ def new(box: list[Any]) -> Any:
 def is_unshared(place: Place) -> bool:
     """Whether nothing but this place refers to the object in it."""
     return _is_unshared([place.get()], 0, holders=2)
+
+
+def unshared_containers(place: Place) -> set[int]:
+    """Returns the ids of the nested lists and dicts that can be reached only through a place."""
+    found: set[int] = set()
+    pending = [place.owner] if isinstance(place, Contents) else []
+    if not pending and is_unshared(place):
+        pending.append(place.get())
+    while pending:
+        value = pending.pop()
+        if isinstance(value, (list, dict, tuple)):
+            found.add(id(value))
+            pending += _unshared_parts(value)
+    return found
+
+
+def _unshared_parts(value: Any) -> list[Any]:
+    parts = gc.get_referents(value)
+    return [parts[i] for i in range(len(parts)) if _is_unshared(parts, i, holders=2)]
 
 
 def _is_unshared(values: list[Any], index: int, holders: int) -> bool:

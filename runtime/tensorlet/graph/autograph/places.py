@@ -230,6 +230,13 @@ class Elements(Place):
             self.owner[...], self._latest = value.array, value
 
 
+def items_of(value: Any) -> dict[Any, Any]:
+    """Returns the items of a dict, list or tuple by key or index, and of anything else none."""
+    if isinstance(value, dict):
+        return value
+    return dict(enumerate(value)) if isinstance(value, (list, tuple)) else {}
+
+
 def same_items(first: Any, second: Any) -> bool:
     """Whether two values are one object, or lists or dicts of the same objects."""
     if isinstance(first, dict) and isinstance(second, dict):

@@ -21,6 +21,7 @@ from tensorlet.graph.autograph.places import (
     Elements,
     Item,
     Place,
+    items_of,
 )
 
 _STANDARD_LIBRARY = (sysconfig.get_path("stdlib"), "<frozen ")
@@ -115,5 +116,5 @@ def _values_in(place: Place) -> list[tuple[Any, str]]:
 
 
 def _items(container: Any, label: str) -> list[tuple[Any, str]]:
-    pairs = container.items() if isinstance(container, dict) else enumerate(container)
+    pairs = items_of(container).items()
     return [(item, f"{label}[{index!r}]") for index, item in pairs if type(item) not in _ATOMS]

@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Sequence, Set
 from types import CellType
 from typing import Any, NamedTuple
 
@@ -11,10 +11,10 @@ from tensorlet.graph.autograph.journal import (
     Journal,
     function_journal,
     is_unshared,
-    mark_born,
     recording,
+    unshared_containers,
 )
-from tensorlet.graph.autograph.places import Cell, Change, Place, Wanted
+from tensorlet.graph.autograph.places import Cell, Change, Contents, Place, Wanted
 from tensorlet.graph.autograph.reachable import reachable_places
 from tensorlet.graph.autograph.state import (
     Block,
@@ -23,6 +23,7 @@ from tensorlet.graph.autograph.state import (
     Jumps,
     Seen,
     join_jumps,
+    mark_copy,
     staging,
 )
 from tensorlet.graph.control_flow.conditional import as_predicate, branch_graphs, emit_if
@@ -47,7 +48,7 @@ class _StagedIf:
         self._state = state
         # Counted first, since holding a value here adds a reference to it.
         self._private = {id(place.get()) for place in variables.private if is_unshared(place)}
-        self._unshared = {place.key for place in variables.assigned if is_unshared(place)}
+        self._unshared = {place.key: unshared_containers(place) for place in variables.assigned}
         self._before = {place.key: Change(place, place.get()) for place in variables.assigned}
 
     def stage(self, test: Any, then: Block, otherwise: Block, check_types: bool = True) -> None:
@@ -64,14 +65,16 @@ class _StagedIf:
             joined_jumps = join_jumps(ends[0].jumps, ends[1].jumps, results, merger)
             chosen = emit_if(predicate, graphs, merger.pairs, "cond")
             self._state.jumps = joined_jumps(chosen)
-            self._note_copy("the result", self._state.jumps.result, results, ends)
+            born = ends[0].born | ends[1].born
+            self._note_copy("the result", self._state.jumps.result, results, born)
             for key, rebuild in joined.items():
-                place, before = self._before[key]
-                value = rebuild(chosen)
+                place, value = self._before[key].place, rebuild(chosen)
                 place.set(value)
-                if place.get() is value:
-                    own = before if key in self._unshared else None
-                    self._note_copy(place.label, value, sides[key], ends, own)
+                private = self._unshared.get(key, set())
+                if isinstance(place, Contents):  # Its values are only copies of what it holds.
+                    private = private | {id(side.value) for side in sides[key]}
+                if isinstance(value, (list, dict, tuple)):
+                    self._note_copy(place.label, value, sides[key], born | private)
             function_journal().aliases.accept_changes()
 
     def _trace(self, graph: FunctionGraph, block: Block) -> _PathEnd:
@@ -82,7 +85,7 @@ class _StagedIf:
             block()
         function_journal().aliases.check(journal.lines)
         journal.forget(journal.initialisers())
-        self._unshared |= journal.unshared
+        self._unshared = {**journal.unshared, **self._unshared}
         for change in journal.changes():
             self._before.setdefault(change.place.key, change)
         last, self._state.jumps = self._state.jumps, jumps
@@ -110,14 +113,11 @@ class _StagedIf:
             return Seen(Absent.UNWANTED)
         return end.values.get(key) or Seen(before, end.values)
 
-    def _note_copy(
-        self, label: str, value: Any, sides: Sequence[Seen], ends: list[_PathEnd], own: Any = None
-    ) -> None:
+    def _note_copy(self, label: str, value: Any, sides: Sequence[Seen], private: Set[int]) -> None:
         """Joining two lists or dicts makes a third, which matters if others hold the first two."""
-        if isinstance(value, (list, dict, tuple)) and all(value is not x.value for x in sides):
-            mark_born(value)
-            older = [side.value for side, end in zip(sides, ends) if id(side.value) not in end.born]
-            function_journal().aliases.freeze(label, value, [x for x in older if x is not own])
+        originals = [side.value for side in sides]
+        mark_copy(value, originals)
+        function_journal().aliases.freeze(label, value, originals, private)
 
 
 def stage_if(

@@ -13,7 +13,6 @@ from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from tensorlet.core import nest
 from tensorlet.core.convert import as_tensor
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import Array
@@ -24,9 +23,8 @@ from tensorlet.core.tensor import Tensor
 from tensorlet.graph.autograph.journal import (
     Journal,
     function_journal,
-    is_unshared,
-    mark_born,
     recording,
+    unshared_containers,
 )
 from tensorlet.graph.autograph.places import Attribute, Change, Contents, Elements, Place, Wanted
 from tensorlet.graph.autograph.state import (
@@ -36,6 +34,7 @@ from tensorlet.graph.autograph.state import (
     Seen,
     is_stale,
     join_jumps,
+    mark_copy,
     staging,
     traced_leaves,
 )
@@ -92,12 +91,12 @@ class StagedLoop:
     ) -> None:
         self._state, self._iteration, self._options = state, iteration, options
         self._jumps = state.jumps
-        self._unshared = {place.key for place in variables.assigned if is_unshared(place)}
+        self._unshared = {place.key: unshared_containers(place) for place in variables.assigned}
         self._before = {place.key: Change(place, place.get()) for place in variables.assigned}
         self._carried: list[Change] = []
         self._after: dict[Hashable, Seen] = {}
         self._left_over: list[Change] = []
-        self._shared: dict[Hashable, Any] = {}
+        self._born: set[int] = set()
 
     def stage(self, first: Any) -> None:
         """Adds the loop to the graph. `first` says whether to run the first iteration."""
@@ -160,13 +159,13 @@ class StagedLoop:
         aliases.accept_changes()
         try:
             with recording(journal):
-                _mark_copies(values)
+                mark_copy(values, [])
                 again = self._iteration(count)
             aliases.check(journal.lines)
             self._add_places(journal)
             self._after = {key: Seen(place.get()) for key, (place, _) in self._before.items()}
             passed_on = list(map(self._passed_on, carried, values))
-            self._shared = {x.key: x.get() for x in carried if id(x.get()) not in journal.born}
+            self._born = journal.born
         finally:
             for place, value in [*journal.changes(), *self._before.values()]:
                 place.set(value)
@@ -175,7 +174,7 @@ class StagedLoop:
 
     def _add_places(self, journal: Journal) -> None:
         journal.forget(journal.initialisers())
-        self._unshared |= journal.unshared
+        self._unshared = {**journal.unshared, **self._unshared}
         for change in journal.changes():
             place, parts = change.place, None
             if isinstance(place, Contents):
@@ -220,9 +219,10 @@ class StagedLoop:
             place.set(rebuild(chosen))
         for (place, before), value in zip(self._carried, loop.variables(outputs, after=True)[2:]):
             place.set(value)
-            _mark_copies(value)
-            older = [self._shared.get(place.key), None if place.key in self._unshared else before]
-            function_journal().aliases.freeze(place.label, value, older)
+            mark_copy(value, [])
+            own = self._unshared.get(place.key) or self._unshared.get(id(place.owner), set())
+            originals = before, self._after[place.key].value
+            function_journal().aliases.freeze(place.label, value, originals, own | self._born)
         function_journal().aliases.accept_changes()
 
     def _join(self, place: Place, before: Any, merger: Merger, ran: Tensor) -> Rebuild:
@@ -234,14 +234,6 @@ class StagedLoop:
         rebuild = self._state.join(place, Seen(Absent.UNWANTED), after, merger)
         was_none = _first_value(place, before) is None
         return lambda chosen: _if_the_loop_ran(rebuild(chosen), ran, place.label, was_none)
-
-
-def _mark_copies(value: Any) -> None:
-    """The lists and dicts among the loop variables are made anew for each trace of the body."""
-    if nest.is_nested(value):
-        mark_born(value)
-        for _, item in nest.children(value):
-            _mark_copies(item)
 
 
 def _first_value(place: Place, before: Any) -> Any:

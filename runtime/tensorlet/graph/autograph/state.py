@@ -13,8 +13,15 @@ from typing import Any, NamedTuple
 
 from tensorlet.core.context import executing_eagerly
 from tensorlet.core.tensor import Operand
-from tensorlet.graph.autograph.journal import Journal, function_journal, recording
-from tensorlet.graph.autograph.places import Attribute, Contents, Place, Wanted, same_items
+from tensorlet.graph.autograph.journal import Journal, function_journal, mark_born, recording
+from tensorlet.graph.autograph.places import (
+    Attribute,
+    Contents,
+    Place,
+    Wanted,
+    items_of,
+    same_items,
+)
 from tensorlet.graph.control_flow.merging import Absent, Merger, MismatchError, Rebuild
 from tensorlet.graph.control_flow.tensor_array import TensorArray
 from tensorlet.graph.ir.origin import Origin, extend_message, is_ours, user_line
@@ -73,14 +80,21 @@ class Seen:
         self._items: dict[Any, Seen] = {}
         if changed and id(value) in changed:
             self._items = changed[id(value)]._items
-        elif isinstance(value, (dict, list, tuple)):
-            pairs = value.items() if isinstance(value, dict) else enumerate(value)
-            self._items = {index: Seen(item, changed) for index, item in pairs}
+        else:
+            self._items = {index: Seen(item, changed) for index, item in items_of(value).items()}
 
     def join(self, other: Seen, merger: Merger) -> Rebuild:
         if self.value is other.value:
             return lambda _: self.value
-        return merger.merge(self._as_it_was(), other._as_it_was())
+        kind = type(self.value)
+        is_alike = kind is type(other.value) and self._items.keys() == other._items.keys()
+        if not is_alike or kind not in (list, dict, tuple):
+            return merger.merge(self._as_it_was(), other._as_it_was())
+        # Item by item, so that a container that both paths hold stays the same object.
+        items = {key: item.join(other._items[key], merger) for key, item in self._items.items()}
+        if kind is dict:
+            return lambda chosen: {key: item(chosen) for key, item in items.items()}
+        return lambda chosen: kind([item(chosen) for item in items.values()])
 
     def _as_it_was(self) -> Any:
         value, items = self.value, {key: item._as_it_was() for key, item in self._items.items()}
@@ -150,6 +164,15 @@ def traced_leaves(value: Any) -> list[SymbolicTensor]:
         return [leaf for item in items for leaf in traced_leaves(item)]
     leaf = value._flow if isinstance(value, TensorArray) else value
     return [leaf] if isinstance(leaf, SymbolicTensor) else []
+
+
+def mark_copy(copy: Any, originals: Sequence[Any]) -> None:
+    """Notes that the containers in a value are new, but for those that it shares with another."""
+    if isinstance(copy, (list, dict, tuple)) and all(copy is not each for each in originals):
+        mark_born(copy)
+        parts = list(map(items_of, originals))
+        for index, item in items_of(copy).items():
+            mark_copy(item, [part.get(index) for part in parts])
 
 
 def is_stale(value: Any) -> bool:

@@ -242,6 +242,16 @@ def a_list_that_is_replaced_and_then_changed(x):
 
 
 @carried
+def an_inner_list_stays_the_same_object(x):
+    table = {"rows": [0, 0], "count": 0, "last": [0]}
+    rows = table["rows"]
+    if x > 1:
+        table["rows"][0], table["count"], table["last"] = 1, 1, [1]
+    rows[1] = table["last"][0] = 7
+    return table
+
+
+@carried
 def a_key_that_both_paths_add(x):
     table = {}
     if x > 0:
@@ -373,6 +383,15 @@ def writes_to_an_original_of_a_chosen_alias(x):
     chosen = first if x > 0 else [2]  # here
     first[0] = 5
     return chosen
+
+
+@refused("decides which list")
+def writes_through_a_nested_chosen_alias(x):
+    first, table = [1], {"chosen": [2]}
+    if x > 0:  # here
+        table["chosen"] = first
+    table["chosen"][0] = 5
+    return first
 
 
 @refused("`box.total` has no tensor before the loop")
