@@ -53,9 +53,10 @@ class Inspection:
     def run(self) -> Report:
         self._report.notes += self.policy.notes
         wheels = [wheel for wheel in map(Wheel, self.artifacts.wheels) if self._inspect(wheel)]
-        self._judge(
-            rules.RELEASE, Release(self.artifacts, self.policy, wheels, self.baseline or ())
-        )
+        release = Release(self.artifacts, self.policy, wheels, self.baseline or ())
+        self._judge(rules.RELEASE, release)
+        if self.baseline:
+            self._judge(rules.BASELINE_FILES, release)
         for path in self.artifacts.sdists:
             self._inspect_sdist(path, wheels)
         self._judge(rules.IGNORES, Outcome(self._report, self.policy.ignores, self._applied))

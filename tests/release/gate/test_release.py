@@ -225,6 +225,16 @@ def test_a_baseline_folder_is_paired_by_tags_and_charted(dist):
     assert ["demo/a/", "+2K", "+" * 30] in [line.split() for line in result.stdout.splitlines()]
 
 
+def test_a_platform_that_the_baseline_had(dist):
+    for tag in (LINUX, MAC):
+        make_wheel(dist.parent / "old", tag=tag)
+    make_wheel(dist, tag=LINUX, version="1.1")
+    assert "macosx arm64" in messages(check(dist, "--baseline", "old"), "lost-platform")
+    configure(dist, 'ignore = [{rule = "lost-platform", reason = "dropped"}]')
+    assert check(dist, "--strict", "--baseline", "old").status == 0
+    assert check(dist, "--strict").status == 0
+
+
 def test_an_empty_baseline_folder_is_not_checked(dist):
     make_wheel(dist)
     result = check(dist, "--baseline", dist.parent)

@@ -8,6 +8,7 @@ from wheelgate.gate.rules.installed import importing, installing  # noqa: F401
 from wheelgate.gate.rules.native import binaries, libraries, loading, search_paths, stable_abi  # noqa: F401
 from wheelgate.gate.rules.sets import (
     BASELINE,
+    BASELINE_FILES,
     CHECKOUT,
     CODE,
     IGNORES,
@@ -21,6 +22,7 @@ from wheelgate.gate.rules.wheel import archive, contents, files, metadata, recor
 
 __all__ = [
     "BASELINE",
+    "BASELINE_FILES",
     "CHECKOUT",
     "CODE",
     "IGNORES",

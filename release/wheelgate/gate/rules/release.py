@@ -128,8 +128,9 @@ def unused_ignore(outcome: Outcome) -> Iterator[Problem]:
 
     An entry for a rule that did not run is left in peace.
     """
-    optional = [rule.name for rule in (*sets.SDIST, *sets.REBUILD, *sets.BASELINE, *sets.CHECKOUT)]
-    known = [*optional, *(rule.name for rule in (*RELEASE, *sets.WHEEL, *sets.CODE, *sets.INSTALL))]
+    rule_sets = (RELEASE, sets.WHEEL, sets.CODE, sets.INSTALL, sets.SDIST, sets.REBUILD)
+    comparisons = (sets.BASELINE, sets.BASELINE_FILES, sets.CHECKOUT)
+    known = [rule.name for each in (*rule_sets, *comparisons) for rule in each]
     skipped = {each.rule for each in outcome.report.not_checked}
     for ignore in outcome.ignores:
         if ignore.rule not in known:

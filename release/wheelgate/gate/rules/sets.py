@@ -99,6 +99,7 @@ INSTALL = RuleSet[Trials]("verify: installing and importing")
 SDIST = RuleSet[Source]("verify: the sdist")
 REBUILD = RuleSet[Rebuild]("verify: building the sdist")
 BASELINE = RuleSet[Comparison]("verify: against a baseline")
+BASELINE_FILES = RuleSet[Release]("verify: against a baseline")
 CHECKOUT = RuleSet[Checkout]("verify: against the checkout")
 IGNORES = RuleSet[Outcome]("verify: ignores")
 

@@ -20,7 +20,7 @@ from wheelgate.scanning.imports import Import
 _INTEGRATIONS = re.compile(
     r"[._](adapters?|addons?|backends?|contrib|drivers?|engines?|ext(ensions?|ras?)?|integrations?"
     r"|plugins?|\w*hooks|platforms?|providers?|workers|test(ing|utils?)|scripts?|resources"
-    r"|sandbox|generate|codegen)([._]|$)"
+    r"|sphinx\w*|sandbox|generate|codegen)([._]|$)"
 )
 # Whoever imports a module that extends one of these tools has the tool.
 _HOSTS = {"pytest", "sphinx", "docutils", "IPython", "mypy", "PyInstaller", "Cython", "hypothesis"}

@@ -13,7 +13,7 @@ from wheelgate.gate.code.program import Program, Reach
 from wheelgate.gate.comparing.baseline import Bump, Comparison, lasting_name
 from wheelgate.gate.comparing.file_kinds import is_public
 from wheelgate.gate.rules.code.imports import AT_IMPORT, confirmed
-from wheelgate.gate.rules.sets import BASELINE, RELEASE, Release, error_if, listing
+from wheelgate.gate.rules.sets import BASELINE, BASELINE_FILES, Release, error_if, listing
 from wheelgate.report.findings import WARNING
 from wheelgate.report.rules import Problem, Skip, Verdict
 from wheelgate.scanning import stdlib
@@ -135,9 +135,9 @@ def _is_public_and_changed(old: Program, new: Program, module: str) -> bool:
     return before != after and is_public(module) and not module.endswith("__main__")
 
 
-@RELEASE.rule("lost-platform", severity=WARNING)
+@BASELINE_FILES.rule("lost-platform", severity=WARNING)
 def lost_platform(release: Release) -> Iterator[Problem]:
-    """With a baseline, each system, machine and Python that had a wheel still has one.
+    """Each system, machine and Python that had a wheel in the baseline still has one.
 
     Otherwise its users get the sdist, or stay on the old version. Usually a build job failed or was
     dropped. A Python that Requires-Python now excludes is fine.
