@@ -18,7 +18,7 @@ from wheelgate_ci.workflows.steps import PINS
 OPTIONS = """
     -P self-hosted=-self-hosted -P ubuntu-24.04=-self-hosted -P ubuntu-24.04-arm=-self-hosted
     --action-offline-mode --no-cache-server --cache-server-addr 127.0.0.1
-    --artifact-server-addr 127.0.0.1 --container-daemon-socket -
+    --artifact-server-addr 127.0.0.1 --container-daemon-socket - --env GITHUB_REPOSITORY=acme/demo
 """.split()  # noqa: SIM905
 INPUTS = {
     "actions/upload-artifact": ["name", "path", "if-no-files-found"],
@@ -83,7 +83,6 @@ class Runner:
             env={
                 **os.environ,
                 "ACT_DISABLE_VERSION_CHECK": "1",
-                "GITHUB_REPOSITORY": "acme/demo",
                 "PATH": f"{self.state / 'bin'}{os.pathsep}{os.environ['PATH']}",
                 "STATE": str(self.state),
                 "XDG_CACHE_HOME": str(self.state / "cache"),

@@ -130,7 +130,7 @@ def test_a_failed_job_prints_its_log_and_nothing_is_published(tmp_path, wheelhou
     runner = prepared(tmp_path, wheelhouse)
     commit(runner.project, {"tests/test_bad.py": "def test_bad():\n    assert False\n"})
     assert not push_tag(runner, "1.1")
-    assert "FAIL  matrix" in runner.output
+    assert "test_bad.py" in runner.output.partition("Show the log of what failed")[2]
     assert (runner.results["publish"], published(runner)) == ("skipped", {})
 
 
