@@ -6,8 +6,9 @@ This changes the trial's environment, so it comes last. In return the wheel's by
 
 from __future__ import annotations
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -17,11 +18,18 @@ from wheelgate.errors import Refusal
 from wheelgate.gate.trials import symptoms
 from wheelgate.gate.trials.importer import Importer
 from wheelgate.gate.trials.installer import ONLY_WHEELS, Installer, pins
-from wheelgate.gate.trials.results import FailedFloor, Failure, LowVersion, Target, Trial
+from wheelgate.gate.trials.results import FailedFloor, Failure, Target, Trial
 from wheelgate.gate.trials.targets import helps_tests
 from wheelgate.host.process import Completed
 
 Failures = dict[Target, Failure]
+
+
+class LowVersion(NamedTuple):
+    """The lowest version of a requirement that has a wheel."""
+
+    requirement: Requirement
+    version: str
 
 
 def has_floor(requirement: Requirement) -> bool:
@@ -99,28 +107,41 @@ class Floors:
     def _find_culprits(
         self, low: dict[str, LowVersion], failures: Failures, essential: set[str]
     ) -> None:
-        """Raise one requirement at a time. If a failure then goes away, that one was too low.
-
-        It stays raised, so that a failure which was hidden behind the first comes to light too.
-        """
+        """Each culprit is raised again, so that a failure which it hid comes to light too."""
         while failures and low:
             target, failure = next(iter(failures.items()))
             if target.name not in essential and self._is_optional(failure):
                 self.trial.untried_floors.append(f"{target.name} needs more than the floors")
                 failures = {t: each for t, each in failures.items() if each.cause != failure.cause}
                 continue
-            suspects = self._suspects(low, failure)
-            for name in dict.fromkeys([*suspects, *low]):
-                rest = {other: each for other, each in low.items() if other != name}
-                after = self._failures(rest, list(failures)) if rest else {}
-                if target not in after or after[target].cause != failure.cause:
-                    self.trial.failed_floors.append(FailedFloor([low[name]], target, failure))
-                    low, failures = rest, after
-                    break
+            name, failure = self._culprit(low, target, failure)
+            self.trial.failed_floors.append(FailedFloor(*low.pop(name), target, failure))
+            failures = self._failures(low, list(failures)) if low else {}
+
+    def _culprit(
+        self, low: Mapping[str, LowVersion], target: Target, failure: Failure
+    ) -> tuple[str, Failure]:
+        """The requirement that makes the target fail, and how it does."""
+
+        def failure_with(names: Iterable[str]) -> Failure | None:
+            return self._failures({name: low[name] for name in names}, [target]).get(target)
+
+        for suspect in self._suspects(low, failure):
+            after = failure_with(name for name in low if name != suspect)
+            if not after or after.cause != failure.cause:
+                return suspect, failure
+        # The traceback is no help, so bisect: with the first `bad` lowered, the target fails.
+        names = list(low)
+        good, bad = 0, len(names)
+        while bad - good > 1:
+            middle = (good + bad) // 2
+            if found := failure_with(names[:middle]):
+                bad, failure = middle, found
             else:
-                culprits = [low[name] for name in suspects or low]
-                self.trial.failed_floors.append(FailedFloor(culprits, target, failure))
-                return
+                good = middle
+        if not good and failure_with([]):
+            raise Refusal(f"{target} passed once, and fails now with any versions")
+        return names[bad - 1], failure
 
     def _is_optional(self, failure: Failure) -> bool:
         """Whether the wheel itself says that a part needs more, or it lacks an optional library."""

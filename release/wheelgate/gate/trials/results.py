@@ -118,18 +118,11 @@ class Attempt(NamedTuple):
     absent: Sequence[str] = ()
 
 
-class LowVersion(NamedTuple):
-    """The lowest version of a requirement that has a wheel."""
+class FailedFloor(NamedTuple):
+    """A target that passes with the newest dependencies, and fails with this version of one."""
 
     requirement: Requirement
     version: str
-
-
-class FailedFloor(NamedTuple):
-    """A target that passes with the newest dependencies, and fails with these."""
-
-    #: Usually one. There are several where raising no single one of them helped.
-    culprits: Sequence[LowVersion]
     target: Target
     failure: Failure
 

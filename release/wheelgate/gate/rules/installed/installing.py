@@ -6,7 +6,7 @@ from __future__ import annotations
 import re
 from collections.abc import Iterator
 
-from wheelgate.gate.rules.sets import INSTALL, error_if, listing
+from wheelgate.gate.rules.sets import INSTALL, error_if
 from wheelgate.gate.trials import extras
 from wheelgate.gate.trials.floors import has_floor
 from wheelgate.gate.trials.results import FailedFloor, Trial, Trials
@@ -65,17 +65,15 @@ def floor(trials: Trials) -> Iterator[Verdict]:
 
 
 def _too_low(failed: FailedFloor, trial: Trial, path: str) -> Problem:
-    versions = listing(f"{each.requirement.name} {each.version}" for each in failed.culprits)
-    written = [f"{each.requirement.name}{each.requirement.specifier}" for each in failed.culprits]
-    is_declared = all(has_floor(each.requirement) for each in failed.culprits)
+    name, is_declared = failed.requirement.name, has_floor(failed.requirement)
     message = (
-        f"with {versions}, which the wheel allows, {failed.target} fails on Python {trial.python}:"
-        f" {failed.failure.text}"
+        f"with {name} {failed.version}, which the wheel allows, {failed.target} fails on Python"
+        f" {trial.python}: {failed.failure.text}"
     )
     if is_declared:
-        hint = f"raise the floor of {listing(written)} to a version that works"
+        hint = f"raise the floor of {name}{failed.requirement.specifier} to a version that works"
     else:
-        hint = f"give {listing(written)} a floor, with >= and a version that works"
+        hint = f"give {name} a floor, with >= and a version that works"
     return Problem(message, path, None, hint, error_if(is_declared))
 
 
