@@ -28,8 +28,16 @@ SYNC = StepRules(
         "push": "The server takes the push, and no other push came first.",
         "forbidden-text": "No commit that would become public matches a pattern of `forbid`.",
         "internal-block": "Internal blocks are closed, and contributors write no markers.",
-        "outside-link": "No relative symbolic link leaves the exported folder.",
+        "marker-spelling": "No text is almost a marker, as `begin_internal` is.",
+        "replaced-text": "Text that `replace` hides is in no name, binary file, link or identity, "
+        "and in no file in another letter case.",
+        "mapped-address": "An address that `authors` hides is in no file and no merged commit.",
+        "internal-address": "The internal repository's address is in nothing that would leave.",
+        "credentials": "No private key, and no file of passwords or tokens, would leave.",
+        "settings-file": "No file of sync settings would leave.",
+        "outside-link": "No relative symbolic link leads out of the public files.",
     },
+    warnings={"lfs": "An LFS object is neither read nor copied, so it is listed as not checked."},
 )
 EXPORT = StepRules(
     "sync export",
@@ -37,8 +45,15 @@ EXPORT = StepRules(
         "direct-commit": "Every commit on the public branch was exported, or has been imported.",
         "needs-init": "The public branch is empty or has an export. Otherwise give `--init` once.",
         "unknown-origin": "The last export's commit is in the internal branch.",
+        "settings-changed": "The settings are as at the last export, or at most one commit waits.",
+        "marked-later": "No waiting commit shows what a later one keeps internal.",
+        "only-blocks": "No exported file is empty because all of it is internal.",
+        "withdrawn": "Nothing leaves that was force-pushed away after it was imported.",
     },
     warnings={
+        "unmatched-pattern": "Each pattern of paths matches something. It is an error if one "
+        "misses a public file only by its letter case, or by starting with `internal.path`.",
+        "already-public": "A new rule finds nothing in the files that are public already.",
         "public-only": "`--init` removes no file that only the public branch had.",
         "unmerged-head": "A pull request's head is still the one that was imported.",
     },

@@ -72,7 +72,7 @@ def _import(config: Config, args: argparse.Namespace) -> Report:
         return pulls.import_number(config, connection.connect(args), args.number, review_ref)
     ref = _ref("--ref", args.ref)
     pair = Pair(config)
-    request = importer.Request(ref, importer.fetch_head(pair, ref), review_ref)
+    request = importer.ImportRequest(ref, importer.fetch_head(pair, ref), review_ref)
     return importer.import_change(pair, request)
 
 

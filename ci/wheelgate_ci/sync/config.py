@@ -4,43 +4,45 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
 import yaml
-from pathspec import GitIgnoreSpec
 
 from wheelgate.config import values
 from wheelgate.errors import UsageError
+from wheelgate_ci.sync.patterns import PathPattern, PathPatterns
 
 T = TypeVar("T")
 
-_OPTIONAL = ["exclude", "replace", "forbid", "authors", "check", "check-secrets"]
+#: The rules that can be wrong about a harmless file, and so can be turned off for it.
+ALLOWABLE_RULES = (
+    "credentials",
+    "settings-file",
+    "marker-spelling",
+    "replaced-text",
+    "mapped-address",
+    "internal-address",
+    "only-blocks",
+    "marked-later",
+    "withdrawn",
+)
+
+_OPTIONAL = ["exclude", "replace", "forbid", "authors", "allow", "check", "check-secrets"]
+_LARGEST_SETTINGS = 1 << 20
+_SIDE_KEYS = [re.compile(rf"""{side}["']?\s*:""") for side in ("internal", "public")]
 _IDENTITY = re.compile(r"([^<>\n]*[^<>\s])\s*<([^<>\s]+)>")
 _ADDRESS = re.compile(r"[^<>\s]+@[^<>\s]+")
 _BAD_REF = re.compile(r"[\x00-\x20\x7f~^:?*\[\\]|\.\.|@\{|//|(^|/)\.|^[-/]|[/.]$|\.lock(/|$)")
 
 
-class Globs:
-    """Patterns as in .gitignore."""
-
-    def __init__(self, patterns: Iterable[str]) -> None:
-        self.patterns = tuple(patterns)
-        self._spec = GitIgnoreSpec.from_lines(self.patterns)
-
-    def __contains__(self, path: str) -> bool:
-        # pathspec's wildcards stop at a line break, which a file's name may hold.
-        return self._spec.match_file(path.replace("\n", " "))
-
-    def __repr__(self) -> str:
-        return f"Globs({self.patterns!r})"
-
-
 @dataclass(frozen=True)
 class Side:
+    """One of the two repositories, and the branch of it that is kept in step."""
+
     url: str
     ref: str
 
@@ -50,22 +52,35 @@ class Replacement:
     internal: bytes
     public: bytes
     #: None for every file.
-    paths: Globs | None
+    paths: PathPatterns | None
 
 
 @dataclass(frozen=True)
+class Allowance:
+    """Lets files leave although a rule objects to them, as it would to a test's private key."""
+
+    rule: str
+    paths: PathPatterns
+    reason: str
+
+
+@dataclass(frozen=True, eq=False)
 class Config:
     internal: Side
     public: Side
     #: The project's folder in the internal repository; empty for the whole repository.
     path: str
-    exclude: Globs
+    exclude: PathPatterns
     replace: tuple[Replacement, ...]
     forbid: tuple[re.Pattern[str], ...]
     #: From an internal address in lower case to a public `Name <address>`.
     authors: Mapping[bytes, bytes]
+    allow: tuple[Allowance, ...]
     check: tuple[str, ...]
     check_secrets: tuple[str, ...]
+
+    def allows(self, rule: str, path: str) -> bool:
+        return any(each.rule == rule and each.paths.selects(path) for each in self.allow)
 
 
 class _Loader(yaml.BaseLoader):
@@ -106,7 +121,7 @@ def load(file: Path) -> Config:
 
 
 def parse(document: object, folder: Path) -> Config:
-    """Raises ValueError. A repository given by a relative path is looked for in `folder`."""
+    """Read the settings, or raise ValueError. A repository's relative path starts at `folder`."""
     table = values.record(document, ["internal", "public"], _OPTIONAL)
     config = Config(
         internal=_field(table, "internal", partial(_side, folder, ["branch", "path"])),
@@ -116,15 +131,31 @@ def parse(document: object, folder: Path) -> Config:
         replace=_field(table, "replace", _list_of(_replacement), []),
         forbid=_field(table, "forbid", _list_of(_pattern), []),
         authors=_field(table, "authors", _authors, {}),
+        allow=_field(table, "allow", _list_of(_allowance), []),
         check=_field(table, "check", _command, []),
         check_secrets=_field(table, "check-secrets", _list_of(values.text), []),
     )
     if config.internal.url == config.public.url:
         raise ValueError("internal.url and public.url are the same repository")
     for pattern in config.exclude.patterns:
-        if "/" in config.path and pattern.startswith(f"{config.path}/"):
-            raise ValueError(f"exclude: {pattern} must be relative to internal.path")
+        if "/" in config.path and pattern.text.startswith(f"{config.path}/"):
+            raise ValueError(f"exclude: {pattern.text} must be relative to internal.path")
     return config
+
+
+def is_settings_file(text: str) -> bool:
+    """Whether `text` is sync settings: these, an older version of them, or another project's."""
+    if (
+        len(text) > _LARGEST_SETTINGS
+        or "url" not in text
+        or not all(key.search(text) for key in _SIDE_KEYS)
+    ):
+        return False
+    try:
+        document = yaml.load(text, yaml.BaseLoader)
+        return all("url" in document[side] for side in ("internal", "public"))
+    except (yaml.YAMLError, TypeError, KeyError, RecursionError):
+        return False
 
 
 def full_ref(name: object) -> str:
@@ -167,16 +198,29 @@ def _folder(value: object) -> str:
     return "/".join(part for part in value.split("/") if part not in ("", "."))
 
 
-def _globs(value: object) -> Globs:
-    return Globs(_list_of(_glob)(value))
+def _globs(value: object) -> PathPatterns:
+    return PathPatterns(_list_of(_glob)(value))
 
 
 def _glob(value: object) -> str:
-    pattern = values.text(value).strip()
+    pattern = re.sub(r"(?<!\\)\s+$", "", values.text(value).lstrip())
     # Each of these would match nothing, and nobody would notice before it was too late.
-    if re.search(r"\\\w|\w\\|^#|\{.*,.*\}|(^|/)\.\./", pattern):
+    if re.search(r"\\\w|\w\\\*|^#|\{.*,.*\}|(^!?|/)\.\./", pattern):
         raise ValueError(f"{pattern} can match nothing: write it as in .gitignore, with /")
-    return re.sub(r"^\./", "/", pattern)
+    pattern = re.sub(r"^(!?)\./", r"\1/", pattern)
+    try:
+        return PathPattern(pattern).text
+    except ValueError as error:
+        raise ValueError(f"{pattern} can match nothing: {error}") from None
+
+
+def _allowance(value: object) -> Allowance:
+    table = values.record(value, ["path", "reason"], ["rule"])
+    return Allowance(
+        rule=_field(table, "rule", values.choice(*ALLOWABLE_RULES), "credentials"),
+        paths=PathPatterns([_field(table, "path", _glob)]),
+        reason=_field(table, "reason", values.text),
+    )
 
 
 def _replacement(value: object) -> Replacement:

@@ -11,7 +11,7 @@ from wheelgate.git.objects import short, subject
 from wheelgate.report.findings import WARNING, Finding, NotChecked, Report, Table
 from wheelgate_ci.forge.model import READY_LABEL
 from wheelgate_ci.sync.content import trailers
-from wheelgate_ci.sync.export import exporter
+from wheelgate_ci.sync.export import planner
 from wheelgate_ci.sync.history import waiting
 from wheelgate_ci.sync.history.pair import Pair
 
@@ -21,8 +21,8 @@ if TYPE_CHECKING:
 _ROWS = 20
 _NAMED_PULLS = 5
 
-#: The ref that it is on, its id and its subject.
-Waiting = dict[str, str]
+#: A waiting commit: the ref that it is on, its id and its subject.
+Row = dict[str, str]
 
 
 def status(pair: Pair, forge: Forge | None) -> Report:
@@ -37,29 +37,30 @@ def status(pair: Pair, forge: Forge | None) -> Report:
     return report
 
 
-def _outgoing(pair: Pair, report: Report) -> list[Waiting]:
+def _outgoing(pair: Pair, report: Report) -> list[Row]:
     try:
-        planned = exporter.plan(pair)
+        plan = planner.make_plan(pair)
     except Refusal as refusal:
         report.findings.append(Finding(refusal.rule, WARNING, refusal.message, hint=refusal.hint))
         return []
-    report.findings += [replace(finding, severity=WARNING) for finding in planned.findings]
+    report.findings += [replace(finding, severity=WARNING) for finding in plan.report.findings]
+    report.not_checked += plan.report.not_checked
     ref = pair.config.internal.ref
-    return [_entry(ref, commit.id, subject(draft.message)) for commit, draft in planned.drafts]
+    return [_row(ref, commit.id, subject(draft.message)) for commit, draft in plan.drafts]
 
 
-def _direct(pair: Pair) -> list[Waiting]:
+def _direct(pair: Pair) -> list[Row]:
     last = pair.last_export
     known = last and pair.internal.has(last.origin)
-    steps = waiting.steps(pair, last.origin) if last and known else []
+    commits = waiting.commits(pair, last.origin) if last and known else []
     ref = pair.config.public.ref
-    return [_entry(ref, commit.id, commit.subject) for commit in exporter.unimported(pair, steps)]
+    return [_row(ref, commit.id, commit.subject) for commit in planner.unimported(pair, commits)]
 
 
-def _ready_pulls(pair: Pair, forge: Forge) -> list[Waiting]:
+def _ready_pulls(pair: Pair, forge: Forge) -> list[Row]:
     imported = _imported(pair)
     return [
-        _entry(pull.ref, pull.head, pull.title)
+        _row(pull.ref, pull.head, pull.title)
         for pull in forge.open_pull_requests()
         if pull.base_ref == pair.config.public.ref
         and (pull.ref, pull.head) not in imported
@@ -88,12 +89,12 @@ def _imported(pair: Pair) -> set[trailers.Imported | None]:
     return {trailers.imported(commit.message) for commit in marked}
 
 
-def _entry(ref: str, commit: str, title: str) -> Waiting:
+def _row(ref: str, commit: str, title: str) -> Row:
     return {"ref": ref, "commit": commit, "subject": title}
 
 
-def _show(report: Report, direction: str, entries: list[Waiting]) -> None:
-    report.notes.append(f"waiting for {direction}: {exporter.count(len(entries))}")
+def _show(report: Report, direction: str, entries: list[Row]) -> None:
+    report.notes.append(f"waiting for {direction}: {planner.count(len(entries))}")
     rows = [(each["ref"], short(each["commit"]), each["subject"]) for each in entries[:_ROWS]]
     if len(entries) > _ROWS:
         rows.append(("", "", f"and {len(entries) - _ROWS} more; --format json lists them all"))

@@ -83,6 +83,13 @@ class ObjectStore:
             entries[decode_path(path)] = TreeEntry(mode, object_id)
         return entries
 
+    def grep(self, tree: str, text: str) -> list[str]:
+        """The paths of the files in a tree that hold `text`."""
+        done = self.git.run("grep", "--files-with-matches", "-z", "-F", "-e", text, tree, "--")
+        if done.returncode != 1:
+            done.require("git grep")
+        return [decode_path(name.partition(b":")[2]) for name in done.stdout.split(b"\0")[:-1]]
+
     def diffs(
         self, pairs: Sequence[tuple[str, str]], renames: bool = False
     ) -> list[list[FileChange]]:

@@ -23,7 +23,7 @@ def test_a_file_is_read_as_it_was_meant(tmp_path, encoding):
     assert loaded.internal == config.Side("git@git.corp.example:mono.git", "refs/heads/1.10")
     assert loaded.public == config.Side(str(tmp_path.resolve() / "public.git"), "refs/heads/main")
     assert loaded.path == "third_party/demo"
-    assert "secret/key" in loaded.exclude
+    assert loaded.exclude.covers("secret/key")
     assert [pattern.pattern for pattern in loaded.forbid] == ["2024", "a{1,2}é"]
     assert loaded.check == ("sh", "-ec", "false")
 
@@ -46,6 +46,9 @@ def test_a_file_is_read_as_it_was_meant(tmp_path, encoding):
         (SIDES + "exclude: ['*.{key,pem}']", "can match nothing"),
         (SIDES + "exclude: [third_party/demo/secret]", "relative to internal.path"),
         (SIDES + "forbid: ['top\xa0secret']", "line 3 holds a no-break space"),
+        (SIDES + "exclude: ['a[b']", "lone"),
+        (SIDES + "allow: [{path: a.pem}]", "reason is missing"),
+        (SIDES + "allow: [{path: a, reason: b, rule: forbidden-text}]", "expected one of"),
         (SIDES + "forbid: ['(']", "not a regular expression"),
         (SIDES + r'forbid: ["\bcorp"]', "single quotes"),
         (SIDES + "replace: [{internal: a}]", "public is missing"),

@@ -15,21 +15,23 @@ from wheelgate.git.writing import WritableStore
 from wheelgate_ci.sync.history.waiting import WaitingCommit
 
 
-def release_points(steps: Sequence[WaitingCommit]) -> list[int]:
-    """For each step, the index of the step whose export carries its changes."""
-    points = list(range(len(steps)))
+def release_points(waiting: Sequence[WaitingCommit]) -> list[int]:
+    """For each waiting commit, the index of the one whose export carries its changes."""
+    points = list(range(len(waiting)))
     last: dict[str, int] = {}
-    for index in reversed(range(len(steps))):
-        refs = [origin.ref for origin in steps[index].imports]
+    for index in reversed(range(len(waiting))):
+        refs = [origin.ref for origin in waiting[index].imports]
         points[index] = max((points[last.setdefault(ref, index)] for ref in refs), default=index)
     return points
 
 
 class DeferredChanges:
+    """The changes of replaced imports, held back until the last import of their ref."""
+
     def __init__(self, public: WritableStore) -> None:
         self._public = public
         self._releases: set[int] = set()
-        #: For each held path, the step that releases it and what the public sees until then.
+        #: For each held path, the commit that releases it and what the public sees until then.
         self._until: dict[str, int] = {}
         self._shown: dict[str, TreeEntry | None] = {}
         #: The newest entry of every path that has changed since holding began.
@@ -46,7 +48,7 @@ class DeferredChanges:
         return index in self._releases
 
     def edits(self, index: int, changes: Sequence[FileChange]) -> dict[str, TreeEntry | None]:
-        """What the export of step `index` does, given what that step changes."""
+        """The edits that the export of the waiting commit `index` makes, given its changes."""
         edits = {change.path: change.new for change in changes}
         if not self._until:
             return edits

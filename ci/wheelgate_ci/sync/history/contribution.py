@@ -8,6 +8,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
 from wheelgate.git.objects import EMPTY_TREE, Commit, FileChange, Signature, short
+from wheelgate.report.findings import NotChecked
 from wheelgate_ci.sync.content import leaks, scrub, trailers
 from wheelgate_ci.sync.content.leaks import Leak
 from wheelgate_ci.sync.history.pair import EXPORTER, Pair
@@ -25,7 +26,7 @@ class Contribution:
 
     @property
     def author(self) -> Signature:
-        """Whoever began it; a maintainer may have added to it."""
+        """The author of the first commit. A maintainer may have added others."""
         return self._own[0].author
 
     def message(self, description: bytes | None) -> bytes:
@@ -45,17 +46,17 @@ class Contribution:
 
 def vet_result(
     pair: Pair, changes: Sequence[FileChange], author: Signature, message: bytes
-) -> None:
-    """Refuse an import that export would refuse."""
+) -> list[NotChecked]:
+    """Raise Rejection for an import that export would refuse. Returns what could not be read."""
     _vet_paths(pair, changes)
     found = list(_in_files(pair, changes))
-    found += leaks.in_text(pair.config, "the message", scrub.credits(pair.config, message))
+    found += leaks.in_text(pair.config, "the message", scrub.words(pair.config, message))
     found += leaks.in_text(pair.config, "the author", scrub.author(pair.config, author).identity)
-    _reject(found)
+    return _reject_leaks(found)
 
 
-def vet_commits(pair: Pair, commits: Sequence[Commit]) -> None:
-    """The same for each commit as it is, since the export makes them all public history."""
+def vet_commits(pair: Pair, commits: Sequence[Commit]) -> list[NotChecked]:
+    """Do the same for each commit, unscrubbed, since an export makes them all public history."""
     found: list[Leak] = []
     for commit, changes in zip(commits, _own_changes(pair, commits)):
         _vet_paths(pair, changes, f" (commit {short(commit.id)})")
@@ -63,12 +64,13 @@ def vet_commits(pair: Pair, commits: Sequence[Commit]) -> None:
         own += leaks.in_text(pair.config, "the message", commit.message)
         own += leaks.in_text(pair.config, "the author", commit.author.identity)
         own += leaks.in_text(pair.config, "the committer", commit.committer.identity)
-        found += [x._replace(message=f"commit {short(commit.id)}: {x.message}") for x in own]
-    _reject(found)
+        name = f"commit {short(commit.id)}"
+        found += [x if x.is_unread else x._replace(message=f"{name}: {x.message}") for x in own]
+    return _reject_leaks(found)
 
 
 def _own_changes(pair: Pair, commits: Sequence[Commit]) -> Iterator[list[FileChange]]:
-    """What each commit has that none of its parents has."""
+    """For each commit, the files in which it differs from all of its parents."""
     parents = sorted({parent for commit in commits for parent in commit.parents})
     tree_of = dict(zip(parents, pair.public.trees(parents)))
     bases = [[tree_of[each] for each in commit.parents] or [EMPTY_TREE] for commit in commits]
@@ -81,8 +83,12 @@ def _own_changes(pair: Pair, commits: Sequence[Commit]) -> Iterator[list[FileCha
 
 
 def _vet_paths(pair: Pair, changes: Sequence[FileChange], where: str = "") -> None:
-    paths = [change.path for change in changes if change.new]
-    if refused := [p for p in paths if p in pair.config.exclude or _UNSAFE_PATH.search(p)]:
+    refused = [
+        path
+        for path, _, new, _ in changes
+        if new and (pair.config.exclude.covers(path, new.mode) or _UNSAFE_PATH.search(path))
+    ]
+    if refused:
         raise Rejection(
             "excluded-path",
             "the change touches paths that are excluded from the public repository",
@@ -98,12 +104,15 @@ def _in_files(pair: Pair, changes: Sequence[FileChange]) -> Iterator[Leak]:
         yield from leaks.in_file(pair.config, path, entry.mode, data)
 
 
-def _reject(found: Sequence[Leak]) -> None:
-    if found:
+def _reject_leaks(found: Sequence[Leak]) -> list[NotChecked]:
+    if certain := [leak for leak in found if not leak.is_unread]:
+        rule = certain[0].rule
         raise Rejection(
-            found[0].rule,
+            # An export would rewrite such text, and so not give the contribution back.
+            "round-trip" if rule == "replaced-text" else rule,
             "a file, message or identity in the change could not be exported",
-            paths=[leak.path for leak in found if leak.path],
-            detail="".join(f"\n{leak.message}" for leak in found[:_SHOWN]),
+            paths=[leak.path for leak in certain if leak.path],
+            detail="".join(f"\n{leak.message}" for leak in certain[:_SHOWN]),
             hint="have it taken out of every commit, by amending them",
         )
+    return leaks.not_checked(found)

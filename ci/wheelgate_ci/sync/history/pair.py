@@ -11,7 +11,6 @@ import hashlib
 import os
 from dataclasses import dataclass
 from functools import cached_property
-from importlib.metadata import version
 from pathlib import Path
 
 from wheelgate.errors import Refusal
@@ -20,7 +19,7 @@ from wheelgate.git.objects import EMPTY_TREE, Commit
 from wheelgate.host.cache import user_cache
 from wheelgate_ci.sync.config import Config
 from wheelgate_ci.sync.content import trailers
-from wheelgate_ci.sync.history.view import Difference, View
+from wheelgate_ci.sync.history.view import View
 
 #: The committer of every export. A cherry-pick or an amend keeps an export's trailer, but not this.
 EXPORTER = b"wheelgate <sync@wheelgate.invalid>"
@@ -28,12 +27,16 @@ EXPORTER = b"wheelgate <sync@wheelgate.invalid>"
 
 @dataclass(frozen=True)
 class Export:
+    """A public commit that an export made."""
+
     public: Commit
     #: The internal commit that it shows.
     origin: str
 
 
 class Pair:
+    """Both repositories, freshly fetched into their mirrors."""
+
     def __init__(self, config: Config) -> None:
         self.config = config
         self.internal = _mirror("internal", config.internal.url)
@@ -68,10 +71,10 @@ class Pair:
 
     @cached_property
     def last_export(self) -> Export | None:
-        """Found along first parents only, since a contributor can write any trailer."""
+        """The newest export. Only first parents count, since a contributor can write a trailer."""
         if not self.public_tip:
             return None
-        if self._is_exact(self.public_tip):
+        if self._is_remembered(self.public_tip):
             return _as_export(self.public.commit(self.public_tip))
         marked = self.public.log("--first-parent", *trailers.GREP, self.public_tip)
         exports = [export for export in map(_as_export, marked) if export]
@@ -90,34 +93,27 @@ class Pair:
             "--first-parent", "--reverse", f"{export.public.id}..{self.public_tip}"
         )
 
-    def drift(self, export: Export) -> Difference:
-        """How today's settings would show an export differently."""
-        if self._is_exact(export.public.id):
-            return Difference()
-        drift = self.view.against(export.public.tree, self.folder(export.origin))
-        if not drift.changes:
-            self.note_exact(export.public.id)
-        return drift
+    def matches_settings(self, export: Export) -> bool:
+        """Whether today's settings would give the files that an export has. Reads every file."""
+        return not self.view.against(export.public.tree, self.folder(export.origin)).changes
 
-    def note_exact(self, public_commit: str) -> None:
-        """Spare the next run from reading every file to learn that this export has no drift."""
-        self._memo.write_bytes(self._fingerprint(public_commit))
+    def remember_export(self, public_commit: str) -> None:
+        """Note that we made this commit, which spares the next run a search of the history."""
+        self._memo.write_text(public_commit, "ascii")
 
-    def _is_exact(self, public_commit: str) -> bool:
-        return self._memo.is_file() and self._memo.read_bytes() == self._fingerprint(public_commit)
+    def _is_remembered(self, public_commit: str) -> bool:
+        return self._memo.is_file() and self._memo.read_bytes() == public_commit.encode()
 
     @property
     def _memo(self) -> Path:
         name = hashlib.sha256(os.fsencode(self.config.public.ref)).hexdigest()[:16]
-        return self.public.folder / f"exact-{name}"
-
-    def _fingerprint(self, public_commit: str) -> bytes:
-        config = self.config
-        facts = (public_commit, version("wheelgate"), config.path, config.exclude, config.replace)
-        return hashlib.sha256(ascii(facts).encode()).digest()
+        return self.public.folder / f"exported-{name}"
 
     def _goes_back(self, export: Export, older: list[Export]) -> bool:
-        """No real export does. To start from one would publish what `--squash` has left out."""
+        """Whether it claims an earlier origin than an older export has, which only a forgery does.
+
+        Starting from there would publish the commits that a `--squash` has left out.
+        """
         if not older:
             return False
         later = self.internal.git.run(
@@ -127,7 +123,7 @@ class Pair:
 
     def _can_take_over(self, export: Export) -> bool:
         """Whether we would have exported the same files as another tool did."""
-        return self.internal.has(export.origin) and not self.drift(export).changes
+        return self.internal.has(export.origin) and self.matches_settings(export)
 
 
 def _mirror(name: str, url: str) -> Mirror:

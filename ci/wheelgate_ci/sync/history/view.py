@@ -24,16 +24,20 @@ from wheelgate_ci.sync.content.leaks import Leak
 
 @dataclass
 class Difference:
+    """How the public files change."""
+
     changes: list[FileChange] = field(default_factory=list)
     #: What is wrong with the new files.
     leaks: list[Leak] = field(default_factory=list)
+    #: The internal changes behind it, unscrubbed, and with those of excluded files.
+    internal: list[FileChange] = field(default_factory=list)
 
     @property
     def edits(self) -> dict[str, TreeEntry | None]:
         return {change.path: change.new for change in self.changes}
 
 
-class _Shown(NamedTuple):
+class _PublicFile(NamedTuple):
     entry: TreeEntry | None
     leaks: Sequence[Leak] = ()
 
@@ -45,14 +49,11 @@ class View:
         self._config = config
         self._internal = internal
         self._public = public
-        self._shown: dict[tuple[str, TreeEntry], _Shown] = {}
+        self._shown: dict[tuple[str, TreeEntry], _PublicFile] = {}
 
     def between(self, pairs: Sequence[tuple[str, str]]) -> list[Difference]:
         """What changes in public between each pair of internal trees. Reads changed files only."""
-        diffs = [
-            [change for change in diff if change.path not in self._config.exclude]
-            for diff in self._internal.diffs(pairs)
-        ]
+        diffs = self._internal.diffs(pairs)
         changes = [change for diff in diffs for change in diff]
         self._scrub([(c.path, entry) for c in changes for entry in (c.old, c.new) if entry])
         return [self._difference(diff) for diff in diffs]
@@ -77,29 +78,35 @@ class View:
         return self._public.commit(commit).tree
 
     def _difference(self, diff: list[FileChange]) -> Difference:
-        difference = Difference()
+        difference = Difference(internal=diff)
         for path, old, new, _ in diff:
-            before = self._shown[path, old] if old else _Shown(None)
-            after = self._shown[path, new] if new else _Shown(None)
+            before = self._shown[path, old] if old else _PublicFile(None)
+            after = self._shown[path, new] if new else _PublicFile(None)
             if before.entry != after.entry:
                 difference.changes.append(FileChange(path, before.entry, after.entry))
                 difference.leaks += after.leaks
         return difference
 
     def _scrub(self, files: list[tuple[str, TreeEntry]]) -> None:
-        unseen = [file for file in dict.fromkeys(files) if file not in self._shown]
+        unseen = []
+        for path, entry in dict.fromkeys(files):
+            if self._config.exclude.covers(path, entry.mode):
+                self._shown[path, entry] = _PublicFile(None)
+            elif (path, entry) not in self._shown:
+                unseen.append((path, entry))
         contents = self._internal.contents([entry for _, entry in unseen])
         for (path, entry), data in zip(unseen, contents):
             self._shown[path, entry] = self._show(path, entry, data)
 
-    def _show(self, path: str, entry: TreeEntry, data: bytes) -> _Shown:
+    def _show(self, path: str, entry: TreeEntry, data: bytes) -> _PublicFile:
         try:
-            data = scrub.file(self._config, path, entry.mode, data)
+            public = scrub.file(self._config, path, entry.mode, data)
         except blocks.UnbalancedBlock as fault:
             # Stands in for the file, and differs from anything that was ever exported.
             stand_in = self._public.add_blob(b"\0" + blob_id(data).encode())
             leak = Leak("internal-block", f"{path} {fault}", path)
-            return _Shown(TreeEntry(entry.mode, stand_in), [leak])
+            return _PublicFile(TreeEntry(entry.mode, stand_in), [leak])
         if entry.mode != SUBMODULE:
-            entry = TreeEntry(entry.mode, self._public.add_blob(data))
-        return _Shown(entry, leaks.in_file(self._config, path, entry.mode, data))
+            entry = TreeEntry(entry.mode, self._public.add_blob(public))
+        found = leaks.in_file(self._config, path, entry.mode, public)
+        return _PublicFile(entry, found or leaks.in_emptied_file(self._config, path, data, public))

@@ -28,17 +28,17 @@ class WaitingCommit:
     imports: list[Imported] = field(default_factory=list)
 
 
-def steps(pair: Pair, since: str | None) -> list[WaitingCommit]:
-    """What follows `since` and touches the project or records an import, oldest first."""
+def commits(pair: Pair, since: str | None) -> list[WaitingCommit]:
+    """The commits after `since` that touch the project or record an import, oldest first."""
     found = []
     before = pair.folder(since) if since else EMPTY_TREE
     for commit, tree in _commits_and_trees(pair, since):
-        step = WaitingCommit(commit, (before, tree), commit)
+        waiting = WaitingCommit(commit, (before, tree), commit)
         # Before the first export there was nothing public to import.
         if since:
-            _find_imports(pair, step)
-        if tree != before or step.imports:
-            found.append(step)
+            _find_imports(pair, waiting)
+        if tree != before or waiting.imports:
+            found.append(waiting)
         before = tree
     return found
 
@@ -67,24 +67,24 @@ def _commits_and_trees(pair: Pair, since: str | None) -> Iterator[tuple[Commit, 
         yield from zip(store.commits(batch), store.trees(batch, pair.config.path))
 
 
-def _find_imports(pair: Pair, step: WaitingCommit) -> None:
-    commit = step.commit
+def _find_imports(pair: Pair, waiting: WaitingCommit) -> None:
+    commit = waiting.commit
     if origin := trailers.imported(commit.message):
-        step.imports.append(origin)
-    elif commit.is_merge and _may_merge_import(pair, step):
+        waiting.imports.append(origin)
+    elif commit.is_merge and _may_merge_import(pair, waiting):
         export = pair.last_export
         known = [commit.parents[0], *([export.origin] if export else [])]
         side = pair.internal.log("--topo-order", "--reverse", commit.id, "--not", *known)
         for each in side:
             if origin := trailers.imported(each.message):
-                step.imports.append(origin)
-                step.described_by = each
-        if len({origin.ref for origin in step.imports}) > 1:
-            step.described_by = commit
+                waiting.imports.append(origin)
+                waiting.described_by = each
+        if len({origin.ref for origin in waiting.imports}) > 1:
+            waiting.described_by = commit
 
 
-def _may_merge_import(pair: Pair, step: WaitingCommit) -> bool:
-    """Spares a search of each of the monorepo's other merges."""
+def _may_merge_import(pair: Pair, waiting: WaitingCommit) -> bool:
+    """Whether a merge could bring in an import. This spares a search of all other merges."""
     export = pair.last_export
     diverged = export is not None and export.public.id != pair.public_tip
-    return diverged or step.trees[0] != step.trees[1]
+    return diverged or waiting.trees[0] != waiting.trees[1]

@@ -1,5 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Makes the internal commit of an import: merge in public terms, lift, and prove the way back."""
+"""Makes the internal commit of an import.
+
+The contribution is merged with the public view of the internal tip. The result is then carried over
+to the internal files ("lifted"), and exported again in memory to prove that nothing was lost.
+"""
 
 from __future__ import annotations
 
@@ -65,15 +69,17 @@ def _lifted_file(
 ) -> TreeEntry | None:
     new = change.new
     stays_text = new and new.mode != SUBMODULE and scrub.is_text(new.mode, public)
-    has_block = blocks.has_marker(internal)
+    old_path, lines = change.renamed_from or change.path, internal.splitlines(keepends=True)
+    visible = scrub.public_lines(pair.config, old_path, lines)
+    has_block = len(visible) < len(lines)
     if has_block and (change.renamed_from or not stays_text):
         raise BlockInTheWay
     if not new or new.mode == SUBMODULE:
         return new
-    before = scrub.replacements(pair.config, change.renamed_from or change.path)
+    before = scrub.replacements(pair.config, old_path)
     after = scrub.replacements(pair.config, change.path)
     if stays_text and (has_block or after):
-        public = Lifter(pair.internal, internal, before, after).lift(public)
+        public = Lifter(pair.internal, internal, before, after, visible).lift(public)
     return TreeEntry(new.mode, pair.internal.add_blob(public))
 
 

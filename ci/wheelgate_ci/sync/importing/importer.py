@@ -21,7 +21,7 @@ from wheelgate_ci.sync.importing.check import run_check
 
 
 @dataclass(frozen=True)
-class Request:
+class ImportRequest:
     ref: str
     head: str
     #: The internal ref to push to instead of `internal.branch`.
@@ -39,7 +39,7 @@ def fetch_head(pair: Pair, ref: str) -> str:
     return head
 
 
-def import_change(pair: Pair, request: Request) -> Report:
+def import_change(pair: Pair, request: ImportRequest) -> Report:
     trunk = _trunk(pair, request.ref)
     commits = pair.public.log("--topo-order", "--reverse", f"{trunk}..{request.head}")
     named = f"{request.ref} at {short(request.head)}"
@@ -49,8 +49,8 @@ def import_change(pair: Pair, request: Request) -> Report:
     earlier = waiting.imports_of(pair, onto, request.ref)
     if earlier and earlier[-1][1] == request.head:
         return _nothing(f"{named} is already imported, as {short(earlier[-1][0].id)}")
-    commit = _make(pair, request, trunk, onto, commits, earlier)
-    report = Report()
+    commit, unread = _make_commit(pair, request, trunk, onto, commits, earlier)
+    report = Report(not_checked=unread)
     if pair.config.check:
         run_check(pair, commit)
     else:
@@ -63,34 +63,35 @@ def import_change(pair: Pair, request: Request) -> Report:
     return report
 
 
-def _make(
+def _make_commit(
     pair: Pair,
-    request: Request,
+    request: ImportRequest,
     trunk: str,
     onto: str,
     commits: list[Commit],
     earlier: list[tuple[Commit, str]],
-) -> str:
+) -> tuple[str, list[NotChecked]]:
+    """Write the internal commit. Returns its id, and what in it could not be searched."""
     change = Contribution(commits)
     message = change.message(request.description)
     draft = CommitDraft(
         change.author,
         _committer(pair),
-        trailers.with_origin(message, request.head, request.ref),
+        trailers.append(message, trailers.for_import(request.ref, request.head)),
         edits={},
     )
     base_tree, head_tree = base.base_tree(pair, trunk, request.head, earlier), commits[-1].tree
     is_direct = request.ref == pair.config.public.ref
     try:
         # Direct commits are in the public history already, and cannot be amended.
-        if not is_direct:
-            contribution.vet_commits(pair, commits)
-        contribution.vet_result(pair, pair.public.diff(base_tree, head_tree), draft.author, message)
-        return applying.apply(pair, onto, base_tree, head_tree, draft)
+        unread = [] if is_direct else contribution.vet_commits(pair, commits)
+        changes = pair.public.diff(base_tree, head_tree)
+        unread += contribution.vet_result(pair, changes, draft.author, message)
+        return applying.apply(pair, onto, base_tree, head_tree, draft), list(dict.fromkeys(unread))
     except Rejection as rejection:
         by_hand = (
             "make the change by hand in the internal repository, and end its message with\n"
-            + trailers.spelled(request.head, request.ref)
+            + trailers.for_import(request.ref, request.head)
         )
         if is_direct:
             rejection.hint = f"mend it with another public commit; or {by_hand}"

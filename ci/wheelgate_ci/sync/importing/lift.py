@@ -17,7 +17,11 @@ class BlockInTheWay(Exception):
 
 
 class Lifter:
-    """For one file. Its rules differ between `before` and `after` only if it was renamed."""
+    """Rewrites one internal file so that its export has new content.
+
+    `before` and `after` are the file's `replace` rules, which differ only if it was renamed.
+    `visible` are the indices of its public lines: by default, those outside its blocks.
+    """
 
     def __init__(
         self,
@@ -25,13 +29,14 @@ class Lifter:
         internal: bytes,
         before: Sequence[Replacement],
         after: Sequence[Replacement],
+        visible: Sequence[int] | None = None,
     ) -> None:
         self._store = store
         self._internal = internal
         self._before = before
         self._after = after
         self._lines = internal.splitlines(keepends=True)
-        self._visible = blocks.public_lines(self._lines)
+        self._visible = blocks.public_lines(self._lines) if visible is None else visible
 
     def lift(self, public: bytes) -> bytes:
         """The internal file with the lines that `public` changes, and every other line as it is."""
@@ -54,7 +59,7 @@ class Lifter:
         """`result` has a slot for each internal line, and one for the end of the file."""
         slots = [self._visible[index] for index in removed]
         if not slots:
-            following = self._visible[removed.start : removed.start + 1] or [len(self._lines)]
+            following = list(self._visible[removed.start : removed.start + 1]) or [len(self._lines)]
             result[following[0]][:0] = added
         elif len(slots) == len(added):
             for slot, line in zip(slots, added):

@@ -30,7 +30,7 @@ def import_number(config: Config, forge: Forge, number: int, review_ref: str | N
     pair = Pair(config)
     _require_same(pull, importer.fetch_head(pair, pull.ref))
     confirm = partial(_confirm, config, forge, pull)
-    request = importer.Request(pull.ref, pull.head, review_ref, _description(pull), confirm)
+    request = importer.ImportRequest(pull.ref, pull.head, review_ref, _description(pull), confirm)
     try:
         report = importer.import_change(pair, request)
     except Rejection as rejection:

@@ -1,4 +1,6 @@
 # SPDX-License-Identifier: Apache-2.0
+import re
+
 import pytest
 
 from support.repos import commit, git
@@ -28,8 +30,10 @@ def test_each_public_change_is_a_commit_with_its_author_date_and_message(world):
     assert len(world.export()) == 2
     assert world.public_log("%s") == ["Make a folder of it", "Add a", "Add the demo"]
     assert world.public_log("%an <%ae> %aI")[1] == "Dev <dev@example.org> 2020-02-03T04:05:06+05:30"
-    assert git(world.public, "log", "-1", "--format=%B", "main^") == (
-        f"Add a\n\nWhy.\n\nReviewed-by: Dev <dev@example.org>\nGitOrigin-RevId: {first}"
+    assert re.fullmatch(
+        r"Add a\n\nWhy\.\n\nReviewed-by: Dev <dev@example\.org>\n"
+        rf"GitOrigin-Settings: [0-9a-f]{{32}}\nGitOrigin-RevId: {first}",
+        git(world.public, "log", "-1", "--format=%B", "main^"),
     )
     assert world.shown("a.txt/b") == "b\n"
     world.forget()
@@ -61,7 +65,12 @@ def test_every_kind_of_file_keeps_its_mode_and_bytes(world, monkeypatch):
     }
     windows = CORE.replace("\n", "\r\n")
     world.develop({"crlf.py": windows, **{f"kinds/{name}": data for name, data in files.items()}})
-    world.export()
+    said = world.refuse("replaced-text", "export")
+    assert "binary.py" in said
+    assert "link.py" in said
+    world.configure(allow=[{"rule": "replaced-text", "path": "kinds/", "reason": "a test"}])
+    (unread,) = world.succeed("export").json["not_checked"]
+    assert (unread["rule"], unread["reason"].split()[0]) == ("lfs", "kinds/large.py")
     kept = git(world.internal, "rev-parse", f"main:{FOLDER}/kinds")
     assert git(world.public, "rev-parse", "main:kinds") == kept
     assert "160000" in git(world.public, "ls-tree", "main:kinds")
@@ -111,6 +120,22 @@ def test_squash_is_judged_by_its_final_tree_and_message(world):
     world.refuse("forbidden-text", "export", "--squash", "Drop what was confidential")
     assert len(world.export("--squash", "Nothing to see")) == 1
     assert world.export() == world.export("--squash", "Again") == []
+
+
+def test_credentials_and_settings_stay_inside_unless_allowed_with_a_reason(world):
+    world.develop({"tests/.env": "TOKEN=abc\n"})
+    assert "`allow`" in world.refuse("credentials", "export")
+    world.configure(allow=[{"path": "tests/.env", "reason": "a fixture"}])
+    assert len(world.export()) == 1
+    world.develop({"sync.yaml": "internal: {url: a}\npublic: {url: b}\n"})
+    assert "sync.yaml" in world.refuse("settings-file", "export")
+
+
+def test_the_name_of_a_file_that_is_all_internal_does_not_leave(world):
+    world.develop({"bluebird.py": BLOCK + "\n", "pkg/__init__.py": BLOCK})
+    said = world.refuse("only-blocks", "export")
+    assert "bluebird.py" in said
+    assert "__init__.py" not in said
 
 
 def test_a_forbidden_author_is_refused_until_mapped(world):

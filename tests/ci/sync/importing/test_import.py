@@ -101,13 +101,36 @@ def test_a_head_that_was_replaced_is_no_parent_but_one_that_was_added_to_is(worl
     world.branch_off()
     world.contribute({"b.txt": "b"})
     world.pull()
-    world.contribute({"b.txt": "other"}, "Amended", "--amend")
+    world.contribute({"b.txt": "b\nother"}, "Amended", "--amend")
     result = world.succeed("export")
     assert [each["merges"] for each in result.json["exported"]] == [[kept], []]
     assert result.rules == {"unmerged-head"}
     world.pull()
     world.pull(8)
-    assert (world.kept("a.txt"), world.kept("b.txt")) == ("more", "other")
+    assert (world.kept("a.txt"), world.kept("b.txt")) == ("more", "b\nother")
+
+
+def test_lines_that_were_force_pushed_away_after_their_import_do_not_leave(world):
+    world.contribute(notes(n1="hunter2", n9="fine"))
+    world.pull()
+    world.contribute(notes(n9="fine"), "Amended", "--amend")
+    for options in ([], ["--squash", "All"]):
+        assert "notes.txt" in world.refuse("withdrawn", "export", *options)
+    world.pull()
+    world.export()
+    assert b"hunter2" not in world.public_history()
+
+
+def test_an_excluded_submodule_stays_listed_when_a_contributor_changes_the_list(world):
+    hidden = '[submodule "x"]\n\tpath = internal/x\n\turl = ../codename.git\n'
+    shown = '[submodule "y"]\n\tpath = y\n\turl = ../y.git\n'
+    world.develop({".gitmodules": hidden + shown})
+    world.export()
+    assert world.shown(".gitmodules") == shown
+    world.branch_off()
+    world.contribute({".gitmodules": shown + "\tbranch = main\n"})
+    world.pull()
+    assert world.kept(".gitmodules") == hidden + shown + "\tbranch = main\n"
 
 
 def test_a_rebase_does_not_bring_back_what_was_reverted_since(world):
@@ -152,6 +175,8 @@ def test_an_update_imports_when_the_previous_head_is_gone_everywhere(world):
         ("forbidden-text", {"x": "x"}, "Add", ["--author=Dev <dev@corp.example>"]),
         ("internal-block", {"x": "BEGIN-INTERNAL\nEND-INTERNAL\n"}, "Add", []),
         ("internal-block", {"x": "x"}, "Add\n\nBEGIN-INTERNAL", []),
+        ("credentials", {".env": "TOKEN=abc"}, "Add", []),
+        ("round-trip", {"x": "x"}, "Use corp.third_party.demo", []),
     ],
 )
 def test_exports_refusals_apply_to_each_commit_of_a_pull_request(

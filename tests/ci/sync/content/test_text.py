@@ -71,8 +71,8 @@ def test_a_links_target_is_judged(target, rules):
 
 @pytest.mark.parametrize("path", ["OWNERS", "a\nb/OWNERS", "internal/a/b", "internal/a\nb"])
 def test_excluded_paths(path):
-    assert path in CONFIG.exclude
-    assert f"x{path}x" not in CONFIG.exclude
+    assert CONFIG.exclude.covers(path)
+    assert not CONFIG.exclude.covers(f"x{path}x")
 
 
 @pytest.mark.parametrize(
