@@ -2,20 +2,15 @@
 name: triage
 
 on: # zizmor: ignore[dangerous-triggers] only the default branch's code is checked out and run
-  pull_request_target:
-    types: [opened, reopened, synchronize, edited, ready_for_review, converted_to_draft]
   workflow_run:
-    workflows: [CI]
+    workflows: [triage events, CI]
     types: [completed]
-  schedule:
-    - cron: 17 * * * *
-  workflow_dispatch:
 
 permissions:
   contents: read
 
 concurrency:
-  group: wheelgate-triage
+  group: wheelgate-triage-${{ github.event.workflow_run.head_sha }}
   cancel-in-progress: false
 
 defaults:
@@ -27,7 +22,7 @@ jobs:
     name: triage
     runs-on: ubuntu-24.04
     timeout-minutes: 75
-    if: ${{ !github.event.repository.fork }}
+    if: ${{ !github.event.repository.fork && startsWith(github.event.workflow_run.event, 'pull_request') }}
     permissions:
       actions: read
       checks: read

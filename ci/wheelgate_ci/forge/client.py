@@ -9,6 +9,7 @@ from collections.abc import Mapping, Sequence
 from datetime import datetime
 from functools import cached_property
 from typing import Any, ClassVar
+from urllib.parse import quote
 
 from wheelgate.errors import Refusal
 from wheelgate.host.console import one_line
@@ -22,22 +23,29 @@ from wheelgate_ci.forge.model import (
     PullRequest,
     Review,
     State,
+    last_decisions,
 )
 
 _LONGEST_DESCRIPTION = 140
+_MAY_WRITE = ("write", "admin", "owner")
 _STATES: Mapping[str, State] = {"success": "success", "pending": "pending", "skipped": "skipped"}
 
 
 class Forge(ABC):
+    #: `github` or `gitea`.
+    KIND: ClassVar[str]
     PAGE_SIZE: ClassVar[Mapping[str, int]]
     #: The field of a commit status that holds its state.
     STATE_FIELD: ClassVar[str]
     STATUS_ORDER: ClassVar[Mapping[str, str]] = {}
+    #: Whether only an administrator may ask for somebody else's permission.
+    HIDES_PERMISSIONS: ClassVar[bool] = False
 
     def __init__(self, url: str, repository: str, token: str) -> None:
         self.api = Api(url, token, self.PAGE_SIZE)
         self.repository = repository
         self._repo = f"/repos/{repository}"
+        self._permissions: dict[str, str | None] = {}
         credentials = base64.b64encode(f"x-access-token:{token}".encode()).decode()
         conceal(token)
         conceal(credentials)
@@ -71,6 +79,24 @@ class Forge(ABC):
             status.name.startswith(TRIAGE_STATUS) and status.description == pull.ready_description
             for status in self.statuses(pull.head)
         )
+
+    def setback(self, pull: PullRequest) -> str | None:
+        """What has happened to a ready head that triage may not have seen yet, if anything."""
+        reviews = self.reviews(pull.number)
+        approvals = [r for r in last_decisions(reviews) if r.decision == "approved"]
+        if reviews and not any(r.commit == pull.head and self.can_write(r) for r in approvals):
+            return "its approval no longer stands"
+        checks = [*self.statuses(pull.head), *self.runs(pull.head)]
+        failed = [check.name for check in checks if check.state == "failure" and not check.is_ours]
+        return f"the check {one_line(failed[0])} has failed" if failed else None
+
+    def can_write(self, review: Review) -> bool:
+        """Whether the review's author may write to the repository."""
+        name = review.author.lower()
+        if name not in self._permissions:
+            self._permissions[name] = self._permission(review.author)
+        permission = self._permissions[name]
+        return self._is_writers(review) if permission is None else permission in _MAY_WRITE
 
     def statuses(self, commit: str) -> list[Check]:
         """The latest status of each name."""
@@ -149,10 +175,6 @@ class Forge(ABC):
         """Submitted reviews, oldest first."""
 
     @abstractmethod
-    def can_write(self, review: Review) -> bool:
-        """Whether the review's author may write to the repository."""
-
-    @abstractmethod
     def runs(self, commit: str) -> list[Check]:
         """The checks on a commit that are not statuses."""
 
@@ -172,6 +194,22 @@ class Forge(ABC):
 
     @abstractmethod
     def _is_bot(self, user: Mapping[str, Any]) -> bool: ...
+
+    def _permission(self, name: str) -> str | None:
+        """A login's access to the repository, or None if the token may not ask for it."""
+        path = f"{self._repo}/collaborators/{quote(name)}/permission"
+        try:
+            return str(self.api.call("GET", path)["permission"])
+        except Rejected as error:
+            if error.status == 404:
+                return "none"
+            if error.status == 403 and self.HIDES_PERMISSIONS:
+                return None
+            raise
+
+    def _is_writers(self, review: Review) -> bool:
+        """Whether a review is by somebody who may write, where the forge hides permissions."""
+        return False
 
     def _is_us(self, user: Mapping[str, Any] | None) -> bool:
         return user is not None and (self._is_bot(user) or login(user) == self._login)

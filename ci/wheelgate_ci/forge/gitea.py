@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
+from functools import cached_property
 from typing import Any, ClassVar
 
 from wheelgate_ci.forge.client import Forge, login
@@ -17,6 +18,8 @@ _DECISIONS: Mapping[str, Decision] = {
 
 
 class Gitea(Forge):
+    KIND = "gitea"
+    HIDES_PERMISSIONS = True
     PAGE_SIZE: ClassVar[Mapping[str, int]] = {"limit": 50}
     STATE_FIELD = "status"
     # The usual order is by the second, and statuses that tie can fall between two pages.
@@ -34,10 +37,6 @@ class Gitea(Forge):
             for each in self.api.pages(f"{self._repo}/pulls/{number}/reviews")
             if each["state"] in _DECISIONS and each["user"]
         ]
-
-    def can_write(self, review: Review) -> bool:
-        # Only an administrator may ask for someone else's permission.
-        return review.official
 
     def runs(self, commit: str) -> list[Check]:
         """None: Gitea's workflows report as statuses."""
@@ -60,6 +59,14 @@ class Gitea(Forge):
             if each["name"].lower() == team.lower():
                 return list(self.api.pages(f"/teams/{each['id']}/members"))
         return None
+
+    def _is_writers(self, review: Review) -> bool:
+        # A review stays official after its author has lost their access.
+        return review.official and review.author.lower() in self._assignable
+
+    @cached_property
+    def _assignable(self) -> set[str]:
+        return {login(each).lower() for each in self.api.call("GET", f"{self._repo}/assignees")}
 
     def _is_bot(self, user: Mapping[str, Any]) -> bool:
         return bool(user["id"] < 0 and user["login"] == "gitea-actions")

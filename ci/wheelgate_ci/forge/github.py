@@ -27,6 +27,7 @@ _CONCLUSIONS: Mapping[str | None, State] = {
 
 
 class GitHub(Forge):
+    KIND = "github"
     PAGE_SIZE: ClassVar[Mapping[str, int]] = {"per_page": 100}
     STATE_FIELD = "state"
 
@@ -36,15 +37,6 @@ class GitHub(Forge):
             for each in self.api.pages(f"{self._repo}/pulls/{number}/reviews")
             if each["state"] in _DECISIONS
         ]
-
-    def can_write(self, review: Review) -> bool:
-        path = f"{self._repo}/collaborators/{quote(review.author)}/permission"
-        try:
-            return self.api.call("GET", path)["permission"] in ("admin", "write")
-        except Rejected as error:
-            if error.status != 404:
-                raise
-            return False
 
     def runs(self, commit: str) -> list[Check]:
         """Check runs, and the workflow runs that have not passed.

@@ -3,7 +3,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import re
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Literal
@@ -11,6 +12,12 @@ from typing import Literal
 READY_LABEL = "ready to pull"
 TRIAGE_STATUS = "wheelgate/triage"
 IMPORT_STATUS = "wheelgate/import"
+#: The name of each job in the generated triage workflows, and of the workflow that does the work.
+TRIAGE_JOB = "triage"
+TRIAGE_EVENTS_WORKFLOW = "triage events"
+
+# Gitea names a run `workflow / job (event)`.
+_TRIAGE_RUN = re.compile(rf"({TRIAGE_JOB}|{TRIAGE_EVENTS_WORKFLOW})( / {TRIAGE_JOB}( \(\w+\))?)?")
 
 State = Literal["success", "skipped", "pending", "failure"]
 Decision = Literal["approved", "changes-requested", "dismissed", "commented"]
@@ -58,7 +65,7 @@ class Review:
     author: str
     decision: Decision
     commit: str | None
-    #: Whether the author may write to the repository, where the forge tells with the review.
+    #: Whether the forge counts it towards a branch's required approvals. Only Gitea tells.
     official: bool = False
 
 
@@ -70,8 +77,20 @@ class Check:
     state: State
     description: str = ""
 
+    @property
+    def is_ours(self) -> bool:
+        """Whether triage or an import reported it. Such a check says nothing about the code."""
+        is_status = self.name.startswith(TRIAGE_STATUS) or self.name == IMPORT_STATUS
+        return is_status or bool(_TRIAGE_RUN.fullmatch(self.name))
+
 
 @dataclass(frozen=True)
 class Comment:
     id: int
     text: str
+
+
+def last_decisions(reviews: Iterable[Review]) -> list[Review]:
+    """Each reviewer's last decision. A comment leaves an approval or an objection standing."""
+    decisive = (review for review in reviews if review.decision != "commented")
+    return list({review.author.lower(): review for review in decisive}.values())

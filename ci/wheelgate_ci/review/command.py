@@ -13,7 +13,7 @@ from wheelgate.git.runner import Git
 from wheelgate.git.store import ObjectStore
 from wheelgate.report.findings import Report
 from wheelgate_ci.forge import connection
-from wheelgate_ci.review import rules
+from wheelgate_ci.review import event, rules
 from wheelgate_ci.review.policy import Policy, decode
 from wheelgate_ci.review.submission import Cover, Submission
 
@@ -31,12 +31,23 @@ def configure(parser: argparse.ArgumentParser) -> None:
     check.add_argument("--author", required=True, metavar="LOGIN", help="who opens it")
     check.add_argument("--title", metavar="TEXT", help="its title")
     check.add_argument("--body-file", metavar="FILE", help="its description; - is standard input")
+    check.add_argument(
+        "--forge",
+        choices=["github", "gitea"],
+        help="whose syntax CODEOWNERS has (default: gitea if the base has .gitea and no .github)",
+    )
 
     summary = "label pull requests, find them a reviewer, and mark those that are ready to pull"
     triage = actions.add_parser("triage", help=summary, description=summary)
-    triage.add_argument(
-        "number", nargs="?", type=int, metavar="NUMBER", help="default: all that are open"
+    which = triage.add_mutually_exclusive_group()
+    which.add_argument(
+        "number",
+        nargs="?",
+        type=int,
+        metavar="NUMBER",
+        help="default: the one that the workflow's event is about, or else all that are open",
     )
+    which.add_argument("--all", action="store_true", help="all that are open, whatever the event")
     triage.add_argument("--dry-run", action="store_true", help="only show what would change")
     connection.add_flags(triage)
 
@@ -47,7 +58,9 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
 
     from wheelgate_ci.review.sweep import sweep
 
-    return sweep(connection.connect(args), args.number, dry_run=args.dry_run)
+    is_given = args.all or args.number is not None
+    selection = event.Selection(args.number) if is_given else event.selection()
+    return sweep(connection.connect(args), selection, dry_run=args.dry_run)
 
 
 def _check(args: argparse.Namespace) -> Report:
@@ -58,7 +71,7 @@ def _check(args: argparse.Namespace) -> Report:
     checkout = Git(Path.cwd())
     base, head = checkout.commit(args.base), checkout.commit(args.head)
     store = ObjectStore.of(checkout)
-    submission = Submission.read(store, base, head, cover, Policy.read(store, base))
+    submission = Submission.read(store, base, head, cover, Policy.read(store, base, args.forge))
 
     report = rules.judge(submission)
     report.fields.update(labels=submission.labels, reviewers=submission.owners)

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import posixpath
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -34,15 +34,17 @@ class Policy:
     tests: GitIgnoreSpec
 
     @classmethod
-    def read(cls, store: ObjectStore, base: str) -> Policy:
-        templates = list(filter(description.TEMPLATE_PATH.fullmatch, store.entries(base)))
-        files = store.files(base, [_PYPROJECT, *codeowners.LOCATIONS, *templates])
+    def read(cls, store: ObjectStore, base: str, forge: str | None = None) -> Policy:
+        """`forge` is `github` or `gitea`. By default, the base's folders tell which."""
+        paths = store.entries(base)
+        forge = forge or _likely_forge(paths)
+        templates = list(filter(description.TEMPLATE_PATH.fullmatch, paths))
+        files = store.files(base, [_PYPROJECT, *codeowners.LOCATIONS[forge], *templates])
         settings = _settings(files.get(_PYPROJECT, b""))
-        owners = [path for path in codeowners.LOCATIONS if path in files]
         return cls(
             settings,
             _signers(store, base, settings[CLA]),
-            CodeOwners.parse(_text(files, owners[0])) if owners else CodeOwners(),
+            _owners(files, forge),
             [_text(files, path) for path in templates if path in files],
             {name: _spec(COMPONENTS.key, each) for name, each in settings[COMPONENTS].items()},
             _spec(SOURCES.key, settings[SOURCES]),
@@ -65,6 +67,18 @@ def decode(content: bytes, source: str) -> str:
 
 def _text(files: Mapping[str, bytes], path: str) -> str:
     return decode(files[path], f"{path} of the base")
+
+
+def _likely_forge(paths: Iterable[str]) -> str:
+    folders = {path.partition("/")[0] for path in paths}
+    return "gitea" if ".gitea" in folders and ".github" not in folders else "github"
+
+
+def _owners(files: Mapping[str, bytes], forge: str) -> CodeOwners:
+    for path in codeowners.LOCATIONS[forge]:
+        if path in files:
+            return CodeOwners.parse(_text(files, path), codeowners.syntax_of(path, forge))
+    return CodeOwners()
 
 
 def _settings(pyproject: bytes) -> Settings:

@@ -47,11 +47,14 @@ class Roster:
                 logins += members
         return Panel(distinct(logins, but=[author]), unresolved)
 
-    def counts(self, review: Review, panel: Panel, pull: PullRequest) -> bool:
-        """Whether a review is an owner's. Where nobody else owns the files, a maintainer's is."""
-        if not panel.is_empty:
-            return bool(panel.among([review.author]))
-        return review.author.lower() != pull.author.lower() and self._forge.can_write(review)
+    def is_entitled(self, review: Review, panel: Panel, pull: PullRequest) -> bool:
+        """Whether a review is an owner's. Where nobody else owns the files, anyone else's is.
+
+        It counts only if its author may also write to the repository.
+        """
+        if panel.is_empty:
+            return review.author.lower() != pull.author.lower()
+        return bool(panel.among([review.author]))
 
     def candidates(self, panel: Panel, pull: PullRequest) -> list[str]:
         """Whom to ask, best first: owners who are asked already, then the least loaded."""

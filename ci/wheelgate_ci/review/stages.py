@@ -8,10 +8,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from enum import Enum
 
-from wheelgate_ci.forge.model import IMPORT_STATUS, READY_LABEL, TRIAGE_STATUS, Check, Review
-
-# The triage workflow and its job. Gitea names them `workflow / job (event)`.
-_OWN_RUN = re.compile(r"triage( / triage( \(\w+\))?)?")
+from wheelgate_ci.forge.model import READY_LABEL, Check, Review
 
 
 class Stage(Enum):
@@ -26,6 +23,8 @@ class Stage(Enum):
 
 @dataclass(frozen=True)
 class Standing:
+    """Where a pull request stands, and why."""
+
     stage: Stage
     #: The reviewers or the checks that hold it at this stage.
     because_of: Sequence[str] = ()
@@ -33,12 +32,6 @@ class Standing:
     @property
     def is_authors_turn(self) -> bool:
         return self.stage in (Stage.INVALID, Stage.CHANGES_REQUESTED, Stage.CHECKS_FAILED)
-
-
-def last_decisions(reviews: Iterable[Review]) -> list[Review]:
-    """Each reviewer's last word. A comment leaves an approval or an objection standing."""
-    decisive = (review for review in reviews if review.decision != "commented")
-    return list({review.author.lower(): review for review in decisive}.values())
 
 
 def held_by_review(decisions: Sequence[Review], head: str) -> Standing | None:
@@ -55,7 +48,7 @@ def held_by_checks(checks: Iterable[Check], required: tuple[str, ...]) -> Standi
     """None if the checks are green: none failed or runs, and some have passed."""
     names: dict[str, list[str]] = {"success": [], "skipped": [], "pending": [], "failure": []}
     for check in sorted(checks, key=lambda check: check.name):
-        if not _is_ours(check):
+        if not check.is_ours:
             names[check.state].append(check.name)
     if names["failure"]:
         return Standing(Stage.CHECKS_FAILED, names["failure"])
@@ -64,11 +57,6 @@ def held_by_checks(checks: Iterable[Check], required: tuple[str, ...]) -> Standi
     if awaited or not names["success"]:
         return Standing(Stage.CHECKS_PENDING, awaited or ["no check has passed yet"])
     return None
-
-
-def _is_ours(check: Check) -> bool:
-    is_status = check.name.startswith(TRIAGE_STATUS) or check.name == IMPORT_STATUS
-    return is_status or bool(_OWN_RUN.fullmatch(check.name))
 
 
 def _matches(pattern: str, name: str) -> bool:

@@ -14,6 +14,7 @@ from wheelgate_ci.forge.api import Unavailable
 from wheelgate_ci.forge.client import Forge
 from wheelgate_ci.forge.model import READY_LABEL, TRIAGE_STATUS, PullRequest
 from wheelgate_ci.review.editor import Editor
+from wheelgate_ci.review.event import Selection
 from wheelgate_ci.review.fetching import PullFetcher
 from wheelgate_ci.review.policy import Policy
 from wheelgate_ci.review.reviewers import Roster
@@ -33,10 +34,14 @@ class Outcome:
     stage: str = "not-checked"
 
 
-def sweep(forge: Forge, number: int | None, *, dry_run: bool) -> Report:
-    named = None if number is None else forge.pull_request(number)
+def sweep(forge: Forge, selection: Selection, *, dry_run: bool) -> Report:
+    named = None if selection.number is None else forge.pull_request(selection.number)
+    # Even one pull request needs the list, to see who has the least to review.
     open_pulls = forge.open_pull_requests()
-    pulls = open_pulls if named is None else [named] if named.is_open else []
+    if named:
+        pulls = [named] if named.is_open else []
+    else:
+        pulls = [pull for pull in open_pulls if selection.head in (None, pull.head)]
     report, outcomes = Report(), []
     if pulls:
         run = _Sweep(forge, open_pulls, PullFetcher(pulls[0].clone_url, forge.git_header), dry_run)
@@ -46,8 +51,11 @@ def sweep(forge: Forge, number: int | None, *, dry_run: bool) -> Report:
             for each in outcomes
         ]
         report.tables.append(Table(("pull request", "stage", "to do" if dry_run else "done"), rows))
+    elif named:
+        report.notes.append(f"#{named.number} is closed")
     else:
-        report.notes.append(f"#{number} is closed" if named else "no pull request is open")
+        at_head = f" at {selection.head}" if selection.head else ""
+        report.notes.append(f"no pull request is open{at_head}")
     report.fields.update(dry_run=dry_run, pull_requests=[asdict(each) for each in outcomes])
     return report
 
@@ -64,7 +72,7 @@ class _Sweep:
         self._forge, self._open_pulls, self._fetcher = forge, open_pulls, fetcher
         self._editor = partial(Editor, forge, dry_run=dry_run, new_labels=set())
         self._roster = Roster(forge, open_pulls)
-        self._policy = cache(partial(Policy.read, self._fetcher.mirror))
+        self._policy = cache(partial(Policy.read, self._fetcher.mirror, forge=forge.KIND))
         self._is_cut_off = False
 
     def fetch(self, pulls: Sequence[PullRequest]) -> list[PullRequest]:

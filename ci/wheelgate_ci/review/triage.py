@@ -9,7 +9,7 @@ from functools import cached_property
 
 from wheelgate.report.findings import WARNING, Finding, NotChecked, Report
 from wheelgate_ci.forge.api import Rejected
-from wheelgate_ci.forge.model import READY_LABEL, Check, Review
+from wheelgate_ci.forge.model import READY_LABEL, Check, Review, last_decisions
 from wheelgate_ci.review import messages, rules, stages
 from wheelgate_ci.review.codeowners import is_team
 from wheelgate_ci.review.editor import Editor
@@ -39,11 +39,7 @@ class Triage:
             return Standing(Stage.INVALID)
         if self._pull.is_draft:
             return Standing(Stage.DRAFT)
-        decisions = [
-            review
-            for review in stages.last_decisions(self._reviews)
-            if self._roster.counts(review, self._panel, self._pull)
-        ]
+        decisions = last_decisions(self._reviews)
         if held := stages.held_by_review(decisions, self._pull.head):
             return held
         checks = [*self._editor.statuses, *self._forge.runs(self._pull.head)]
@@ -66,10 +62,21 @@ class Triage:
 
     @cached_property
     def _reviews(self) -> list[Review]:
-        return self._forge.reviews(self._pull.number)
+        """The reviews that count: those of owners who may write to the repository."""
+        counted, refused = [], set()
+        for review in self._forge.reviews(self._pull.number):
+            if not self._roster.is_entitled(review, self._panel, self._pull):
+                continue
+            if self._forge.can_write(review):
+                counted.append(review)
+            elif not self._panel.is_empty:
+                refused.add(review.author)
+        for owner in sorted(refused):
+            self._warn(f"the review of {owner} does not count, since they have no write access")
+        return counted
 
     def _ensure_reviewer(self) -> list[str]:
-        """The owners who have the review in hand. If there is none, one is asked."""
+        """The owners who are assigned or have reviewed. If there is none, one is asked."""
         for owner in self._panel.unresolved:
             self._not_checked(f"the token cannot tell who {owner} is, so they cannot approve")
         reviewed = (review.author for review in self._reviews)
@@ -94,9 +101,8 @@ class Triage:
         except Rejected as error:
             if error.status not in _CANNOT_REVIEW:
                 raise
-            message = f"{reviewer} cannot be {'assigned' if is_asked else 'asked'}: {error.message}"
-            hint = "give them write access, or correct CODEOWNERS"
-            self.report.findings.append(Finding("reviewers", WARNING, message, hint=hint))
+            step = "assigned" if is_asked else "asked"
+            self._warn(f"{reviewer} cannot be {step}: {error.message}")
         return is_asked
 
     def _remind(self, reviewers: Sequence[str]) -> None:
@@ -106,6 +112,10 @@ class Triage:
         if is_quiet and is_waiting and "reminder" not in self._editor.comments:
             whom = [self._pull.author] if self.standing.is_authors_turn else reviewers
             self._editor.comment("reminder", messages.reminder(whom, self.standing, days))
+
+    def _warn(self, message: str) -> None:
+        hint = "give them write access, or correct CODEOWNERS"
+        self.report.findings.append(Finding("reviewers", WARNING, message, hint=hint))
 
     def _not_checked(self, reason: str) -> None:
         self.report.not_checked.append(NotChecked("reviewers", reason))

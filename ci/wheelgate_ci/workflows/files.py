@@ -19,7 +19,7 @@ from wheelgate_ci.workflows.release import release
 from wheelgate_ci.workflows.render import is_generated, marker, render
 from wheelgate_ci.workflows.settings import GENERATE
 from wheelgate_ci.workflows.steps import Data, slug
-from wheelgate_ci.workflows.triage import triage
+from wheelgate_ci.workflows.triage import triage, triage_events, triage_schedule
 
 FOLDER = ".github/workflows"
 
@@ -30,7 +30,11 @@ _KINDS: dict[str, dict[str, Generator]] = {
     "ci": {"ci": ci},
     "release": {"release": release},
     "nightly": {"nightly": nightly},
-    "triage": {"triage": triage},
+    "triage": {
+        "triage": triage,
+        "triage-events": triage_events,
+        "triage-schedule": triage_schedule,
+    },
 }
 
 

@@ -55,7 +55,7 @@ def is_generated(text: str) -> bool:
 
 def render(workflow: Data, folder: str) -> str:
     text = yaml.dump(workflow, Dumper=_Dumper, sort_keys=False, width=1 << 20)
-    note = f" {_TRIGGER_NOTE}" if "pull_request_target" in workflow["on"] else ""
+    note = f" {_TRIGGER_NOTE}" if "workflow_run" in workflow["on"] else ""
     head, jobs = text.replace("\n'on':\n", f"\non:{note}\n").split("\njobs:\n")
     head = re.sub(r"\n(?=\w)", "\n\n", head)
     jobs = re.sub(r"\n(?=  \w)", "\n\n", jobs)

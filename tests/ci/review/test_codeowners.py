@@ -49,3 +49,34 @@ def test_invalid_lines_are_skipped_and_counted():
 
 def test_owners_are_told_apart_in_any_letter_case():
     assert distinct(["Otto", "olga", "OTTO", "Ada"], but=["aDA"]) == ["olga", "Otto"]
+
+
+@pytest.mark.parametrize(
+    ("pattern", "matched", "unmatched"),
+    [
+        (".*", ["a", "a/b", "line\nbreak"], []),
+        (r".*\\.go", ["a.go", "x/a.go"], ["ago", "a.gold"]),
+        (
+            r"docs/(aws|gcp)/[^/]*\\.(md|txt)",
+            ["docs/gcp/a.md"],
+            ["docs/gcp/x/a.md", "x/docs/aws/a.md"],
+        ),
+        ("!web/.*", ["a.py"], ["web/a.js"]),
+        ("/web/.*", ["web/a.js"], ["x/web/a.js"]),
+        ("(?i)readme.*", ["README.md"], ["docs/README.md"]),
+        (r"my\ notes/c\#", ["my notes/c#"], ["my"]),
+        ("*.py", ["src/a.py"], ["a.js"]),
+        ("/src/", ["src/a/b"], ["x/src/a"]),
+    ],
+)
+def test_patterns_match_as_on_gitea(pattern, matched, unmatched):
+    owners = CodeOwners.parse(f"{pattern}\t@olga # a comment\r\n", "gitea")
+    assert [path for path in [*matched, *unmatched] if owners.of(path)] == matched
+
+
+def test_on_gitea_every_matching_line_adds_its_owners():
+    owners = CodeOwners.parse(
+        ".* @olga\nsrc/.* otto @acme/core\n( @x\nsrc/a\n[[:alpha:]] @x", "gitea"
+    )
+    assert sorted(owners.of("src/a")) == ["acme/core", "olga", "otto"]
+    assert owners.invalid_lines == (3, 4, 5)

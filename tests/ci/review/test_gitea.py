@@ -198,3 +198,22 @@ def test_teams_maintainers_and_dismissals_count_as_on_github(gitea, public, tmp_
     public.api(ADMIN, "POST", f"/pulls/1/reviews/{review['id']}/dismissals", message="Too soon")
     assert public.triage() == "in-review"
     assert READY not in public.names("labels")
+
+
+@pytest.mark.parametrize("token_of", ["robot", ADMIN])
+def test_only_an_owner_by_giteas_syntax_who_may_write_approves(
+    gitea, public, tmp_path, monkeypatch, token_of
+):
+    monkeypatch.setenv("GITHUB_TOKEN", gitea.tokens[token_of])
+    commit(tmp_path / "seed", {**PROJECT, "CODEOWNERS": r"src/.*\\.py @otto"})
+    git(tmp_path / "seed", "push", "-q", public.url, "main")
+    public.fork()
+    head = public.open(FIX, BODY)
+    public.report(head, "success")
+    public.approve("olga", head)
+    assert public.triage() == "in-review"
+    public.approve("otto", head)
+    assert public.triage() == "ready"
+    public.api(ADMIN, "PUT", "/collaborators/otto", permission="read")
+    [outcome] = public.run("pr", "triage")["pull_requests"]
+    assert outcome["stage"] == "in-review"

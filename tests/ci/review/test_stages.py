@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 import pytest
 
-from wheelgate_ci.forge.model import Check, Review
-from wheelgate_ci.review.stages import Stage, held_by_checks, held_by_review, last_decisions
+from wheelgate_ci.forge.model import Check, Review, last_decisions
+from wheelgate_ci.review.stages import Stage, held_by_checks, held_by_review
 
 
 @pytest.mark.parametrize(
@@ -35,6 +35,8 @@ def test_each_reviewers_last_decision_counts(reviews, stage):
         ({"a": "pending", "b": "failure"}, [], Stage.CHECKS_FAILED),
         ({"a": "success", "triage": "pending", "wheelgate/import": "failure"}, [], None),
         ({"a": "success", "triage / triage (schedule)": "pending"}, [], None),
+        ({"a": "success", "triage events": "pending"}, [], None),
+        ({"triage events / triage (pull_request)": "success"}, [], Stage.CHECKS_PENDING),
         ({"a": "success", "triage tests": "failure"}, [], Stage.CHECKS_FAILED),
         ({"a": "success", "b": "skipped"}, ["b"], Stage.CHECKS_PENDING),
         ({"tests [3.9]": "success"}, ["tests [*]"], None),

@@ -1,6 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
 """`wheelgate pr triage` against the fake GitHub and a real repository."""
 
+import json
+
 import pytest
 from markdown_it import MarkdownIt
 
@@ -38,7 +40,7 @@ def test_a_dry_run_names_what_a_real_one_does_and_a_second_does_nothing(site):
     assert site.stages() == ["in-review", "invalid", "ready"]
     assert not site.hub.writes
     # The list, then each pull request: the hourly limit has to last for hundreds of them.
-    assert len(site.hub.exchanges) == 1 + 3 + 2 + 5
+    assert len(site.hub.exchanges) == 1 + 3 + 2 + 6
 
 
 @pytest.mark.parametrize("token_of", ["github-actions[bot]", "maintainer"])
@@ -110,6 +112,42 @@ def test_only_an_owner_approves_and_only_what_is_valid_and_no_draft(site):
         site.approve_and_pass(number, reviewer)
     assert site.stages() == ["in-review", "in-review", "invalid", "draft"]
     assert READY not in site.hub.labels
+
+
+def test_an_owner_without_write_access_approves_nothing_and_another_is_asked(site):
+    site.open()
+    site.hub.outsiders.add("olga")
+    site.approve_and_pass()
+    result = site.triage()
+    assert result["pull_requests"][0]["stage"] == "in-review"
+    assert "the review of olga does not count" in result["findings"][0]["message"]
+    assert site.hub.names(1, "assignees") == ["otto"]
+
+
+def test_giteas_file_of_owners_is_read_in_its_own_syntax(site):
+    site.change_base({".github/CODEOWNERS": None, ".gitea/CODEOWNERS": r"src/.*\\.py @olga"})
+    for number, reviewer in enumerate(["maintainer", "olga"], 1):
+        site.open(number)
+        site.approve_and_pass(number, reviewer)
+    assert site.stages() == ["in-review", "ready"]
+
+
+def test_an_event_has_only_its_own_pull_request_judged(site, tmp_path, monkeypatch):
+    def judged(event, *args):
+        (tmp_path / "event.json").write_text(json.dumps(event))
+        site.hub.exchanges.clear()
+        return [each["number"] for each in site.triage("--dry-run", *args)["pull_requests"]]
+
+    monkeypatch.setenv("GITHUB_EVENT_PATH", str(tmp_path / "event.json"))
+    site.open(1)
+    from_fork = {"workflow_run": {"head_sha": site.open(2), "pull_requests": []}}
+    assert judged({"schedule": "17 * * * *"}) == judged(from_fork, "--all") == [1, 2]
+    assert judged({"pull_request": {"number": 1}}) == [1]
+    for number in range(3, 81):
+        site.hub.open(number, "0" * 40)
+    assert judged(from_fork) == [2]
+    assert len(site.hub.exchanges) == 5
+    assert judged({"workflow_run": {"head_sha": "1" * 40}}) == []
 
 
 def test_without_another_owner_a_maintainer_approves(site):

@@ -104,7 +104,8 @@ def test_the_whole_tree_is_checked_out(tmp_path, files, options):
 
 
 def test_every_job_is_bounded_pinned_and_keeps_event_text_out_of_commands(workflows):
-    assert all(each["permissions"] == {"contents": "read"} for each in workflows.values())
+    for name, each in workflows.items():
+        assert each["permissions"] == ({} if name == "triage-events" else {"contents": "read"})
     for job in jobs(workflows).values():
         assert job["timeout-minutes"]
         for step in job["steps"]:
@@ -190,7 +191,7 @@ def test_drift_is_found_and_mended_but_line_ends_are_none(tmp_path, monkeypatch)
     settings = "[tool.wheelgate.workflows]\ngenerate = ['ci']\nshards = 2"
     write(tmp_path, {"pyproject.toml": PROJECT + settings})
     result = wheelgate("workflows", "--check", "--format=json", cwd=tmp_path)
-    assert (result.status, len(result.json["findings"])) == (1, 4)
+    assert (result.status, len(result.json["findings"])) == (1, 6)
     assert set(generate(tmp_path, settings)) == {"ci"}
     assert wheelgate("workflows", "--check", cwd=tmp_path).status == 0
 

@@ -56,6 +56,9 @@ def _ready(config: Config, forge: Forge, number: int) -> PullRequest:
             hint="`wheelgate pr triage` marks it once that head is approved and its checks pass",
             rule="not-ready",
         )
+    if setback := forge.setback(pull):
+        message = f"pull request {number} was `{READY_LABEL}`, but {setback}"
+        raise Refusal(message, rule="not-ready")
     return pull
 
 

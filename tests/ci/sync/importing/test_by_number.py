@@ -59,6 +59,15 @@ def test_only_the_very_head_that_is_ready_is_imported(world, hub):
     assert not hub.comments[7]
 
 
+def test_what_happened_since_triage_ran_stops_the_import(world, hub):
+    head = ready(world, hub, {"a.txt": "a"})
+    hub.review(7, "olga", "DISMISSED")
+    assert "approval no longer stands" in world.refuse("not-ready", "import", 7)
+    hub.review(7, "olga")
+    hub.report(head, "ci", "failure")
+    assert "the check ci has failed" in world.refuse("not-ready", "import", 7)
+
+
 def test_a_label_that_is_taken_away_during_the_check_stops_the_push(world, hub, monkeypatch):
     ready(world, hub, {"a.txt": "a"})
     world.configure(check="true")
