@@ -3,11 +3,9 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import tensorlet.cluster as cluster
-from typing import TYPE_CHECKING
-
 from tensorlet.core.left_out import missing_names
 from tensorlet.devices.registry import (
     LogicalDevice,

@@ -4,17 +4,15 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, Callable
+from typing import TYPE_CHECKING, Any, Callable
 
 import numpy as np
 
-from typing import TYPE_CHECKING
-
-from tensorlet.core.left_out import missing_names
 from tensorlet import ragged
 from tensorlet.core import dtypes
 from tensorlet.core.dtypes import Array, DType, as_dtype
 from tensorlet.core.errors import InvalidArgumentError
+from tensorlet.core.left_out import missing_names
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, TensorLike
 from tensorlet.ops.basic import convert_to_tensor, reshape

@@ -3,7 +3,6 @@
 
 from typing import TYPE_CHECKING
 
-from tensorlet.core.left_out import missing_names
 from tensorlet.checkpoint.checkpoint import (
     Checkpoint,
     list_variables,
@@ -12,6 +11,7 @@ from tensorlet.checkpoint.checkpoint import (
 from tensorlet.checkpoint.index import latest_checkpoint
 from tensorlet.checkpoint.manager import CheckpointManager
 from tensorlet.cluster.spec import ClusterDef, ClusterSpec, JobDef, ServerDef
+from tensorlet.core.left_out import missing_names
 
 __all__ = [
     "Checkpoint",

@@ -4,7 +4,16 @@
 from typing import TYPE_CHECKING
 
 from tensorlet.core.left_out import CHECKPOINT, OWN_LOOP, missing_names
-from tensorlet.keras import activations, backend, initializers, layers, losses, metrics, models, optimizers
+from tensorlet.keras import (
+    activations,
+    backend,
+    initializers,
+    layers,
+    losses,
+    metrics,
+    models,
+    optimizers,
+)
 from tensorlet.keras.layer import Layer
 from tensorlet.keras.models import Input, Model, Sequential
 
@@ -16,4 +25,10 @@ __all__ = [
 # fmt: on
 
 if not TYPE_CHECKING:
-    __getattr__ = missing_names("tf.keras", callbacks=OWN_LOOP, datasets="load the arrays yourself", regularizers="add the penalty to the loss yourself", saving=CHECKPOINT)
+    __getattr__ = missing_names(
+        "tf.keras",
+        callbacks=OWN_LOOP,
+        datasets="load the arrays yourself",
+        regularizers="add the penalty to the loss yourself",
+        saving=CHECKPOINT,
+    )

@@ -38,7 +38,12 @@ def linear(x: NumericLike) -> Tensor:
     return as_tensor(x)
 
 
-def relu(x: NumericLike, negative_slope: float = 0.0, max_value: float | None = None, threshold: float = 0.0) -> Tensor:
+def relu(
+    x: NumericLike,
+    negative_slope: float = 0.0,
+    max_value: float | None = None,
+    threshold: float = 0.0,
+) -> Tensor:
     """Returns `x` between `threshold` and `max_value`, and a line of `negative_slope` below."""
     x = as_tensor(x)
     if negative_slope or threshold:

@@ -52,7 +52,9 @@ def _parameters(function: Callable[..., Any], skipped: int) -> Parameters:
     )
 
 
-def with_training(function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
+def with_training(
+    function: Callable[..., Any], args: tuple[Any, ...], kwargs: dict[str, Any]
+) -> tuple[Any, tuple[Any, ...], dict[str, Any]]:
     """Returns the training mode of a call, and its arguments as `function` can take them.
 
     A call that gives no mode is in that of the enclosing layer. With none there either, the
@@ -72,7 +74,9 @@ def with_training(function: Callable[..., Any], args: tuple[Any, ...], kwargs: d
     return mode, args, {**others, "training": mode} if is_passed else others
 
 
-def by_mode(training: Any, in_training: Callable[[], Tensor], otherwise: Callable[[], Tensor]) -> Tensor:
+def by_mode(
+    training: Any, in_training: Callable[[], Tensor], otherwise: Callable[[], Tensor]
+) -> Tensor:
     """Calls one of two functions, also if the mode is a tensor whose value is not known yet."""
     if isinstance(training, Operand):
         result: Tensor = cond(cast(training, "bool"), in_training, otherwise)
@@ -97,13 +101,20 @@ def _as_input(value: Any, dtype: str | None) -> Any:
         raise NotImplementedError(FUNCTIONAL_API)
     if isinstance(value, np.ndarray):
         value = convert_to_tensor(value)
-    if dtype and isinstance(value, Operand) and value.dtype.is_floating and value.dtype.name != dtype:
+    if (
+        dtype
+        and isinstance(value, Operand)
+        and value.dtype.is_floating
+        and value.dtype.name != dtype
+    ):
         return cast(value, dtype)
     return value
 
 
 def shapes_of(inputs: Any) -> Any:
     """Returns what `build` is given: a tuple in the place of each tensor."""
-    if isinstance(inputs, (list, tuple)) and not any(isinstance(x, Operand) for x in nest.flatten(inputs)):
+    if isinstance(inputs, (list, tuple)) and not any(
+        isinstance(x, Operand) for x in nest.flatten(inputs)
+    ):
         return np.shape(inputs)
     return nest.map_structure(lambda x: getattr(x, "_dims", None), inputs)

@@ -20,12 +20,12 @@ from tensorlet.core.types import DTypeLike, NumericLike, ShapeLike
 from tensorlet.keras.naming import by_name
 from tensorlet.ops import sampling
 from tensorlet.ops.basic import broadcast_to, cast, reshape
-from tensorlet.ops.creation import ones as ones_of_shape, zeros as zeros_of_shape
+from tensorlet.ops.creation import ones as ones_of_shape
+from tensorlet.ops.creation import zeros as zeros_of_shape
 from tensorlet.ops.matrices import eye
 from tensorlet.ops.products import matmul
 from tensorlet.ops.solvers import svd
 from tensorlet.training.floatx import floatx
-from tensorlet.training.module import snake_case
 
 # fmt: off
 __all__ = [
@@ -123,7 +123,9 @@ class TruncatedNormal(RandomNormal):
     """Draws from a normal distribution, but no further than two deviations from the mean."""
 
     def _make(self, dims: _Dims, dtype: DType) -> Tensor:
-        return sampling.stateless_truncated_normal(dims, _key(self.seed), self.mean, self.stddev, dtype)
+        return sampling.stateless_truncated_normal(
+            dims, _key(self.seed), self.mean, self.stddev, dtype
+        )
 
 
 @dataclass(eq=False)

@@ -10,7 +10,7 @@ import inspect
 import sys
 import warnings
 from collections.abc import Callable
-from types import CellType, CodeType, FunctionType, MethodType, SimpleNamespace
+from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, SimpleNamespace
 from typing import Any, TypeVar, cast
 
 from tensorlet.autodiff.custom import custom_gradient
@@ -18,7 +18,7 @@ from tensorlet.core import nest
 from tensorlet.core.context import executing_eagerly
 from tensorlet.graph.autograph import operators, places, writes
 from tensorlet.graph.autograph.flow import Flow
-from tensorlet.graph.autograph.journal import function_journal, mark_born, new
+from tensorlet.graph.autograph.journal import function_journal, mark_born, open_journals
 from tensorlet.graph.autograph.overloads import OVERLOADS
 from tensorlet.graph.autograph.reachable import is_library_function, is_users_class
 from tensorlet.graph.autograph.source import (
@@ -55,7 +55,7 @@ _CALL_THEIR_ARGUMENTS = {id(each) for each in (functools.reduce, filter, map, ne
 _LEFT_ALONE = {
     id(each)
     for each in (
-        *(super, globals, locals, vars, dir, eval, exec, print, type, id, repr, callable),
+        *(super, globals, locals, vars, dir, eval, exec, print, id, repr, callable),
         *(collections.namedtuple, warnings.warn, sys._getframe, inspect.currentframe),
     )
 }
@@ -76,7 +76,12 @@ def converted(target: Any, receiver: str = "") -> Any:
     if id(target) in _CALL_THEIR_ARGUMENTS:
         return _with_converted_arguments(target)
     if id(target) in OVERLOADS:
-        return writes.calling(OVERLOADS[id(target)], lambda *_: None, target.__name__)
+        overload = OVERLOADS[id(target)]
+        return (
+            overload
+            if target in (isinstance, hasattr, type)
+            else writes.calling(overload, lambda *_: None, "")
+        )
     if type(target) is functools.partial:
         return functools.partial(converted(target.func), *target.args, **target.keywords)
     if _has_plain_constructor(target):
@@ -92,6 +97,34 @@ def converted_callback(function: _F) -> _F:
     return cast(_F, converted(function)) if function_journal().converts else function
 
 
+def reading(owner: Any, name: str) -> Any:
+    """Returns what to read `name` from: `owner`, unless the user's own code computes the value."""
+    if not open_journals():
+        return owner
+    found = next((vars(x)[name] for x in type(owner).__mro__ if name in vars(x)), None)
+    if name == "__getitem__":
+        if isinstance(owner, dict) and hasattr(owner, "__missing__"):
+            writes.record_contents(owner, f"a {type(owner).__name__}")
+        if _is_users_function(found):
+            return _Subscriptable(functools.partial(converted(found), owner))
+    getter = found.fget if type(found) is property else None
+    if _is_users_function(getter) and not hasattr(type(owner), "__getattr__"):
+        return SimpleNamespace(**{name: converted(getter)(owner)})
+    return owner
+
+
+def _is_users_function(value: Any) -> bool:
+    return isinstance(value, FunctionType) and not is_library_function(value)
+
+
+class _Subscriptable:
+    def __init__(self, get_item: Callable[[Any], Any]) -> None:
+        self._get_item = get_item
+
+    def __getitem__(self, key: Any) -> Any:
+        return self._get_item(key)
+
+
 def _converted_or_watched(target: Any, receiver: str) -> Any:
     result = to_graph(target)
     function = getattr(result, "__func__", result)
@@ -99,12 +132,13 @@ def _converted_or_watched(target: Any, receiver: str) -> Any:
     if isinstance(function, FunctionType):
         if is_converted(function.__code__) or function.__code__ is _CUSTOM_GRADIENT:
             return result
-        wrapped = inspect.unwrap(function)
-        if isinstance(wrapped, FunctionType) and not is_library_function(wrapped):
+        if _is_users_function(inspect.unwrap(function)):
             return writes.watched(result, receiver or name)
         if is_ours(function.__code__.co_filename):
             return result
     writes.changing(writes.advancing(getattr(target, "__self__", None)), receiver or name)
+    if name in ("__setattr__", "__delattr__"):
+        return writes.calling(result, writes.record_reachable, name)
     return writes.calling(result, writes.record_contents, name)
 
 
@@ -172,7 +206,7 @@ def _with_converted_arguments(function: Any) -> Callable[..., Any]:
             conditional.switch_case,
         ):
             return type(argument)(map(convert, argument))
-        if isinstance(argument, (FunctionType, MethodType, functools.partial)):
+        if isinstance(argument, (FunctionType, MethodType, BuiltinMethodType, functools.partial)):
             return converted(argument)
         return writes.advancing(argument)
 
@@ -218,7 +252,16 @@ def _rewritten(code: CodeType) -> Definition:
 
 # All that converted code can call, as attributes of the name in `RUNTIME`.
 _HOOKS: list[Any] = [
-    *(BlockVariables, Flow, converted, mark_born, new, places.variable),
+    *(
+        BlockVariables,
+        Flow,
+        converted,
+        mark_born,
+        writes.new,
+        reading,
+        operators.matched,
+        places.variable,
+    ),
     *(operators.and_, operators.or_, operators.not_, operators.if_exp, operators.truth),
     *(operators.is_, operators.is_not, operators.in_, operators.not_in, operators.asserted),
     *(writes.Target, writes.advancing, writes.changing, writes.discarded),

@@ -33,6 +33,10 @@ def label(node: ast.expr) -> ast.expr:
     return ast.Constant(ast.unparse(node))
 
 
+def _hook(name: str, node: ast.expr, *details: ast.expr) -> ast.expr:
+    return ast.copy_location(call(RUNTIME, name, node, *details), node)
+
+
 def maybe_new(node: ast.expr) -> ast.expr:
     """Wraps an expression whose value may be an object that did not exist before."""
     return ast.copy_location(call(RUNTIME, "new", ast.List([node], ast.Load())), node)
@@ -63,17 +67,22 @@ class Expressions(ast.NodeTransformer):
         return self.rewrite(_as_test(node))
 
     def rewrite_call(self, node: ast.Call) -> ast.expr:
-        receiver = [label(node.func.value)] if isinstance(node.func, ast.Attribute) else []
-        self.generic_visit(node)
+        receiver = []
+        if isinstance(node.func, ast.Attribute):
+            receiver, node.func.value = [label(node.func.value)], self.rewrite(node.func.value)
+        else:
+            node.func = self.rewrite(node.func)
+        node.args = list(map(self.rewrite, node.args))
+        node.keywords = list(map(self.visit, node.keywords))
         is_super = isinstance(node.func, ast.Name) and node.func.id == "super"
         if is_super and not node.args and self._receiver:
             node.args = [load("__class__"), load(self._receiver)]
-        node.func = ast.copy_location(call(RUNTIME, "converted", node.func, *receiver), node.func)
+        node.func = _hook("converted", node.func, *receiver)
         return node
 
     def visit_Call(self, node: ast.Call) -> ast.expr:
         if is_runtime_call(node):
-            self.generic_visit(node)
+            node.args = list(map(self.visit, node.args))
             return node
         return maybe_new(self.rewrite_call(node))
 
@@ -85,31 +94,50 @@ class Expressions(ast.NodeTransformer):
     visit_ListComp = visit_DictComp = visit_SetComp = visit_GeneratorExp = _visit_display
 
     def _visit_target(self, node: ast.Attribute | ast.Subscript) -> ast.expr:
-        if isinstance(node.ctx, ast.Load):
-            self.generic_visit(node)
-            is_copy = isinstance(getattr(node, "slice", None), ast.Slice)
-            return maybe_new(node) if is_copy else node
         owner = label(node.value)
         self.generic_visit(node)
-        node.value = ast.copy_location(call(RUNTIME, "Target", node.value, owner), node.value)
-        return node
+        if not isinstance(node.ctx, ast.Load):
+            node.value = _hook("Target", node.value, owner)
+            return node
+        name = node.attr if isinstance(node, ast.Attribute) else "__getitem__"
+        node.value = _hook("reading", node.value, ast.Constant(name))
+        return maybe_new(node) if isinstance(getattr(node, "slice", None), ast.Slice) else node
 
     visit_Attribute = visit_Subscript = _visit_target
 
     def visit_BinOp(self, node: ast.BinOp) -> ast.expr:
         self.generic_visit(node)
+        if isinstance(node.op, (ast.LShift, ast.RShift)):  # Streams and builders overload these.
+            node.left = _hook("changing", node.left, ast.Constant("an operand"))
         return maybe_new(node)  # Lists and numpy arrays have operators too.
+
+    def visit_JoinedStr(self, node: ast.JoinedStr) -> ast.expr:
+        for part in node.values:
+            if isinstance(part, ast.FormattedValue):
+                part.value = self.rewrite(part.value)
+        return maybe_new(node)
+
+    def visit_Starred(self, node: ast.Starred) -> ast.expr:
+        self.generic_visit(node)
+        if isinstance(node.ctx, ast.Load):
+            node.value = _hook("advancing", node.value)
+        return node
+
+    def visit_Assign(self, node: ast.Assign) -> ast.stmt:
+        self.generic_visit(node)
+        if any(isinstance(target, (ast.Tuple, ast.List)) for target in node.targets):
+            node.value = _hook("advancing", node.value)
+        return node
 
     def visit_comprehension(self, node: ast.comprehension) -> ast.comprehension:
         self.generic_visit(node)
-        node.iter = ast.copy_location(call(RUNTIME, "advancing", node.iter), node.iter)
+        node.iter = _hook("advancing", node.iter)
         return node
 
     def visit_withitem(self, node: ast.withitem) -> ast.withitem:
         name = label(node.context_expr)
         self.generic_visit(node)
-        entered = call(RUNTIME, "changing", node.context_expr, name)
-        node.context_expr = ast.copy_location(entered, node.context_expr)
+        node.context_expr = _hook("changing", node.context_expr, name)
         return node
 
     def visit_UnaryOp(self, node: ast.UnaryOp) -> ast.expr:

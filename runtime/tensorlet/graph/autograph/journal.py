@@ -21,6 +21,7 @@ from tensorlet.core.context import executing_eagerly, variable_creator_scope
 from tensorlet.core.tensor import Operand
 from tensorlet.graph.autograph.aliases import Aliases
 from tensorlet.graph.autograph.places import Attribute, Change, Contents, Elements, Place
+from tensorlet.graph.control_flow.merging import Absent
 from tensorlet.graph.ir.origin import Origin, user_line
 
 _IMMUTABLE = (Operand, bool, int, float, str, bytes, type(None))
@@ -45,8 +46,17 @@ class Journal:
             isinstance(place, Attribute) and owner in self._entries
         )
         if not is_known and owner not in self.born:
-            self._entries[place.key] = Change(place, place.get())
+            before = place.get()
+            if isinstance(before, dict) and isinstance(place, Contents):
+                before = self._as_first_seen(owner, before)
+            self._entries[place.key] = Change(place, before)
             self.lines.setdefault(owner, user_line())
+
+    def _as_first_seen(self, owner: int, items: dict[Any, Any]) -> dict[Any, Any]:
+        """The dict of an object or a module may have had some of its entries recorded already."""
+        known = {key: self._entries.get((owner, key)) for key in items}
+        first = {key: entry.before if entry else items[key] for key, entry in known.items()}
+        return {key: value for key, value in first.items() if value is not Absent.UNDEFINED}
 
     def changes(self) -> list[Change]:
         """Returns the places that now hold something else, each with its first value."""
@@ -174,15 +184,14 @@ def mark_born(value: Any) -> None:
         pending += _unshared_parts(value)
 
 
-def new(box: list[Any]) -> Any:
-    """Returns the value of an expression, given in a list, and notes whether it is a new object.
+def mark_if_new(box: list[Any]) -> None:
+    """Notes whether the value of an expression, given in a list, is a new object.
 
     Any call may return either a new object or one that existed before. One that nothing else
     refers to yet cannot be seen from outside the block, which is all that matters.
     """
     if _is_unshared(box, 0, holders=1):
         mark_born(box[0])
-    return box[0]
 
 
 def is_unshared(place: Place) -> bool:

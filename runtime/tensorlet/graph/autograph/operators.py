@@ -9,7 +9,7 @@ from typing import Any
 from tensorlet.core.errors import OperatorNotAllowedInGraphError
 from tensorlet.graph.autograph.journal import function_journal
 from tensorlet.graph.autograph.staged_if import stage_expression
-from tensorlet.graph.autograph.state import is_staged, is_stale
+from tensorlet.graph.autograph.state import is_staged, is_stale, traced_leaves
 from tensorlet.graph.autograph.writes import advancing
 from tensorlet.graph.control_flow import conditional
 from tensorlet.graph.control_flow.python_values import (
@@ -97,6 +97,15 @@ def in_(item: Any, container: Any) -> Any:
 
 def not_in(item: Any, container: Any) -> Any:
     return not_(in_(item, container))
+
+
+def matched(subject: Any) -> Any:
+    """Returns the subject of a `match` statement, whose patterns cannot see into a tensor."""
+    if any(type(leaf) is PythonScalar for leaf in traced_leaves(subject)):
+        raise OperatorNotAllowedInGraphError(
+            f"A tensor decides the subject of this `match`. Use `if`.\n  at {user_line()}"
+        )
+    return subject
 
 
 def asserted(test: Any, message: Deferred | None = None) -> Any:

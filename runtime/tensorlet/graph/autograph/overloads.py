@@ -4,12 +4,13 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable
 from typing import Any
 
 from tensorlet.core import dtypes
 from tensorlet.core.convert import as_tensor, as_tensors
-from tensorlet.graph.autograph.operators import if_exp, truth
+from tensorlet.graph.autograph.operators import if_exp, is_, is_not, truth
 from tensorlet.graph.autograph.rows import Rows, has_rows, rows_of
 from tensorlet.graph.autograph.state import is_staged, is_stale
 from tensorlet.graph.autograph.writes import Target
@@ -93,10 +94,14 @@ def _zip(*sequences: Any, **options: Any) -> Any:
 
 def _isinstance(value: Any, kinds: Any) -> bool:
     if type(value) is PythonScalar:
-        value._used_as_python = True
-        stand_in = "" if value.dtype is dtypes.string else value.dtype.as_numpy_dtype().item()
-        return isinstance(stand_in, kinds)
+        return issubclass(value.python_type(), kinds)
     return isinstance(value, kinds)
+
+
+def _type(value: Any, *definition: Any, **options: Any) -> type:
+    if type(value) is PythonScalar:
+        return value.python_type()
+    return type(value, *definition, **options)
 
 
 def _hasattr(owner: Any, name: str) -> bool:
@@ -131,6 +136,9 @@ _ON_ANYTHING: dict[Callable[..., Any], Callable[..., Any]] = {
     delattr: lambda owner, name: delattr(Target(owner, type(owner).__name__), name),
     hasattr: _hasattr,
     isinstance: _isinstance,
+    type: _type,
+    operator.is_: is_,
+    operator.is_not: is_not,
     setattr: lambda owner, name, value: setattr(Target(owner, type(owner).__name__), name, value),
 }
 OVERLOADS = {id(builtin): overload for builtin, overload in _ON_ANYTHING.items()}

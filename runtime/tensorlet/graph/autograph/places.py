@@ -7,6 +7,7 @@ the second runs, and afterwards it is given the result of the `cond`.
 
 from __future__ import annotations
 
+import array
 import enum
 import operator
 from collections import deque
@@ -19,7 +20,7 @@ import numpy as np
 from tensorlet.graph.control_flow.merging import Absent
 
 Getter = Callable[[], Any]
-CONTAINERS = (list, dict, set, deque, bytearray)
+CONTAINERS = (list, dict, set, deque, bytearray, array.array)
 
 
 class Wanted(enum.Flag):
@@ -117,7 +118,9 @@ class Attribute(Place):
     """What an object itself stores under a name. Its properties and hooks are not run."""
 
     def __init__(self, owner_label: str, owner: Any, name: str) -> None:
-        super().__init__(f"{owner_label}.{name}", owner, (id(owner), name))
+        store = getattr(owner, "__dict__", None)  # The same place as the `Item` of this dict.
+        key = id(store if isinstance(store, dict) else owner), name
+        super().__init__(f"{owner_label}.{name}", owner, key)
         self._name = name
         slot = getattr(type(owner), name, None)
         self._slot = slot if isinstance(slot, MemberDescriptorType) else None
@@ -177,7 +180,10 @@ class Contents(Place):
     def set(self, value: Any) -> None:
         if value is Absent.UNWANTED or same_items(value, self.get()):
             return
-        self.owner.clear()
+        if isinstance(self.owner, array.array):
+            del self.owner[:]
+        else:
+            self.owner.clear()
         if isinstance(self.owner, dict):
             for key, item in value.items():  # A Counter's `update` would add, not assign.
                 self.owner[key] = item
@@ -206,8 +212,8 @@ class Contents(Place):
 class _ArrayCopy:
     """Hides an array from merging, since numpy's memory cannot take the result of a `cond`."""
 
-    def __init__(self, array: Any) -> None:
-        self.array = array.copy()
+    def __init__(self, elements: Any) -> None:
+        self.array = elements.copy()
 
     def __repr__(self) -> str:
         return f"the numpy array {np.array2string(self.array, threshold=8)}"
@@ -216,8 +222,8 @@ class _ArrayCopy:
 class Elements(Place):
     """The elements of a numpy array."""
 
-    def __init__(self, label: str, array: Any) -> None:
-        super().__init__(label, array, id(array))
+    def __init__(self, label: str, elements: Any) -> None:
+        super().__init__(label, elements, id(elements))
         self._latest: _ArrayCopy | None = None
 
     def get(self) -> _ArrayCopy:

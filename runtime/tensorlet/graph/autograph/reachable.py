@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import functools
+import queue
 import sys
 import sysconfig
 from collections import ChainMap, UserDict, UserList
@@ -56,6 +57,10 @@ def contents_of(value: Any, label: str) -> Place | None:
     """Returns the place that holds the items of a container or array; else `None`."""
     if isinstance(value, CONTAINERS):
         return Contents(label, value)
+    if isinstance(value, queue.Queue):
+        return Contents(label, value.queue)
+    if isinstance(value, np.flatiter):
+        value = value.base
     if isinstance(value, np.ndarray):
         while isinstance(value.base, np.ndarray):  # A write to a view changes its base.
             value = value.base

@@ -27,7 +27,8 @@ from tensorlet.graph.autograph.state import (
     staging,
 )
 from tensorlet.graph.control_flow.conditional import as_predicate, branch_graphs, emit_if
-from tensorlet.graph.control_flow.merging import Absent, Merger
+from tensorlet.graph.control_flow.merging import Absent, Merger, MismatchError
+from tensorlet.graph.ir.origin import user_line
 from tensorlet.graph.tracing.function_graph import FunctionGraph
 
 
@@ -57,6 +58,7 @@ class _StagedIf:
             ends = [self._trace(graph, block) for graph, block in zip(graphs, (then, otherwise))]
             merger = Merger(*graphs, check_types=check_types)
             sides = {key: [self._value(key, end) for end in ends] for key in self._before}
+            self._check_orders(sides)
             joined = {
                 key: self._state.join(self._before[key].place, first, second, merger)
                 for key, (first, second) in sides.items()
@@ -95,6 +97,17 @@ class _StagedIf:
             place.set(before)
         function_journal().aliases.accept_changes()
         return end
+
+    def _check_orders(self, sides: dict[Hashable, list[Seen]]) -> None:
+        for key, (first, second) in sides.items():
+            place, before = self._before[key]
+            if isinstance(place, Contents) and type(first.value) is type(second.value) is dict:
+                orders = [[x for x in side.value if x in before] for side in (first, second)]
+                if first.value.keys() == second.value.keys() and orders[0] != orders[1]:
+                    raise MismatchError(
+                        f"A tensor decides the order of the keys of `{place.label}`.\n"
+                        f"  at {user_line()}"
+                    )
 
     def _abandoned(self, jumps: Jumps) -> set[int]:
         if jumps.returned is not True or not self._private:

@@ -26,7 +26,15 @@ from tensorlet.graph.autograph.journal import (
     recording,
     unshared_containers,
 )
-from tensorlet.graph.autograph.places import Attribute, Change, Contents, Elements, Place, Wanted
+from tensorlet.graph.autograph.places import (
+    Attribute,
+    Change,
+    Contents,
+    Elements,
+    Place,
+    Wanted,
+    items_of,
+)
 from tensorlet.graph.autograph.state import (
     BlockVariables,
     CallState,
@@ -157,6 +165,9 @@ class StagedLoop:
             place.set(value)
         journal, aliases = Journal(), function_journal().aliases
         aliases.accept_changes()
+        if not all(self._is_private(*change) for change in self._carried):
+            for (place, before), value in zip(self._carried, values):  # The body may swap them.
+                aliases.freeze(place.label, value, [before], set())
         try:
             with recording(journal):
                 mark_copy(values, [])
@@ -171,6 +182,15 @@ class StagedLoop:
                 place.set(value)
         count += 1
         return [self._limited(again, count), count, *passed_on]
+
+    def _private(self, place: Place) -> set[int]:
+        return self._unshared.get(place.key) or self._unshared.get(id(place.owner), set())
+
+    def _is_private(self, place: Place, before: Any) -> bool:
+        """Whether nothing else refers to the lists and dicts in a loop variable's first value."""
+        parts = items_of(before).values()
+        is_own = not isinstance(before, (list, dict)) or id(before) in self._private(place)
+        return is_own and all(self._is_private(place, part) for part in parts)
 
     def _add_places(self, journal: Journal) -> None:
         journal.forget(journal.initialisers())
@@ -220,9 +240,10 @@ class StagedLoop:
         for (place, before), value in zip(self._carried, loop.variables(outputs, after=True)[2:]):
             place.set(value)
             mark_copy(value, [])
-            own = self._unshared.get(place.key) or self._unshared.get(id(place.owner), set())
             originals = before, self._after[place.key].value
-            function_journal().aliases.freeze(place.label, value, originals, own | self._born)
+            function_journal().aliases.freeze(
+                place.label, value, originals, self._private(place) | self._born
+            )
         function_journal().aliases.accept_changes()
 
     def _join(self, place: Place, before: Any, merger: Merger, ran: Tensor) -> Rebuild:

@@ -166,6 +166,7 @@ class _StatementRewriter:
             node.items = [self._expressions.visit(item) for item in node.items]
             node.body = self._block(node.body)
         elif hasattr(node, "cases"):
+            vars(node)["subject"] = call(RUNTIME, "matched", rewrite(vars(node)["subject"]))
             for case in node.cases:
                 case.body = self._block(case.body)
         else:

@@ -11,7 +11,7 @@ import inspect
 import io
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
-from types import MemberDescriptorType, ModuleType
+from types import BuiltinMethodType, MemberDescriptorType, ModuleType
 from typing import Any
 
 from tensorlet.core.errors import OperatorNotAllowedInGraphError
@@ -20,6 +20,7 @@ from tensorlet.graph.autograph import journal
 from tensorlet.graph.autograph.journal import block_journals, function_journal, open_journals
 from tensorlet.graph.autograph.places import Attribute, Attributes, Getter, Item, Place
 from tensorlet.graph.autograph.reachable import contents_of, is_users_class, reachable_places
+from tensorlet.graph.control_flow.python_values import guarded_text
 from tensorlet.graph.control_flow.stream import Stream
 from tensorlet.graph.control_flow.tensor_array import TensorArray, dropped_write
 from tensorlet.graph.ir.graphdef import assigns
@@ -77,6 +78,12 @@ def _record_attribute(owner: Any, label: str, name: str) -> None:
             changing(owner, label)
 
 
+def new(box: list[Any]) -> Any:
+    """Returns the value of an expression that may have made an object. It is given in a list."""
+    journal.mark_if_new(box)
+    return guarded_text(box[0])
+
+
 def changing(value: Any, label: str) -> Any:
     """Returns `value`, on which Python is about to call a method that is not converted."""
     if isinstance(value, Operand) or not open_journals():
@@ -90,6 +97,8 @@ def changing(value: Any, label: str) -> Any:
 
 def record_contents(value: Any, label: str) -> None:
     """Records the items of `value`, if it is a container or an array."""
+    if isinstance(value, BuiltinMethodType):  # Such as `items.append`, given as a callback.
+        value = value.__self__
     if place := contents_of(value, label):
         journal.record(place)
 

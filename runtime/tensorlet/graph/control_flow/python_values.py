@@ -10,28 +10,35 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 import numpy as np
 
-from tensorlet.core.convert import as_pair
+from tensorlet.core import dtypes
+from tensorlet.core.convert import as_tensors
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import Array, DType
+from tensorlet.core.errors import OperatorNotAllowedInGraphError
 from tensorlet.core.registry import define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.graph.ir.origin import user_line
+from tensorlet.graph.tracing.effects import Assert
 from tensorlet.graph.tracing.symbolic import SymbolicTensor
+from tensorlet.ops.basic import cast
 
 _T = TypeVar("_T")
 
 _PYTHON_TYPES = frozenset({bool, int, float, complex, str, bytes})
-_MAY_OVERFLOW = ("add", "sub", "mul", "pow")
-_OPERATIONS: dict[str, Callable[..., Any]] = {
-    "add": operator.add,
-    "sub": operator.sub,
-    "mul": operator.mul,
-    # Any larger power of 2 or more overflows too, and might take for ever to compute.
+_UNKNOWN_TEXT = "<a value that a tensor decides>"
+_ARITHMETIC = ("add", "sub", "mul", "pow", "lshift", "rshift")
+_DIVISIONS = ("truediv", "floordiv", "mod")
+_UNARY = ("neg", "abs", "invert")
+_EXACT: dict[str, Callable[..., Any]] = {
+    **{name: getattr(operator, name) for name in (*_ARITHMETIC, *_UNARY)},
+    # Anything larger overflows too, and might take for ever to compute.
     "pow": lambda base, power: base ** (power if abs(base) < 2 else min(power, 64)),
+    "lshift": lambda value, bits: value << min(bits, 64),
     "int": int,
 }
 
@@ -46,6 +53,32 @@ class PythonScalar(ChosenTensor):
     """A tensor that would be a Python number, bool or string on every path."""
 
     __slots__ = ()
+
+    def __str__(self) -> str:
+        return _UNKNOWN_TEXT
+
+    def python_type(self) -> type:
+        self._used_as_python = True
+        return str if self.dtype is dtypes.string else type(self.dtype.as_numpy_dtype().item())
+
+
+class _UnknownText(str):
+    """Text with a `PythonScalar` formatted into it. It may be shown, but nothing may rest on it."""
+
+    def _refuse(self, *_others: Any) -> NoReturn:
+        raise OperatorNotAllowedInGraphError(
+            f"The text {self!r} is not known while tracing.\n  at {user_line()}"
+        )
+
+    __hash__ = __eq__ = __ne__ = __len__ = __contains__ = _refuse
+
+    def __bool__(self) -> bool:
+        return True
+
+
+def guarded_text(value: Any) -> Any:
+    """Returns `value`; text that is not really known, in a form that refuses to be compared."""
+    return _UnknownText(value) if type(value) is str and _UNKNOWN_TEXT in value else value
 
 
 def is_python(value: Any) -> bool:
@@ -68,7 +101,7 @@ def mark_chosen(tensor: _T, stands_for_python: bool) -> _T:
     differentiable=False,
 )
 def PYTHON_INTEGER(*operands: Array, operation: str, dtype: DType) -> Any:
-    exact = _OPERATIONS[operation](*[operand.item() for operand in operands])
+    exact = _EXACT[operation](*[operand.item() for operand in operands])
     half = 1 << (8 * dtype.size - 1)
     low = 0 if dtype.is_unsigned else -half
     if type(exact) is not int or not low <= exact < low + 2 * half:
@@ -85,25 +118,37 @@ def exact_integer(operation: str, dtype: DType, *operands: Tensor) -> Tensor:
 
 
 def _operator(name: str, reflected: bool = False) -> Callable[..., Any]:
-    method = f"__r{name}__" if reflected else f"__{name}__"
+    ordinary = getattr(SymbolicTensor, f"__r{name}__" if reflected else f"__{name}__", None)
 
     def apply(self: PythonScalar, *others: Any) -> Any:
-        if not all(map(is_python, others)):
-            return getattr(SymbolicTensor, method)(self, *others)
-        for operand in (self, *others):
-            if isinstance(operand, PythonScalar):
-                operand._used_as_python = True
-        if name in _MAY_OVERFLOW and self.dtype.is_integer:
-            pair = as_pair(others[0], self) if reflected else as_pair(self, others[0])
-            if pair[0].dtype is pair[1].dtype:
-                return mark_chosen(exact_integer(name, self.dtype, *pair), True)
-        return mark_chosen(getattr(SymbolicTensor, method)(self, *others), True)
+        result = None
+        if all(is_python(other) or isinstance(other, np.integer) for other in others):
+            result = _as_python_would(name, [*others, self] if reflected else [self, *others])
+            if result is None and ordinary:
+                result = ordinary(self, *others)
+        if result is not None:
+            return mark_chosen(result, True)
+        return ordinary(self, *others) if ordinary else NotImplemented
 
     return apply
 
 
-for _name in (*_MAY_OVERFLOW, "truediv", "floordiv", "mod", "and", "or", "xor"):
+def _as_python_would(name: str, operands: list[Any]) -> Tensor | None:
+    """Returns the result of an operator where a tensor's own would differ from Python's."""
+    staged = [operand for operand in operands if isinstance(operand, PythonScalar)]
+    is_integral = {x.python_type() for x in staged} <= {bool, int}
+    if name in _DIVISIONS and isinstance(operands[1], PythonScalar):
+        Assert(operands[1] != 0, ["division by zero"])
+    if name not in _EXACT or not is_integral or any(type(x) in (float, complex) for x in operands):
+        return None
+    tensors = as_tensors(
+        cast(x, dtypes.int32) if isinstance(x, Tensor) and x.dtype.is_bool else x for x in operands
+    )
+    return exact_integer(name, tensors[0].dtype, *tensors)
+
+
+for _name in (*_ARITHMETIC, *_DIVISIONS, "and", "or", "xor"):
     setattr(PythonScalar, f"__{_name}__", _operator(_name))
     setattr(PythonScalar, f"__r{_name}__", _operator(_name, reflected=True))
-for _name in ("lt", "le", "gt", "ge", "eq", "ne", "neg", "abs"):
+for _name in (*_UNARY, "lt", "le", "gt", "ge", "eq", "ne"):
     setattr(PythonScalar, f"__{_name}__", _operator(_name))

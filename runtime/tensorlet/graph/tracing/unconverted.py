@@ -32,6 +32,6 @@ def why_not_converted(code: CodeType) -> str:
     else:
         cause = (
             f"AutoGraph did not convert {code.co_name}: it is off here, or this is a generator, "
-            "property, operator, or a function called by unconverted code"
+            "operator, or a function called by unconverted code"
         )
     return f"{cause}. Use tf.cond, tf.while_loop or tf.where."

@@ -5,11 +5,22 @@ from typing import TYPE_CHECKING
 
 from tensorlet.core.left_out import missing_names
 from tensorlet.keras.layer import Layer
-from tensorlet.keras.models import Input, InputLayer
-from tensorlet.keras.layers.activation import Activation, ReLU, LeakyReLU, Softmax
-from tensorlet.keras.layers.core import Dense, Embedding, Dropout, Flatten, Reshape, Lambda
+from tensorlet.keras.layers.activation import Activation, LeakyReLU, ReLU, Softmax
+from tensorlet.keras.layers.core import Dense, Dropout, Embedding, Flatten, Lambda, Reshape
 from tensorlet.keras.layers.normalization import BatchNormalization, LayerNormalization
-from tensorlet.keras.layers.spatial import Conv1D, Conv2D, MaxPooling1D, MaxPooling2D, AveragePooling1D, AveragePooling2D, GlobalMaxPooling1D, GlobalMaxPooling2D, GlobalAveragePooling1D, GlobalAveragePooling2D
+from tensorlet.keras.layers.spatial import (
+    AveragePooling1D,
+    AveragePooling2D,
+    Conv1D,
+    Conv2D,
+    GlobalAveragePooling1D,
+    GlobalAveragePooling2D,
+    GlobalMaxPooling1D,
+    GlobalMaxPooling2D,
+    MaxPooling1D,
+    MaxPooling2D,
+)
+from tensorlet.keras.models import Input, InputLayer
 
 # fmt: off
 __all__ = [

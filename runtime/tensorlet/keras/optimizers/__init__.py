@@ -4,9 +4,9 @@
 from typing import TYPE_CHECKING
 
 from tensorlet.core.left_out import missing_names
+from tensorlet.keras.optimizers import schedules
 from tensorlet.training.optimizer import Optimizer
 from tensorlet.training.optimizers import SGD, Adam, AdamW, RMSprop
-from tensorlet.keras.optimizers import schedules
 
 __all__ = ["SGD", "Adam", "AdamW", "Optimizer", "RMSprop", "schedules"]
 

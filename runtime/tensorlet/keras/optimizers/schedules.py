@@ -4,7 +4,14 @@
 from typing import TYPE_CHECKING
 
 from tensorlet.core.left_out import missing_names
-from tensorlet.training.schedules import CosineDecay, ExponentialDecay, InverseTimeDecay, LearningRateSchedule, PiecewiseConstantDecay, PolynomialDecay
+from tensorlet.training.schedules import (
+    CosineDecay,
+    ExponentialDecay,
+    InverseTimeDecay,
+    LearningRateSchedule,
+    PiecewiseConstantDecay,
+    PolynomialDecay,
+)
 
 # fmt: off
 __all__ = [

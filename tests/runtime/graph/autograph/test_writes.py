@@ -252,6 +252,57 @@ def an_inner_list_stays_the_same_object(x):
 
 
 @carried
+def getters_and_subscripts(x):
+    class Source:
+        count = 0
+
+        @property
+        def next(self):
+            self.count += 1
+            return self.count if x > 1 else 0
+
+        def __getitem__(self, step):
+            self.count += step
+
+    source, total = Source(), 0
+    for _ in tf.range(x):
+        total += source.next
+        source[10]
+    return total, source.count
+
+
+@carried
+def an_object_and_its_dict(x):
+    box = SimpleNamespace(a=1)
+    for _ in tf.range(x):
+        box.a *= 2
+        vars(box)["a"] += 3
+    if x > 1:
+        box.a += 1
+        box.__dict__.update(a=box.a * 2)
+    if x > 2:
+        object.__setattr__(box, "a", 0)
+    return box.a
+
+
+@carried
+def pythons_own_arithmetic(x):
+    flag, number = False, 1
+    if x > 1:
+        flag, number = True, -7
+    print(f"{number} may be shown")
+    return (
+        flag + flag,
+        number << 3,
+        ~number,
+        abs(number),
+        number // 2,
+        7 % number,
+        type(flag) is bool,
+    )
+
+
+@carried
 def a_key_that_both_paths_add(x):
     table = {}
     if x > 0:
@@ -392,6 +443,37 @@ def writes_through_a_nested_chosen_alias(x):
         table["chosen"] = first
     table["chosen"][0] = 5
     return first
+
+
+@refused("decides which list")
+def writes_to_lists_that_a_loop_swaps(x):
+    first, second = [1], [2]
+    alias = first
+    for _ in tf.range(x):  # here
+        first, second = second, first
+        first[0] += 1
+    return alias
+
+
+@refused("order of the keys of `table`")
+def reorders_a_dict(x):
+    table = {"a": 1, "b": 2}
+    if x > 0:  # here
+        table["a"] = table.pop("a")
+    return list(table.values())
+
+
+@refused("defaultdict")
+def reads_a_missing_key(x):
+    table = collections.defaultdict(int)
+    if x > 0:  # here
+        x += table["a"]
+    return len(table)
+
+
+@refused("is not known while tracing")
+def formats_a_staged_number_into_a_key(x):
+    return {"layer0": 1}.get(f"layer{1 if x > 0 else 0}", 0)  # here
 
 
 @refused("`box.total` has no tensor before the loop")
