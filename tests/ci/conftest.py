@@ -8,3 +8,9 @@ from support.cells import Demo
 def demo(tmp_path_factory, wheelhouse):
     wheelhouse.add("pytest-xdist", "flit_core")
     return Demo(tmp_path_factory.mktemp("cells with a space"))
+
+
+@pytest.fixture(scope="session")
+def plain_demo(tmp_path_factory):
+    """Has no test dependencies, so its cells are quick."""
+    return Demo(tmp_path_factory.mktemp("plain"), test_group=[])

@@ -24,7 +24,6 @@ name = "demo"
 version = "1.0"
 description = "A demo"
 [dependency-groups]
-test = ["pytest-xdist"]
 """
 PASSING = {"tests/test_demo.py": "def test_passes():\n    pass\n"}
 
@@ -35,7 +34,8 @@ _seconds = itertools.count(1_700_000_000)
 class Demo:
     """Always in the same folder, so that tests share its warm environment."""
 
-    def __init__(self, folder):
+    def __init__(self, folder, test_group=("pytest-xdist",)):
+        self.test_group = list(test_group)
         self.root = folder / "demo"
         self.dist = folder / "dist"
 
@@ -43,7 +43,7 @@ class Demo:
         """Start afresh. The wheel says where it is imported from, unless `wheel` replaces it."""
         for folder in (self.root, self.dist):
             shutil.rmtree(folder, ignore_errors=True)
-        pyproject = f"{PYPROJECT}[tool.wheelgate.tests]\n{settings}"
+        pyproject = f"{PYPROJECT}test = {self.test_group}\n[tool.wheelgate.tests]\n{settings}"
         write(self.root, {"pyproject.toml": pyproject, **files})
         for name in files:
             os.utime(self.root / name, (next(_seconds),) * 2)

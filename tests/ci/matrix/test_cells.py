@@ -28,6 +28,8 @@ def test_fails(): assert 1 == 2
 def test_skipped(): pass
 @pytest.mark.xfail
 def test_expected(): assert False
+@pytest.mark.xfail(run=False)
+def test_not_run(): assert False
 """
 MARKED = """
 import pytest
@@ -71,9 +73,9 @@ def test_failures_and_skips_are_counted_and_named(demo, options):
     demo.write({"tests/test_a.py": MIXED})
     result = demo.matrix("--", *options)
     cell = only_cell(result)
-    assert (result.status, cell["status"], cell["tests"], cell["skipped"]) == (1, "failed", 3, 1)
+    assert (result.status, cell["status"], cell["tests"], cell["skipped"]) == (1, "failed", 3, 2)
     assert messages(result) == "tests/test_a.py::test_fails failed: assert 1 == 2"
-    assert [gap["reason"] for gap in result.json["not_checked"]] == ["1 test skipped"]
+    assert [gap["reason"] for gap in result.json["not_checked"]] == ["2 tests skipped"]
 
 
 @pytest.mark.parametrize(
@@ -129,7 +131,10 @@ def test_an_emulated_cell_leaves_out_marked_tests_and_keeps_the_projects_own_sel
     cell = only_cell(result)
     assert (cell["status"], cell["emulated"]) == ("passed", True)
     assert (cell["tests"], cell["left_out"]) == (1, 1)
-    assert "1 test left out" in result.json["not_checked"][0]["reason"]
+    assert [gap["reason"] for gap in result.json["not_checked"]] == [
+        "1 test left out by tests.emulated-skip",
+        "1 test deselected by pytest's options",
+    ]
 
 
 def test_shards_divide_a_cell(demo):

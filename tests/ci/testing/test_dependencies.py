@@ -37,11 +37,36 @@ def needed(root, pyproject="", files=None, extras=None):
         ({"extras": {"all": "pytest", "docs": "b"}}, ["[all]"]),
         ({"files": {"requirements-dev.txt": "pytest-cov"}}, ["pytest-cov"]),
         ({"files": {"requirements-dev.txt": "sphinx"}}, []),
+        (
+            {"files": {"requirements.txt": "a \\\n --hash=md5:0 # why\ncoverage"}},
+            ["a  --hash=md5:0", "coverage"],
+        ),
+        ({"files": {"requirements.txt": "undeclared"}}, []),
+        ({"pyproject": '[tool.uv]\ndev-dependencies = ["pytest<9"]'}, ["pytest<9"]),
+        ({"pyproject": GROUPS + 'test = ["Demo[fs]"]', "extras": {"fs": "a"}}, ["[fs]"]),
+        (
+            {"pyproject": GROUPS + 'test = ["a==2", "b"]\n' + SETTINGS + 'with = ["A==1"]'},
+            ["b", "A==1"],
+        ),
         ({"pyproject": SETTINGS + 'extras = ["FS"]', "extras": {"fs": "a", "test": "b"}}, ["[FS]"]),
     ],
 )
 def test_finds_what_the_tests_need(tmp_path, project, expected):
     assert needed(tmp_path, **project) == expected
+
+
+@pytest.mark.slow
+def test_poetrys_groups_are_translated_by_poetry(tmp_path, wheelhouse):
+    wheelhouse.add("poetry-core")
+    pyproject = """
+    [tool.poetry]
+    name = "demo"
+    version = "1"
+    dev-dependencies = { pytest = "^8.1" }
+    group.dev.dependencies = { a = { version = "~1.2", extras = ["b"] } }
+    group.docs.dependencies = { sphinx = "*" }
+    """
+    assert sorted(needed(tmp_path, pyproject)) == ["a[b] (>=1.2,<1.3)", "pytest (>=8.1,<9.0)"]
 
 
 def test_a_requirements_file_never_installs_the_checkout(tmp_path):

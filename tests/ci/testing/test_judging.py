@@ -68,5 +68,21 @@ def test_a_failure_that_cells_share_is_reported_once(run):
     assert [cell["status"] for cell in combined.fields["cells"]] == ["failed", "failed"]
 
 
+@pytest.mark.parametrize(
+    ("addopts", "deselected", "listed"),
+    [("-k a", 2, True), ("--ignore=tests/b", 0, True), ("tests", 0, True), ("-v -n 2", 0, False)],
+)
+def test_what_pytest_addopts_leaves_out_is_listed(run, addopts, deselected, listed):
+    run.addopts, run.results.deselected = addopts, deselected
+    gaps = [addopts in gap.reason for gap in RULES.run(run).not_checked]
+    assert gaps == ([True] if listed else [])
+
+
+def test_a_failure_in_unittests_summary_counts_where_no_test_was_heard(run):
+    run.results = results.Results()
+    run.done = Completed((), 0, b"", b"Ran 2 tests in 0.1s\n\nFAILED (failures=1)\n", 1.0)
+    assert set(errors(run)) == {"tests-pass"}
+
+
 def test_unittests_skips_are_not_counted_as_run():
     assert results.unittest_counts("Ran 3 tests in 0.001s\n\nOK (skipped=2)\n") == (1, 2)

@@ -9,7 +9,7 @@ from wheelgate_ci.testing.standalone import _wheelgate_pytest as plugin
 
 
 def test_the_standalone_files_are_sound_on_old_pythons():
-    for module in (standalone.GUARD, standalone.PLUGIN):
+    for module in (standalone.GUARD, standalone.PLUGIN, standalone.UNITTEST, standalone.COVERAGE):
         file = Path(standalone.__file__).with_name(f"{module}.py")
         # Python 3.9 takes parenthesised `with` items whatever version it is asked to parse.
         assert "with (" not in file.read_text()

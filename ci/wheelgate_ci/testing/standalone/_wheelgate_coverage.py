@@ -57,9 +57,11 @@ def report(parts: list[str], out: str) -> dict[str, Any]:
     own.set_option("run:parallel", False)
     own.set_option("paths", {})
     own.load()
+    patterns: Any = (own.get_option(f"{section}:omit") or [] for section in ("run", "report"))
+    omit = [pattern for each in patterns for pattern in each]
     with tempfile.TemporaryDirectory() as folder:
         file = os.path.join(folder, "report.json")
-        own.json_report(outfile=file, include=["*"])
+        own.json_report(outfile=file, include=["*"], omit=omit)
         with open(file, "rb") as written:
             found = json.load(written)
     files = {
