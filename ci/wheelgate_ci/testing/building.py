@@ -24,6 +24,7 @@ from wheelgate.host.interpreters import Interpreter
 from wheelgate_ci.testing.environment_cache import is_recent, kept_environment
 from wheelgate_ci.testing.wheels import NoWheel, best_for, of_first_wheel, open_wheel
 
+_BUILD_FILES = ("pyproject.toml", "setup.py", "setup.cfg", "hatch.toml")
 _SHELL_VARIABLES = ("_", "OLDPWD", "PWD", "SHLVL")
 
 
@@ -99,5 +100,11 @@ class BuiltWheels:
     @contextmanager
     def _backend(self, interpreter: Interpreter) -> Iterator[Backend]:
         project, name = self._settings.project, f"build-{interpreter.name}"
-        with kept_environment(project, name, interpreter, project.table("build-system")) as kept:
+        # Any of these files can change what the backend requires.
+        files = [project.root / each for each in _BUILD_FILES]
+        purpose = (
+            [file.read_bytes() for file in files if file.is_file()],
+            Backend(project).variables,
+        )
+        with kept_environment(project, name, interpreter, purpose) as kept:
             yield Backend(project, interpreter.executable, self._settings[TIMEOUT], kept)

@@ -10,7 +10,7 @@ import shlex
 import shutil
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from functools import cached_property, partial
 from pathlib import Path
@@ -113,6 +113,7 @@ class Backend:
         with scratch_folder() as scratch, console.progress("asking the backend for the version"):
             source = workspace.copy_project(self.ignored, scratch / "tree", [scratch])
             with self._builder("sdist", source, scratch, _EARLIEST_EPOCH) as (builder, install):
+                install(builder.build_system_requires)
                 install(builder.get_requires_for_build("wheel"))
                 if prepared := builder.prepare("wheel", scratch / "built"):
                     return Metadata("METADATA", Path(prepared, "METADATA").read_bytes()).version
@@ -121,15 +122,25 @@ class Backend:
                 return identity.version if identity else None
 
     def _build(self, kind: Kind, source: Path, scratch: Path, epoch: int) -> Path:
+        # Asking a backend what it requires takes as long as a small build. A kept environment
+        # that has made such a build is tried as it is, and brought up to date only if that fails.
+        equipped = self.environment and self.environment.root / f"has-built-{kind}"
+        if equipped and equipped.exists():
+            with suppress(Refusal), self._builder(kind, source, scratch, epoch) as (builder, _):
+                return Path(builder.build(kind, scratch / "built"))
         with self._builder(kind, source, scratch, epoch) as (builder, install):
+            install(builder.build_system_requires)
             install(builder.get_requires_for_build(kind))
-            return Path(builder.build(kind, scratch / "built"))
+            built = Path(builder.build(kind, scratch / "built"))
+        if equipped:
+            equipped.touch()
+        return built
 
     @contextmanager
     def _builder(
         self, kind: Kind, source: Path, scratch: Path, epoch: int
     ) -> Iterator[tuple[ProjectBuilder, Callable[[set[str]], None]]]:
-        """The backend, and a function that installs its further requirements.
+        """The backend, and a function that installs its requirements.
 
         Any failure of the backend inside the `with` block becomes a Refusal.
         """
@@ -154,7 +165,6 @@ class Backend:
 
         try:
             builder = ProjectBuilder(source, str(environment.python), run_hook)
-            self._install(environment, builder.build_system_requires)
             yield builder, partial(self._install, environment)
         except BuildBackendException as error:
             if isinstance(error.exception, Refusal):
