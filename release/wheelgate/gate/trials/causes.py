@@ -82,6 +82,8 @@ def _likely_need(program: Program, target: Target, failure: Failure) -> str:
     # `except ImportError: numpy = None` shows only when the name is used.
     if symptoms.declines(error) or "NoneType" in error.message:
         return OPTIONAL_LIBRARY
+    if symptoms.wants_a_variable(error):
+        return "an environment variable, which wheel.environment can set"
     if helps_tests(target.module):
         return "a test runner"
     if program.layout.is_loose(target.module):

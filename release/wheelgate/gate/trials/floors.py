@@ -13,8 +13,9 @@ from typing import NamedTuple
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from wheelgate.dist.metadata import Metadata
+from wheelgate.dist.metadata import Metadata, extras_of
 from wheelgate.errors import Refusal
+from wheelgate.gate.code.suppliers import suppliers
 from wheelgate.gate.trials import symptoms
 from wheelgate.gate.trials.importer import Importer
 from wheelgate.gate.trials.installer import ONLY_WHEELS, Installer, pins
@@ -111,7 +112,8 @@ class Floors:
         while failures and low:
             target, failure = next(iter(failures.items()))
             if target.name not in essential and self._is_optional(failure):
-                self.trial.untried_floors.append(f"{target.name} needs more than the floors")
+                why = failure.text.partition("\n")[0]
+                self.trial.untried_floors.append(f"{target.name} needs more than the floors: {why}")
                 failures = {t: each for t, each in failures.items() if each.cause != failure.cause}
                 continue
             name, failure = self._culprit(low, target, failure)
@@ -144,15 +146,15 @@ class Floors:
         return names[bad - 1], failure
 
     def _is_optional(self, failure: Failure) -> bool:
-        """Whether the wheel itself says that a part needs more, or it lacks an optional library."""
+        """Whether the wheel itself says that a part needs more, or the part needs an extra."""
         error = failure.errors[0] if failure.errors else None
         if error and error.origin and symptoms.declines(error):
             return self.metadata.name in self._owners(error.origin.module)
-        # Such a library was there before only because a newer dependency brought it along.
-        declared = {self.metadata.name, *map(_name, self.metadata.dependencies)}
-        lacks_library = bool(failure.missing) and declared.isdisjoint(self._owners(failure.missing))
-        asker = failure.root.origin if lacks_library else None
-        return asker is not None and self.metadata.name in self._owners(asker.module)
+        # A newer dependency may bring along what otherwise only an extra does.
+        supplying = (
+            suppliers(failure.missing, self.metadata.requirements) if failure.missing else []
+        )
+        return bool(supplying) and all(map(extras_of, supplying))
 
     def _owners(self, module: str) -> set[str]:
         return self.trial.installed.get(module.partition(".")[0], set())

@@ -55,8 +55,16 @@ def is_for_another_system(module: str) -> bool:
 
 
 def speaks_of_a_system(error: Raised) -> bool:
-    # What follows a bracket is the path of a file.
-    return bool(_SYSTEM_IN_MESSAGE.search(error.message.partition("(")[0]))
+    # What follows a bracket in a message is the path of a file.
+    text = error.message.partition("(")[0]
+    if error.origin and "AssertionError" in error.types:
+        text += f" {error.origin.code}"
+    return bool(_SYSTEM_IN_MESSAGE.search(text))
+
+
+def wants_a_variable(error: Raised) -> bool:
+    """Whether `os.environ` was asked for a variable that is not set."""
+    return "KeyError" in error.types and any(each.module == "os" for each in error.frames)
 
 
 def wants_settings(error: Raised) -> bool:

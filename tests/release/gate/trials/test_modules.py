@@ -49,6 +49,8 @@ NEEDS = {
     "solaris": "1 / 0",
     "program": "import argparse\nargparse.ArgumentParser().error('usage')",
     "testing": "1 / 0",
+    "amiga": "import sys\nassert sys.platform == 'amiga'",
+    "token": "import os\nos.environ['TOKEN']",
     "models": DJANGO,
     # The event that a connection raises, without the connection.
     "online": "import sys\nsys.audit('socket.connect', None, ('a.invalid', 80))",
@@ -102,12 +104,13 @@ def test_a_failure_is_an_error_only_if_it_is_clearly_the_wheels(module, report):
 def test_a_module_that_needs_something_else_is_counted_as_not_checked(report):
     assert [name for name in NEEDS if findings(report, "import", f"demo/{name}.py")] == []
     assert sorted(untried(report, "import")) == [
+        "demo.amiga, demo.kernel, demo.solaris need another system",
         "demo.is_none, demo.plots, demo.qt and 2 more need an optional library (absent_library)",
-        "demo.kernel, demo.solaris need another system",
         "demo.models needs a framework's settings",
         "demo.online needs the network",
         "demo.program needs a command line, since importing it starts a program",
         "demo.testing needs a test runner",
+        "demo.token needs an environment variable, which wheel.environment can set",
         "demo.yaml_io needs the extra yaml",
         "wheel.never-import leaves out demo.danger",
     ]

@@ -46,7 +46,7 @@ def test_a_module_may_say_that_it_needs_more_than_the_floors(gate):
     source = "try:\n    from gear import new\nexcept ImportError:\n    raise ImportError('get 2.0')"
     result = gate({"demo/fast.py": source}, headers=requiring("gear>=1"))
     assert result.json["findings"] == []
-    assert untried(result) == ["demo.fast needs more than the floors"]
+    assert untried(result) == ["demo.fast needs more than the floors: ImportError: get 2.0"]
 
 
 def test_the_smoke_script_runs_at_the_floors_too(gate, tmp_path):

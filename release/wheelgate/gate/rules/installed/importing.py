@@ -11,7 +11,7 @@ from dataclasses import dataclass, field
 from wheelgate.dist.wheel import EntryPoint
 from wheelgate.gate.rules.installed.installing import untried
 from wheelgate.gate.rules.sets import INSTALL, error_if, listing
-from wheelgate.gate.trials import causes
+from wheelgate.gate.trials import causes, symptoms
 from wheelgate.gate.trials.causes import OWN, Cause
 from wheelgate.gate.trials.processors import BASELINE_PROCESSOR
 from wheelgate.gate.trials.results import Failure, Kind, Target, Trials
@@ -41,7 +41,9 @@ def imports(trials: Trials) -> Iterator[Verdict]:
         message = f"import {first.name} fails on Python {fault.where}: {fault.failure.text}"
         if apart := [each.name for each in others if not each.name.startswith(f"{first.name}.")]:
             message += f"\nand so does importing {listing(apart, 3)}"
-        yield Problem(message, modules.get(first.name), severity=error_if(fault.is_own))
+        wants_variable = any(map(symptoms.wants_a_variable, fault.failure.errors))
+        hint = "imports see few of your variables; use wheel.environment" if wants_variable else ""
+        yield Problem(message, modules.get(first.name), None, hint, error_if(fault.is_own))
     for need, lacks in needs.items():
         yield Skip(_in_need(list(lacks), need, lacks.values()))
     wanted = targets(trials.program.wheel, trials.policy) if trials.policy.never_import else []
