@@ -35,10 +35,21 @@ class _VariableWatcher(Tape):
 
 
 def custom_gradient(f: Callable[..., Any] | None = None) -> Callable[..., Any]:
-    """Decorates `f(*inputs) -> (outputs, grad_fn)`, to be differentiated by `grad_fn`.
+    """Decorates a function that gives its own gradient.
 
-    `grad_fn(*output_gradients)` returns a gradient for each input. If `f` reads other trainable
-    variables, it also takes `variables=` and returns the gradients of the inputs and of those.
+    Args:
+        f: It returns its outputs and a function `grad_fn(*output_gradients)`, which returns a
+            gradient for each input. If `f` reads other trainable variables, `grad_fn` also takes
+            `variables=`, and returns the gradients of the inputs and of those.
+
+    >>> @tf.custom_gradient
+    ... def straight_through(x):
+    ...     return tf.round(x), lambda grad: grad
+    >>> x = tf.Variable(0.7)
+    >>> with tf.GradientTape() as tape:
+    ...     y = straight_through(x)
+    >>> float(y), float(tape.gradient(y, x))
+    (1.0, 1.0)
     """
     if f is None:
         return custom_gradient

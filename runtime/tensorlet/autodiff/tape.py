@@ -3,9 +3,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from typing import Any
+from typing import TYPE_CHECKING, Any, Literal, TypeVar, Union, overload
 
 from tensorlet.autodiff.backward import Entry, backpropagate
 from tensorlet.autodiff.recording import (
@@ -30,6 +30,14 @@ from tensorlet.ops.joining import concat, stack
 from tensorlet.ops.magnitude import conj
 from tensorlet.ops.variable import Variable
 
+if TYPE_CHECKING:
+    Nested = Union[Operand, Sequence["Nested"], Mapping[Any, "Nested"]]
+    Unconnected = Union[UnconnectedGradients, Literal["none", "zero"]]
+    # `Any` stands for `None`, which callers need not rule out where they know that it cannot be.
+    Gradient = Union[Tensor, Any]
+    _Source = TypeVar("_Source", bound=Operand)
+    _Key = TypeVar("_Key")
+
 _NO_GRADIENT = VALUES - INEXACT
 _UNWATCHED = Tensor()  # No op uses it, so it gets no gradient.
 
@@ -37,7 +45,17 @@ _UNWATCHED = Tensor()  # No op uses it, so it gets no gradient.
 class GradientTape:
     """Records this thread's ops inside a `with` block, to differentiate them afterwards.
 
-    Unless it is `persistent`, a tape answers once, and frees what it recorded as it goes.
+    Args:
+        persistent: Whether it can answer more than once. Otherwise it frees what it recorded as it
+            goes.
+        watch_accessed_variables: Whether it watches each trainable variable that is read. Other
+            tensors need `watch`.
+
+    >>> x = tf.Variable(3.0)
+    >>> with tf.GradientTape() as tape:
+    ...     y = x * x
+    >>> float(tape.gradient(y, x))
+    6.0
     """
 
     def __init__(self, persistent: bool = False, watch_accessed_variables: bool = True) -> None:
@@ -59,7 +77,7 @@ class GradientTape:
         self._recording = False
         stop(self._tape)
 
-    def watch(self, tensor: Any) -> None:
+    def watch(self, tensor: Nested) -> None:
         """Records what is done with these tensors or variables, which may be nested."""
         for leaf in operands(tensor, "What a tape watches"):
             if isinstance(leaf, Variable):
@@ -85,16 +103,76 @@ class GradientTape:
         self._spent = False
         self._tape.clear()
 
+    @overload
+    def gradient(
+        self,
+        target: Nested,
+        sources: Operand,
+        output_gradients: Any = None,
+        unconnected_gradients: Unconnected = ...,
+    ) -> Gradient: ...
+    @overload
+    def gradient(
+        self,
+        target: Nested,
+        sources: list[_Source],
+        output_gradients: Any = None,
+        unconnected_gradients: Unconnected = ...,
+    ) -> list[Gradient]: ...
+    @overload
+    def gradient(
+        self,
+        target: Nested,
+        sources: tuple[Operand, ...],
+        output_gradients: Any = None,
+        unconnected_gradients: Unconnected = ...,
+    ) -> tuple[Gradient, ...]: ...
+    @overload
+    def gradient(
+        self,
+        target: Nested,
+        sources: Mapping[_Key, Operand],
+        output_gradients: Any = None,
+        unconnected_gradients: Unconnected = ...,
+    ) -> dict[_Key, Gradient]: ...
+    @overload
+    def gradient(
+        self,
+        target: Nested,
+        sources: Sequence[Operand],
+        output_gradients: Any = None,
+        unconnected_gradients: Unconnected = ...,
+    ) -> Sequence[Gradient]: ...
+    @overload
+    def gradient(
+        self,
+        target: Nested,
+        sources: Sequence[Nested] | Mapping[Any, Nested],
+        output_gradients: Any = None,
+        unconnected_gradients: Unconnected = ...,
+    ) -> Any: ...
     def gradient(
         self,
         target: Any,
         sources: Any,
         output_gradients: Any = None,
-        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        unconnected_gradients: Unconnected = UnconnectedGradients.NONE,
     ) -> Any:
-        """The gradient of the sum of `target` for each of `sources`, in their structure.
+        """Returns the gradient of the sum of `target` for each of `sources`, in their structure.
 
-        `output_gradients` weighs the elements of the sum.
+        Args:
+            target: A tensor, or nested lists and dicts of them.
+            sources: The tensors or variables to differentiate for, nested in any way.
+            output_gradients: A weight for each element of the target. The default is 1.
+            unconnected_gradients: What a source gets if the target does not depend on it: `"none"`
+                or `"zero"`.
+
+        >>> a, b = tf.Variable(2.0), tf.Variable(5.0)
+        >>> with tf.GradientTape() as tape:
+        ...     y = 3 * a
+        >>> of_a, of_b = tape.gradient(y, [a, b])
+        >>> float(of_a), of_b
+        (3.0, None)
         """
         leaves = operands(sources, "The sources of a gradient")
         fill = wants_zeros(unconnected_gradients)
@@ -105,11 +183,29 @@ class GradientTape:
             grads = [unrecorded_zeros(x) if g is None else g for x, g in zip(leaves, grads)]
         return grads if leaves is sources else nest.rebuild(sources, iter(grads))
 
+    @overload
     def jacobian(
         self,
-        target: Any,
+        target: Operand,
+        sources: Operand,
+        unconnected_gradients: Unconnected = ...,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Gradient: ...
+    @overload
+    def jacobian(
+        self,
+        target: Operand,
+        sources: Sequence[Nested] | Mapping[Any, Nested],
+        unconnected_gradients: Unconnected = ...,
+        parallel_iterations: int | None = None,
+        experimental_use_pfor: bool = True,
+    ) -> Any: ...
+    def jacobian(
+        self,
+        target: Operand,
         sources: Any,
-        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        unconnected_gradients: Unconnected = UnconnectedGradients.NONE,
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Any:
@@ -120,12 +216,12 @@ class GradientTape:
 
     def batch_jacobian(
         self,
-        target: Any,
-        source: Any,
-        unconnected_gradients: Any = UnconnectedGradients.NONE,
+        target: Operand,
+        source: Operand,
+        unconnected_gradients: Unconnected = UnconnectedGradients.NONE,
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
-    ) -> Any:
+    ) -> Gradient:
         """The Jacobian of each `target[i]` for `source[i]`, the only row that it may depend on."""
         for operand in operands([target, source], "The target and source of a Jacobian"):
             shapes.check_min_rank(operand._dims, 2, "The target and the source each")

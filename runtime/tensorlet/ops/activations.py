@@ -63,7 +63,14 @@ _relu = unary("Relu", _positive_part, REALS, lambda g, x, y: dispatch(RELU_GRAD,
 
 
 def relu(features: NumericLike, name: str | None = None) -> Tensor:
-    """`max(features, 0)`. Its slope at 0 is 0."""
+    """Returns `max(features, 0)` for each element. Its slope at 0 is 0.
+
+    Args:
+        features: Real numbers.
+
+    >>> tf.nn.relu([-1.0, 2.0]).numpy().tolist()
+    [0.0, 2.0]
+    """
     return _relu(features, name)
 
 

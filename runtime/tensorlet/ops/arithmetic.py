@@ -19,6 +19,7 @@ from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor
 from tensorlet.core.types import NumericLike
 from tensorlet.ops.basic import cast
+from tensorlet.ops.documenting import BINARY, UNARY, document
 from tensorlet.ops.elementwise import AnyBinary, Binary, binary, unary
 from tensorlet.ops.logic import is_nan, select
 from tensorlet.ops.precision import accumulates_in_single
@@ -167,3 +168,23 @@ def add_n(inputs: Sequence[NumericLike], name: str | None = None) -> Tensor:
     if not terms:
         raise ValueError("add_n needs at least one tensor")
     return dispatch(ADD_N, terms, name=name)
+
+
+document(add, "add", "Returns `x + y`.", BINARY, ("[1, 2], 10", "[11, 12]"))
+document(subtract, "subtract", "Returns `x - y`.", BINARY, ("[1, 2], 10", "[-9, -8]"))
+document(multiply, "multiply", "Returns `x * y`.", BINARY, ("[1, 2], 10", "[10, 20]"))
+document(square, "square", "Returns `x * x`.", UNARY, ("[-3, 4]", "[9, 16]"))
+document(
+    maximum,
+    "maximum",
+    "Returns the larger of two. At a tie, `x` gets the gradient.",
+    BINARY,
+    ("[1, 5], 3", "[3, 5]"),
+)
+document(
+    minimum,
+    "minimum",
+    "Returns the smaller of two. At a tie, `x` gets the gradient.",
+    BINARY,
+    ("[1, 5], 3", "[1, 3]"),
+)

@@ -45,7 +45,15 @@ def EXPAND_DIMS(x: Array, axis: int) -> Array:
 
 
 def expand_dims(input: TensorLike, axis: IndexLike, name: str | None = None) -> Tensor:
-    """`input` with a new dimension of size 1."""
+    """Returns a tensor with one more dimension, of size 1.
+
+    Args:
+        input: Any tensor.
+        axis: Where the new dimension goes. -1 puts it last.
+
+    >>> tf.expand_dims(tf.zeros([2, 3]), 1).shape
+    TensorShape([2, 1, 3])
+    """
     return dispatch(EXPAND_DIMS, (as_tensor(input),), {"axis": static_int(axis)}, name)
 
 
@@ -66,7 +74,15 @@ def SQUEEZE(x: Array, axis: Axes) -> Array:
 
 
 def squeeze(input: TensorLike, axis: IndexLike | None = None, name: str | None = None) -> Tensor:
-    """`input` without these dimensions of size 1, or without all of them."""
+    """Returns a tensor without dimensions of size 1.
+
+    Args:
+        input: Any tensor.
+        axis: The dimension or dimensions to drop. The default is all of size 1.
+
+    >>> tf.squeeze(tf.zeros([1, 3, 1]), -1).shape
+    TensorShape([1, 3])
+    """
     attrs = {"axis": () if axis is None else static_ints(axis)}
     return dispatch(SQUEEZE, (as_tensor(input),), attrs, name)
 
@@ -92,7 +108,17 @@ def _transpose_gradient(step: Step, grad: Tensor) -> Gradients:
 def transpose(
     a: TensorLike, perm: IndexLike | None = None, conjugate: bool = False, name: str = "transpose"
 ) -> Tensor:
-    """`a` with its dimensions in the order `perm`, by default reversed."""
+    """Returns a tensor with its dimensions in another order.
+
+    Args:
+        a: Any tensor.
+        perm: For each dimension of the result, the one of `a` that it is. The default reverses
+            them.
+        conjugate: Whether to conjugate complex elements too.
+
+    >>> tf.transpose([[1, 2, 3]]).numpy().tolist()
+    [[1], [2], [3]]
+    """
     x = as_tensor(a)
     attrs = {"perm": None if perm is None else static_ints(perm)}
     return dispatch(TRANSPOSE, (conj(x) if conjugate else x,), attrs, name)

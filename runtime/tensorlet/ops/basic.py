@@ -43,7 +43,16 @@ def convert_to_tensor(
     dtype_hint: DTypeLike | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """`value` as a tensor of `dtype`; or of `dtype_hint`, if it can be one."""
+    """Returns a value as a tensor. A tensor is returned as it is, and a variable is read.
+
+    Args:
+        value: Anything that `tf.constant` takes, or nested lists of tensors.
+        dtype: The dtype that the result must have. A tensor is never cast to it.
+        dtype_hint: The dtype to use if the value can have it.
+
+    >>> tf.convert_to_tensor([tf.constant(1.0), 2]).numpy().tolist()
+    [1.0, 2.0]
+    """
     wanted = None if dtype is None else as_dtype(dtype)
     if wanted is None and dtype_hint is not None:
         try:
@@ -77,7 +86,17 @@ def identity(input: TensorLike, name: str | None = None) -> Tensor:
 
 
 def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
-    """A tensor with the same elements, through which no gradient flows."""
+    """Returns a tensor with the same elements, through which no gradient flows.
+
+    Args:
+        input: Any tensor.
+
+    >>> x = tf.Variable(3.0)
+    >>> with tf.GradientTape() as tape:
+    ...     y = x * tf.stop_gradient(x)
+    >>> float(tape.gradient(y, x))
+    3.0
+    """
     return dispatch(STOP_GRADIENT, (as_tensor(input),), name=name)
 
 
@@ -130,7 +149,15 @@ def _cast_gradient(step: Step, grad: Tensor) -> Gradients:
 
 
 def cast(x: NumericLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
-    """`x` in another dtype. Floats become integers by rounding toward zero."""
+    """Returns a tensor in another dtype. Floats become integers by rounding toward zero.
+
+    Args:
+        x: Numbers or booleans.
+        dtype: The dtype of the result.
+
+    >>> tf.cast([1.9, -1.9], tf.int32).numpy().tolist()
+    [1, -1]
+    """
     tensor, target = as_tensor(x), as_dtype(dtype)
     if tensor.dtype is target:
         return tensor
@@ -160,7 +187,15 @@ def SIZE(x: Array, out_type: DType) -> Array:
 
 
 def shape(input: TensorLike, out_type: DTypeLike | None = None, name: str | None = None) -> Tensor:
-    """The shape as a tensor, which holds even the dimensions that are unknown while tracing."""
+    """Returns the shape as a tensor. Unlike `x.shape`, it has every size also in a traced function.
+
+    Args:
+        input: Any tensor.
+        out_type: `tf.int32`, the default, or `tf.int64`.
+
+    >>> tf.shape(tf.zeros([2, 3])).numpy().tolist()
+    [2, 3]
+    """
     attrs = {"out_type": as_dtype(out_type or dtypes.int32)}
     return dispatch(SHAPE, (as_tensor(input),), attrs, name)
 
@@ -237,7 +272,15 @@ def reshape_gradient(step: Step, grad: Tensor) -> Gradients:
 
 
 def reshape(tensor: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
-    """The same elements in another shape, of which one dimension may be -1."""
+    """Returns the same elements, row by row, in another shape.
+
+    Args:
+        tensor: Any tensor.
+        shape: The new sizes. One may be -1, which stands for whatever is left.
+
+    >>> tf.reshape(tf.range(4), [2, -1]).numpy().tolist()
+    [[0, 1], [2, 3]]
+    """
     dims = as_indices(shape)
     if dims._dims == ():
         raise ValueError("The shape for Reshape must be a vector, not a scalar: use [size]")

@@ -94,9 +94,19 @@ def conv2d(
     dilations: IndexLike | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Correlates images with filters of shape `[height, width, in channels, out channels]`.
+    """Correlates images with filters.
 
-    Filters with a fraction of the input's channels each see one group of them.
+    Args:
+        input: Images of shape `[batch, height, width, channels]`.
+        filters: Of shape `[height, width, in channels, out channels]`. With a fraction of the
+            input's channels, each filter sees one group of them.
+        strides: How far a filter moves in a step: one number, two, or one for each dimension.
+        padding: `"VALID"`, `"SAME"`, or a pair of sizes for each dimension.
+        data_format: `"NHWC"`, or `"NCHW"` for images whose channels come second.
+        dilations: The distance between the elements that a filter sees.
+
+    >>> tf.nn.conv2d(tf.ones([1, 8, 8, 3]), tf.ones([3, 3, 3, 5]), 2, "SAME").shape
+    TensorShape([1, 4, 4, 5])
     """
     image, weights = as_pair(input, filters)
     channels_first = is_channels_first(data_format)

@@ -26,7 +26,17 @@ def constant(
     shape: ShapeLike | None = None,
     name: str = "Const",
 ) -> Tensor:
-    """A tensor with a copy of `value`. With `shape`, a scalar fills it and others are reshaped."""
+    """Returns a tensor with a copy of a value.
+
+    Args:
+        value: A number, a string, an array, or nested lists. Python floats become float32, and
+            integers int32.
+        dtype: The dtype, if the default is not wanted.
+        shape: A shape that a scalar fills, or that other values are reshaped to.
+
+    >>> tf.constant([1, 2], tf.float32).numpy().tolist()
+    [1.0, 2.0]
+    """
     wanted = None if dtype is None else as_dtype(dtype)
     tensor = as_tensor(value, wanted)
     if wanted is not None and tensor.dtype is not wanted:
@@ -62,7 +72,15 @@ def _fill_gradient(step: Step, grad: Tensor) -> Gradients:
 
 
 def fill(dims: ShapeLike, value: TensorLike, name: str | None = None) -> Tensor:
-    """A tensor of shape `dims` whose every element is the scalar `value`."""
+    """Returns a tensor whose elements are all alike.
+
+    Args:
+        dims: The size of each dimension.
+        value: A scalar, which also gives the dtype.
+
+    >>> tf.fill([2], 7).numpy().tolist()
+    [7, 7]
+    """
     return dispatch(FILL, (as_indices(dims), as_tensor(value)), name=name)
 
 
@@ -77,12 +95,28 @@ def one_of(dtype: DType) -> Tensor:
 
 
 def zeros(shape: ShapeLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
-    """A tensor of zeros."""
+    """Returns a tensor of zeros.
+
+    Args:
+        shape: The size of each dimension.
+        dtype: The dtype of the elements.
+
+    >>> tf.zeros([2, 1]).numpy().tolist()
+    [[0.0], [0.0]]
+    """
     return fill(shape, zero_of(as_dtype(dtype)), name or "zeros")
 
 
 def ones(shape: ShapeLike, dtype: DTypeLike = dtypes.float32, name: str | None = None) -> Tensor:
-    """A tensor of ones."""
+    """Returns a tensor of ones.
+
+    Args:
+        shape: The size of each dimension.
+        dtype: The dtype of the elements.
+
+    >>> tf.ones([3], tf.int32).numpy().tolist()
+    [1, 1, 1]
+    """
     return fill(shape, one_of(as_dtype(dtype)), name or "ones")
 
 
@@ -96,7 +130,15 @@ def ZEROS_LIKE(x: Any) -> Any:
 def zeros_like(
     input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor:
-    """Zeros in the shape of `input`, and by default in its dtype."""
+    """Returns zeros in the shape of another tensor.
+
+    Args:
+        input: The tensor whose shape is taken.
+        dtype: The default is that of `input`.
+
+    >>> tf.zeros_like([3, 4]).numpy().tolist()
+    [0, 0]
+    """
     tensor = as_tensor(input)
     if dtype is None:
         return dispatch(ZEROS_LIKE, (tensor,), name=name or "zeros_like")
@@ -104,7 +146,15 @@ def zeros_like(
 
 
 def ones_like(input: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Tensor:
-    """Ones in the shape of `input`, and by default in its dtype."""
+    """Returns ones in the shape of another tensor.
+
+    Args:
+        input: The tensor whose shape is taken.
+        dtype: The default is that of `input`.
+
+    >>> tf.ones_like([3, 4], tf.float32).numpy().tolist()
+    [1.0, 1.0]
+    """
     tensor = as_tensor(input)
     one = one_of(tensor.dtype if dtype is None else as_dtype(dtype))
     return dispatch(FILL, (shape_input(tensor), one), name=name or "ones_like")
@@ -149,7 +199,17 @@ def range_(
     dtype: DTypeLike | None = None,
     name: str = "range",
 ) -> Tensor:
-    """The numbers from `start` (0 if it stands alone) up to but not including `limit`."""
+    """Returns a vector of evenly spaced numbers, as Python's `range` would count them.
+
+    Args:
+        start: The first number. If it is given alone, it is the limit, and the first is 0.
+        limit: Where to stop. It is not included.
+        delta: The step.
+        dtype: The default is the widest among the other arguments.
+
+    >>> tf.range(1, 10, 4).numpy().tolist()
+    [1, 5, 9]
+    """
     bounds = (0, start, delta) if limit is None else (start, limit, delta)
     if dtype is None:
         present = {as_tensor(bound).dtype for bound in bounds}

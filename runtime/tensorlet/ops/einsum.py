@@ -132,7 +132,17 @@ def _operand_gradient(term: str, x: Tensor, factors: list[tuple[str, Tensor]]) -
 def einsum(
     equation: str, *inputs: NumericLike, optimize: Any = "greedy", name: str | None = None
 ) -> Tensor:
-    """Sums products of the inputs' elements as `equation`, such as `ij,jk->ik`, directs."""
+    """Sums products of the inputs' elements, as an equation in index notation directs.
+
+    Args:
+        equation: Such as `"ij,jk->ik"`. An index that the result lacks is summed over, and `...`
+            stands for batch dimensions.
+        *inputs: One tensor for each term before the arrow.
+        optimize: A hint for TensorFlow. Here numpy chooses the order of the products.
+
+    >>> tf.einsum("ij,j->i", [[1, 2], [3, 4]], [1, 1]).numpy().tolist()
+    [3, 7]
+    """
     terms, output = _parse(equation)
     if len(terms) != len(inputs):
         raise ValueError(f"{equation!r} needs {len(terms)} inputs, but got {len(inputs)}")

@@ -131,7 +131,21 @@ def gather(
     batch_dims: int = 0,
     name: str | None = None,
 ) -> Tensor:
-    """The slices of `params` along `axis` at `indices`, for each of the leading `batch_dims`."""
+    """Picks slices by index. An index that is negative or too large is an error.
+
+    Args:
+        params: The tensor to pick from.
+        indices: Integers in any shape, which takes the place of `axis` in the result.
+        validate_indices: Not needed, since indices are always checked.
+        axis: The axis to pick along. The default is `batch_dims`.
+        batch_dims: How many leading dimensions `params` and `indices` share, each row having
+            indices of its own.
+
+    >>> tf.gather([10, 20, 30], [2, 0]).numpy().tolist()
+    [30, 10]
+    >>> tf.gather([[10, 20], [30, 40]], [1, 0], batch_dims=1).numpy().tolist()
+    [20, 30]
+    """
     x, picks = as_tensor(params), as_indices(indices)
     attrs = {"axis": batch_dims if axis is None else static_int(axis), "batch_dims": batch_dims}
     return dispatch(GATHER, (x, picks), attrs, name)
@@ -195,7 +209,18 @@ def where(
     y: TensorLike | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """`x` where the condition holds and `y` elsewhere. Alone, the indices where it holds."""
+    """Chooses between two tensors, element by element; or, alone, finds where a condition holds.
+
+    Args:
+        condition: Booleans. All three arguments are broadcast together.
+        x: The values where it holds.
+        y: The values elsewhere.
+
+    >>> tf.where([True, False], [1, 2], -1).numpy().tolist()
+    [1, -1]
+    >>> tf.where([False, True, True]).numpy().tolist()
+    [[1], [2]]
+    """
     if x is None and y is None:
         return dispatch(WHERE, (as_tensor(condition),), name=name)
     if x is None or y is None:
@@ -206,7 +231,16 @@ def where(
 def boolean_mask(
     tensor: TensorLike, mask: NumericLike, axis: IndexLike | None = None, name: str = "boolean_mask"
 ) -> Tensor:
-    """The slices where `mask` holds. Its dimensions, starting at `axis`, become one."""
+    """Returns the slices where a mask holds.
+
+    Args:
+        tensor: The tensor to pick from.
+        mask: Booleans. The dimensions that it covers become one.
+        axis: The first of those dimensions. The default is 0.
+
+    >>> tf.boolean_mask([1, 2, 3], [True, False, True]).numpy().tolist()
+    [1, 3]
+    """
     x, keep = as_tensor(tensor), as_tensor(mask)
     if not keep._dims:
         raise ValueError(f"The mask must have a known rank of 1 or more, not shape {keep.shape}")
@@ -252,7 +286,19 @@ def one_hot(
     dtype: DTypeLike | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """A new axis of `depth` with `on_value` at each index. One out of range selects nothing."""
+    """Replaces each index by a vector that marks it. An index out of range marks nothing.
+
+    Args:
+        indices: Integers.
+        depth: The length of the vectors.
+        on_value: The mark. The default is 1.
+        off_value: The other elements. The default is 0.
+        axis: Where the new axis goes. The default is last.
+        dtype: The default is that of the two values, or float32.
+
+    >>> tf.one_hot([1, 0], 3).numpy().tolist()
+    [[0.0, 1.0, 0.0], [1.0, 0.0, 0.0]]
+    """
     inputs = (as_indices(indices), cast(as_indices(depth), dtypes.int32))
     hot = dispatch(ONE_HOT, inputs, {"axis": -1 if axis is None else axis})
     wanted = None if dtype is None else dtypes.as_dtype(dtype)

@@ -56,7 +56,15 @@ def _pack_gradient(step: Step, grad: Tensor) -> Gradients:
 
 
 def stack(values: TensorLike, axis: int = 0, name: str = "stack") -> Tensor:
-    """Tensors of one shape, joined along a new axis."""
+    """Joins tensors along a new axis.
+
+    Args:
+        values: Tensors of one dtype and shape.
+        axis: Where the new axis goes.
+
+    >>> tf.stack([[1, 2], [3, 4]], axis=1).numpy().tolist()
+    [[1, 3], [2, 4]]
+    """
     if axis == 0 and (not isinstance(values, (list, tuple)) or first_dtype(values) is None):
         return convert_to_tensor(values, name=name)
     parts = as_tensors(values if isinstance(values, (list, tuple)) else as_tensor(values))
@@ -96,7 +104,16 @@ def _unpack_gradient(step: Step, *grads: Tensor | None) -> Gradients:
 def unstack(
     value: TensorLike, num: int | None = None, axis: int = 0, name: str = "unstack"
 ) -> list[Tensor]:
-    """The slices of `value` along an axis."""
+    """Returns the slices of a tensor along an axis, each without that axis.
+
+    Args:
+        value: Any tensor that is no scalar.
+        num: The length of the axis, if a traced function does not know it.
+        axis: The axis to take apart.
+
+    >>> [row.numpy().tolist() for row in tf.unstack([[1, 2], [3, 4]])]
+    [[1, 2], [3, 4]]
+    """
     x = as_tensor(value)
     if num is None and x._dims is not None:
         num = x._dims[positive_axis(axis, len(x._dims))]
@@ -128,7 +145,15 @@ def _concat_gradient(step: Step, grad: Tensor) -> Gradients:
 
 
 def concat(values: TensorLike, axis: IndexLike, name: str = "concat") -> Tensor:
-    """Tensors joined along an axis that they have."""
+    """Joins tensors along an axis that they already have.
+
+    Args:
+        values: Tensors of one dtype, whose shapes differ along `axis` at most.
+        axis: The axis that grows.
+
+    >>> tf.concat([[1, 2], [3]], 0).numpy().tolist()
+    [1, 2, 3]
+    """
     parts = as_tensors(values if isinstance(values, (list, tuple)) else [values])
     if not parts:
         raise InvalidArgumentError("at least one tensor is needed [Op:ConcatV2]")
@@ -196,7 +221,17 @@ def split(
     num: int | None = None,
     name: str = "split",
 ) -> list[Tensor]:
-    """`value` cut into a number of equal parts, or into parts of these sizes (one may be -1)."""
+    """Cuts a tensor into parts along an axis.
+
+    Args:
+        value: Any tensor that is no scalar.
+        num_or_size_splits: A number of equal parts, or the size of each, of which one may be -1.
+        axis: The axis to cut.
+        num: The number of sizes, if a traced function does not know it.
+
+    >>> [part.numpy().tolist() for part in tf.split([1, 2, 3], [1, -1])]
+    [[1], [2, 3]]
+    """
     x, sizes, axis = as_tensor(value), as_indices(num_or_size_splits), static_int(axis)
     if sizes._dims == ():
         return list(

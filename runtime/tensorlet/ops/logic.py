@@ -16,6 +16,7 @@ from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import TensorLike
 from tensorlet.ops.basic import unbroadcast
+from tensorlet.ops.documenting import BINARY, document
 from tensorlet.ops.elementwise import AnyBinary, binary, unary
 
 _BOOL = {dtypes.bool_}
@@ -71,3 +72,8 @@ def _select_gradient(step: Step, grad: Tensor) -> Gradients:
 def select(condition: TensorLike, x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
     """`x` where the condition holds and `y` elsewhere, all three broadcast together."""
     return dispatch(SELECT, (as_tensor(condition), *as_pair(x, y)), name=name)
+
+
+document(
+    equal, "equal", "Returns `x == y` for each element.", BINARY, ("[1, 2], 2", "[False, True]")
+)

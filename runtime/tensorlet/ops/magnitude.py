@@ -17,6 +17,7 @@ from tensorlet.core.types import NumericLike
 from tensorlet.ops.arithmetic import divide_no_nan
 from tensorlet.ops.basic import cast
 from tensorlet.ops.creation import zeros_like
+from tensorlet.ops.documenting import UNARY, document
 from tensorlet.ops.elementwise import binary, unary
 from tensorlet.ops.logic import is_inf, select
 
@@ -89,4 +90,9 @@ hypot = binary(
     np.hypot,
     FLOATS,
     (lambda g, x, y, z: g * direction(x, z), lambda g, x, y, z: g * direction(y, z)),
+)
+
+
+document(
+    abs_, "abs", "Returns the absolute value. Its slope at 0 is 0.", UNARY, ("[-3, 4]", "[3, 4]")
 )

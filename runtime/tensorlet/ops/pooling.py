@@ -133,7 +133,18 @@ def max_pool(
     data_format: str | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """The maximum of each window of an image or sequence. The first of equals gets the gradient."""
+    """Takes the maximum of each window. Of equal values, the first gets the gradient.
+
+    Args:
+        input: Images or sequences, with a batch axis and a channel axis.
+        ksize: The size of a window: one number, or one for each spatial axis or for each axis.
+        strides: How far the window moves in a step.
+        padding: `"VALID"` or `"SAME"`. Padding never counts toward the maximum.
+        data_format: `"NHWC"`, `"NCHW"`, `"NWC"` or `"NCW"`. By default the channels come last.
+
+    >>> tf.nn.max_pool([[[1], [5], [3], [2]]], 2, 2, "VALID").numpy().tolist()
+    [[[5], [3]]]
+    """
     return _pool(MAX_POOL, input, ksize, strides, padding, data_format, name)
 
 

@@ -82,7 +82,21 @@ def matmul(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """The product of matrices in the last two dimensions. The others broadcast."""
+    """Multiplies the matrices in the last two dimensions, as `a @ b` does. The others broadcast.
+
+    Args:
+        a: A tensor of shape `[..., rows, inner]`.
+        b: A tensor of the same dtype, of shape `[..., inner, columns]`.
+        transpose_a: Whether to transpose `a` first.
+        transpose_b: The same for `b`.
+        adjoint_a: Whether to transpose and conjugate `a` first.
+        adjoint_b: The same for `b`.
+        a_is_sparse: A hint for TensorFlow, which changes nothing here.
+        b_is_sparse: The same.
+
+    >>> tf.matmul([[1, 2]], [[3], [4]]).numpy().tolist()
+    [[11]]
+    """
     a, b = as_pair(a, b)
     if len(a._dims or ()) < 2 or len(b._dims or ()) < 2:
         check_min_rank(a._dims, 2, "The first operand of MatMul")

@@ -20,6 +20,7 @@ from tensorlet.core.types import DTypeLike, IndexLike, NumericLike
 from tensorlet.ops.arithmetic import divide_no_nan
 from tensorlet.ops.basic import cast, reshape, shape_input, shape_of, sum_array
 from tensorlet.ops.creation import zeros_like
+from tensorlet.ops.documenting import REDUCTION, document
 from tensorlet.ops.logic import equal, is_nan, not_equal, select
 from tensorlet.ops.magnitude import direction
 from tensorlet.ops.scans import cumprod
@@ -186,3 +187,33 @@ def count_nonzero(
     """How many elements differ from zero."""
     x = as_tensor(input)
     return reduce_sum(cast(not_equal(x, zeros_like(x)), dtype), axis, bool(keepdims), name)
+
+
+document(
+    reduce_sum,
+    "reduce_sum",
+    "Returns the sum along some axes.",
+    REDUCTION,
+    ("[[1, 2], [3, 4]], 1", "[3, 7]"),
+)
+document(
+    reduce_mean,
+    "reduce_mean",
+    "Returns the mean along some axes. That of integers is rounded toward zero.",
+    REDUCTION,
+    ("[1.0, 2.0]", "1.5"),
+)
+document(
+    reduce_max,
+    "reduce_max",
+    "Returns the maximum along some axes. Ties share the gradient.",
+    REDUCTION,
+    ("[[1, 4], [3, 2]], 0", "[3, 4]"),
+)
+document(
+    reduce_min,
+    "reduce_min",
+    "Returns the minimum along some axes. Ties share the gradient.",
+    REDUCTION,
+    ("[[1, 4], [3, 2]]", "1"),
+)

@@ -65,7 +65,17 @@ _sites = itertools.count()
 
 
 def set_seed(seed: int | None) -> None:
-    """Restarts every random sequence from this seed. `None` makes them unpredictable again."""
+    """Restarts every random sequence, so that a program draws the same numbers on each run.
+
+    Args:
+        seed: Any integer. `None` makes the numbers unpredictable again.
+
+    >>> tf.random.set_seed(1)
+    >>> first = tf.random.normal([])
+    >>> tf.random.set_seed(1)
+    >>> bool(tf.random.normal([]) == first)
+    True
+    """
     global _streams
     _streams = Streams(None if seed is None else operator.index(seed))
 
@@ -223,7 +233,18 @@ def uniform(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Values spread evenly over `[minval, maxval)`, for floats by default `[0, 1)`."""
+    """Draws values that are spread evenly from `minval` up to but not including `maxval`.
+
+    Args:
+        shape: The shape of the result.
+        minval: The lower bound.
+        maxval: The upper bound. For floats the default is 1, and for integers it must be given.
+        dtype: A floating-point dtype, `tf.int32` or `tf.int64`.
+        seed: Gives this op a sequence of its own.
+
+    >>> sorted(set(tf.random.uniform([100], 0, 2, tf.int32).numpy().tolist()))
+    [0, 1]
+    """
     return stateless_uniform(shape, next_key(seed), minval, maxval, dtype, name)
 
 
@@ -235,7 +256,18 @@ def normal(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Values from a normal distribution."""
+    """Draws values from a normal distribution.
+
+    Args:
+        shape: The shape of the result.
+        mean: The centre of the distribution.
+        stddev: Its standard deviation.
+        dtype: A floating-point dtype.
+        seed: Gives this op a sequence of its own.
+
+    >>> round(float(tf.reduce_mean(tf.random.normal([1000], mean=5.0))))
+    5
+    """
     return stateless_normal(shape, next_key(seed), mean, stddev, dtype, name)
 
 
@@ -281,7 +313,17 @@ def dropout(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Zeroes each element with probability `rate`, and scales the rest to keep the expectation."""
+    """Zeroes elements at random, and scales the others up to keep the expectation.
+
+    Args:
+        x: Floating-point numbers.
+        rate: The probability that an element is dropped, below 1.
+        noise_shape: The shape of the mask, which is broadcast to that of `x`.
+        seed: Gives this op a sequence of its own.
+
+    >>> sorted(set(tf.nn.dropout(tf.ones([100]), 0.5).numpy().tolist()))
+    [0.0, 2.0]
+    """
     x = as_tensor(x)
     known_rate = get_static_value(rate)
     if np.ndim(known_rate) or (known_rate is not None and not 0 <= known_rate < 1):

@@ -105,7 +105,15 @@ def _log_softmax_gradient(step: Step, grad: Tensor) -> Gradients:
 
 
 def softmax(logits: NumericLike, axis: IndexLike | None = None, name: str | None = None) -> Tensor:
-    """`exp(logits)`, scaled to sum to 1 along `axis`, by default the last."""
+    """Turns logits into probabilities: `exp(logits)`, scaled to sum to 1.
+
+    Args:
+        logits: Floating-point numbers.
+        axis: The axis of the classes. The default is the last.
+
+    >>> tf.nn.softmax([3.0, 3.0]).numpy().tolist()
+    [0.5, 0.5]
+    """
     attrs = {"axis": static_ints(-1 if axis is None else axis)}
     return dispatch(SOFTMAX, (as_tensor(logits),), attrs, name)
 
@@ -210,7 +218,15 @@ def _sparse_cross_entropy_gradient(
 def sparse_softmax_cross_entropy_with_logits(
     labels: NumericLike, logits: NumericLike, name: str | None = None
 ) -> Tensor:
-    """The negative log-probability of each label, a class index, under `softmax(logits)`."""
+    """Returns the negative log-probability that `softmax(logits)` gives to each label.
+
+    Args:
+        labels: Class indices. One out of range is an error.
+        logits: Floating-point numbers, with the classes along one more, last axis.
+
+    >>> round(float(tf.nn.sparse_softmax_cross_entropy_with_logits([1], [[0.0, 0.0]])), 3)
+    0.693
+    """
     x, classes = as_tensor(logits), as_indices(labels)
     dims = x._dims
     if dims is not None and (not dims or not shapes.compatible(dims[:-1], classes._dims)):
@@ -221,7 +237,16 @@ def sparse_softmax_cross_entropy_with_logits(
 def softmax_cross_entropy_with_logits(
     labels: NumericLike, logits: NumericLike, axis: IndexLike = -1, name: str | None = None
 ) -> Tensor:
-    """The cross-entropy of `softmax(logits)` against `labels`, a distribution along `axis`."""
+    """Returns the cross-entropy of `softmax(logits)` against a distribution, for each example.
+
+    Args:
+        labels: Probabilities, such as one-hot vectors, in the shape of `logits`.
+        logits: Floating-point numbers.
+        axis: The axis of the classes.
+
+    >>> round(float(tf.nn.softmax_cross_entropy_with_logits([0.0, 1.0], [0.0, 0.0])), 3)
+    0.693
+    """
     x = as_tensor(logits)
     weighted = multiply_no_nan(log_softmax(x, axis), cast(as_tensor(labels, x.dtype), x.dtype))
     return subtract(0, reduce_sum(weighted, axis), name)
@@ -240,5 +265,13 @@ def weighted_cross_entropy_with_logits(
 def sigmoid_cross_entropy_with_logits(
     labels: NumericLike, logits: NumericLike, name: str | None = None
 ) -> Tensor:
-    """The cross-entropy of `sigmoid(logits)` against `labels`, element by element."""
+    """Returns the cross-entropy of `sigmoid(logits)` against labels, element by element.
+
+    Args:
+        labels: Probabilities, usually 0 or 1, in the shape of `logits`.
+        logits: Floating-point numbers.
+
+    >>> round(float(tf.nn.sigmoid_cross_entropy_with_logits(labels=1.0, logits=0.0)), 3)
+    0.693
+    """
     return weighted_cross_entropy_with_logits(labels, logits, 1, name)

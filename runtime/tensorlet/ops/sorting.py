@@ -18,6 +18,7 @@ from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, TensorLike
 from tensorlet.ops.axes import same_shape_along
 from tensorlet.ops.basic import cast
+from tensorlet.ops.documenting import ARG_EXTREME, document
 from tensorlet.ops.gathering import gather, picking_gradient
 
 _ORDERED = {"T": REALS | {dtypes.bool_}}
@@ -151,7 +152,17 @@ def top_k(
     index_type: DTypeLike = dtypes.int32,
     name: str | None = None,
 ) -> TopKV2:
-    """The `k` largest values along the last axis, largest first, and their indices."""
+    """Returns the largest values along the last axis, largest first, and their indices.
+
+    Args:
+        input: Real numbers.
+        k: How many to take.
+        sorted: Not needed, since they are always sorted.
+        index_type: The dtype of the indices.
+
+    >>> [each.numpy().tolist() for each in tf.math.top_k([5, 9, 7], 2)]
+    [[9, 7], [1, 2]]
+    """
     x = as_tensor(input)
     indices = dispatch(TOP_K, (x, cast(k, dtypes.int32)), name=name)
     return TopKV2(dispatch(TAKE_ALONG_AXIS, (x, indices), {"axis": -1}), cast(indices, index_type))
@@ -217,3 +228,19 @@ def searchsorted(
         raise ValueError(f"side must be 'left' or 'right', not {side!r}")
     found = dispatch(SEARCH_SORTED, as_pair(sorted_sequence, values), {"side": side}, name)
     return cast(found, out_type)
+
+
+document(
+    argmax,
+    "argmax",
+    "Returns the index of the first largest value.",
+    ARG_EXTREME,
+    ("[[1, 9], [7, 2]], 1", "[1, 0]"),
+)
+document(
+    argmin,
+    "argmin",
+    "Returns the index of the first smallest value.",
+    ARG_EXTREME,
+    ("[4, 1, 1]", "1"),
+)

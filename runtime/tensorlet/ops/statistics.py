@@ -93,7 +93,19 @@ def norm(
     keepdims: bool | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """The vector norm of order `ord`; or the matrix norm, if `axis` is a pair."""
+    """Returns the length of a vector, or the norm of a matrix.
+
+    Args:
+        tensor: Real or complex numbers.
+        ord: `"euclidean"`, or a positive number or `np.inf`. For matrices: `"fro"`, 1, 2 or
+            `np.inf`.
+        axis: The axis of the vectors, or the two axes of the matrices. By default the whole tensor
+            is one vector.
+        keepdims: Whether those axes stay, with size 1.
+
+    >>> float(tf.norm([3.0, 4.0]))
+    5.0
+    """
     x, keep = as_tensor(tensor), bool(keepdims)
     if x.dtype.is_integer:
         raise ValueError(f"A norm needs real or complex numbers, not {x.dtype.name}")
@@ -156,7 +168,16 @@ def clip_by_value(
     clip_value_max: NumericLike,
     name: str | None = None,
 ) -> Tensor:
-    """`t` held between two bounds. The gradient passes at a bound, but not beyond it."""
+    """Holds each element between two bounds. The gradient passes at a bound, but not beyond it.
+
+    Args:
+        t: Real numbers.
+        clip_value_min: The lower bound, which is broadcast to `t`.
+        clip_value_max: The upper bound.
+
+    >>> tf.clip_by_value([-5, 1, 5], 0, 2).numpy().tolist()
+    [0, 1, 2]
+    """
     x = as_tensor(t)
     clipped = maximum(minimum(x, clip_value_max), clip_value_min, name)
     x.shape.assert_is_compatible_with(clipped.shape)
@@ -188,7 +209,17 @@ def clip_by_global_norm(
     use_norm: NumericLike | None = None,
     name: str | None = None,
 ) -> tuple[list[Tensor | None], Tensor]:
-    """The tensors, scaled together to a global norm of at most `clip_norm`, and their old norm."""
+    """Scales tensors down together, and returns them with the norm that they had as one vector.
+
+    Args:
+        t_list: The tensors, usually gradients. A `None` stays as it is.
+        clip_norm: The largest norm that they may have together.
+        use_norm: Their norm, if it is known already.
+
+    >>> clipped, norm = tf.clip_by_global_norm([tf.constant(3.0), tf.constant(4.0)], 2.5)
+    >>> [float(each) for each in clipped], float(norm)
+    ([1.5, 2.0], 5.0)
+    """
     length = global_norm(t_list) if use_norm is None else as_tensor(use_norm)
     factor = select(is_finite(length), _shrinking(length, clip_norm), math.nan)
     return [None if t is None else multiply(t, factor, name) for t in t_list], length

@@ -49,7 +49,15 @@ def TILE(x: Array, multiples: Array) -> Array:
 
 
 def tile(input: TensorLike, multiples: IndexLike, name: str | None = None) -> Tensor:
-    """`input` repeated whole, `multiples[i]` times along dimension `i`."""
+    """Repeats a whole tensor along each dimension.
+
+    Args:
+        input: Any tensor.
+        multiples: How often, for each dimension.
+
+    >>> tf.tile([1, 2], [2]).numpy().tolist()
+    [1, 2, 1, 2]
+    """
     return dispatch(TILE, (as_tensor(input), as_indices(multiples)), name=name)
 
 
@@ -155,7 +163,18 @@ def pad(
     constant_values: TensorLike = 0,
     name: str | None = None,
 ) -> Tensor:
-    """`tensor` with `paddings[i]` elements before and after dimension `i`."""
+    """Adds a border to a tensor.
+
+    Args:
+        tensor: Any tensor.
+        paddings: For each dimension, how many elements go before and after it.
+        mode: `"CONSTANT"`, or a mirror image without (`"REFLECT"`) or with (`"SYMMETRIC"`) the edge
+            itself.
+        constant_values: What a constant border is made of.
+
+    >>> tf.pad([1, 2], [[1, 2]]).numpy().tolist()
+    [0, 1, 2, 0, 0]
+    """
     x, amounts, mode = as_tensor(tensor), as_indices(paddings), mode.upper()
     if mode in ("REFLECT", "SYMMETRIC"):
         return dispatch(MIRROR_PAD, (x, amounts), {"mode": mode}, name)
@@ -184,7 +203,18 @@ def meshgrid(*args: TensorLike, indexing: str = "xy", name: str = "meshgrid") ->
 def linspace(
     start: NumericLike, stop: NumericLike, num: IndexLike, name: str | None = None, axis: int = 0
 ) -> Tensor:
-    """`num` evenly spaced values from `start` to `stop`, both exactly, along a new axis."""
+    """Returns evenly spaced values, which include both ends exactly.
+
+    Args:
+        start: The first value, or a tensor of them.
+        stop: The last value.
+        num: How many values there are.
+        name: The name of the node in a graph.
+        axis: Where the new axis goes, if the ends are no scalars.
+
+    >>> tf.linspace(0.0, 1.0, 3).numpy().tolist()
+    [0.0, 0.5, 1.0]
+    """
     first, last = as_pair(start, stop)
     if first.dtype.is_integer:
         first, last = cast(first, dtypes.float64), cast(last, dtypes.float64)

@@ -19,6 +19,7 @@ from tensorlet.ops.arithmetic import (
     square,
     zero_where,
 )
+from tensorlet.ops.documenting import BINARY, UNARY, document
 from tensorlet.ops.elementwise import Binary, Unary, binary, unary
 from tensorlet.ops.logic import equal, select
 from tensorlet.ops.magnitude import hypot, imag, real
@@ -161,3 +162,11 @@ def softplus(features: NumericLike, name: str | None = None) -> Tensor:
 def log_sigmoid(x: NumericLike, name: str | None = None) -> Tensor:
     """`log(sigmoid(x))`, without underflow."""
     return negative(softplus(negative(x)), name)
+
+
+document(exp, "exp", "Returns e to the power of `x`.", UNARY, ("0.0", "1.0"))
+document(log, "math.log", "Returns the natural logarithm.", UNARY, ("[1.0, 0.0]", "[0.0, -inf]"))
+document(sqrt, "sqrt", "Returns the square root.", UNARY, ("[4.0, -1.0]", "[2.0, nan]"))
+document(pow_, "pow", "Returns `x ** y`.", BINARY, ("[2, 3], 2", "[4, 9]"))
+document(tanh, "tanh", "Returns the hyperbolic tangent.", UNARY, ("[0.0, 50.0]", "[0.0, 1.0]"))
+document(sigmoid, "sigmoid", "Returns `1 / (1 + exp(-x))`.", UNARY, ("0.0", "0.5"))

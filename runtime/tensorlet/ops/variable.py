@@ -73,8 +73,21 @@ class _HandleOnFirstUse:
 class Variable(Operand, metaclass=_Creatable):
     """A tensor of fixed dtype and shape whose value can be replaced.
 
-    `initial_value` may be a function of no arguments. A `shape` with unknown dimensions lets
-    later values differ in them.
+    Args:
+        initial_value: The first value, or a function of no arguments that returns it.
+        trainable: Whether tapes watch it unasked, and modules list it for training. The default is
+            true.
+        validate_shape: Not needed, since the shape is always checked.
+        caching_device: A hint for TensorFlow, which changes nothing here.
+        name: The name that it is shown under.
+        variable_def: Left out, so it must be `None`.
+        dtype: The dtype of an initial value that has none.
+        constraint: What an optimizer applies to the variable after each step.
+        shape: A shape with `None` in the dimensions in which later values may differ.
+
+    >>> total = tf.Variable([1, 2])
+    >>> total.assign_add([10, 10]).numpy().tolist()
+    [11, 12]
     """
 
     handle = _HandleOnFirstUse()
@@ -164,7 +177,17 @@ class Variable(Operand, metaclass=_Creatable):
         name: str | None = None,
         read_value: bool = True,
     ) -> Variable:
-        """Replaces the value, and returns this variable."""
+        """Replaces the value, and returns this variable. Earlier reads stay as they were.
+
+        Args:
+            value: A value of the variable's dtype and shape.
+            use_locking: Not needed, since every update is atomic.
+            name: The name of the node in a graph.
+            read_value: Not needed, since returning the variable reads nothing.
+
+        >>> tf.Variable([1, 2]).assign([3, 4]).numpy().tolist()
+        [3, 4]
+        """
         tensor = as_tensor(value, self.dtype)
         if not shapes.compatible(self._dims, tensor._dims):
             raise ValueError(
