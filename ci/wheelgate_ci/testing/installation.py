@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import hashlib
+import os
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -75,7 +77,7 @@ class Installation:
     @property
     def inputs(self) -> object:
         """All that decides the versions, but for the index. A kept environment must match it."""
-        demands = {name: sorted(wheel.metadata.demands) for name, wheel in self.wheels.items()}
+        demands = {name: sorted(each.metadata.demands) for name, each in self.wheels.items()}
         return self._lines, demands, self._settings[RESOLUTION], self.lock, self._limits
 
     @property
@@ -86,18 +88,44 @@ class Installation:
         return untested_floors(self._own_requirements(), theirs)
 
     def fill(self, environment: Environment, label: str) -> None:
+        """Install into a kept environment, which is empty or was filled for the same `inputs`."""
         timeout = max(self._settings[TIMEOUT], _INSTALL_SECONDS)
         installer = Installer(environment, label, timeout, self._limits, self.wheels)
         what = f"installing {self.wheel.path.name} and the test dependencies"
+        record = environment.root / "installed.txt"
+        if (
+            self._is_all_named
+            and record.is_file()
+            and record.read_text() == self._state(environment)
+        ):
+            installer.replace_local(what)
+        else:
+            self._resolve_and_install(installer, what)
+        self.versions = environment.versions()
+        record.write_text(self._state(environment))
+
+    @property
+    def _is_all_named(self) -> bool:
+        """What a line refers to by path or address can change while the line stays the same."""
+        return all(each and not each.url for each in map(requirements.parse, self._lines))
+
+    def _state(self, environment: Environment) -> str:
+        """Differs from last time if a test has installed something, or uv has other indexes."""
+        variables = {**os.environ, **environment.variables}
+        for_uv = sorted(pair for pair in variables.items() if pair[0].startswith("UV_"))
+        return hashlib.sha256(
+            ascii((environment.versions(), sorted(self.wheels), for_uv)).encode()
+        ).hexdigest()
+
+    def _resolve_and_install(self, installer: Installer, what: str) -> None:
         pins = self._pins(installer)
         while True:
             installer.install(self._lines, pins, what)
-            self.versions = environment.versions()
             # Another package may have required a sibling, and got it from the index.
-            strangers = (self.versions.keys() & self._local.locations) - self.wheels.keys()
-            if not strangers:
+            siblings = installer.environment.versions().keys() & self._local.locations
+            if siblings <= self.wheels.keys():
                 return
-            self._local.follow(map(Requirement, strangers))
+            self._local.follow(map(Requirement, siblings))
 
     def _pins(self, installer: Installer) -> list[str]:
         resolution = self._settings[RESOLUTION]

@@ -58,6 +58,12 @@ class Installer:
         )
         done.require(what, hint=_HINT)
 
+    def replace_local(self, what: str) -> None:
+        """Install the local wheels anew, and leave all else as it is. No index is asked."""
+        paths = [wheel.path for wheel in self.local.values()]
+        step = f"{self.label}: install"
+        self.environment.install("--no-deps", "--reinstall", *paths, step=step).require(what)
+
     def nearest_to(self, pins: Sequence[str], lines: Sequence[str]) -> list[str]:
         """Pins for all that `lines` need, which differ from `pins` only where they must."""
         # uv prefers the versions that it finds in the output file.
