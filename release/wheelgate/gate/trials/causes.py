@@ -8,6 +8,7 @@ an extra, an optional library, another system or a configured framework. Those a
 from __future__ import annotations
 
 import ast
+import re
 from dataclasses import dataclass
 
 from wheelgate.dist.metadata import extras_of
@@ -181,6 +182,8 @@ class _Diagnosis:
     def _missing_name(self, module: str, name: str) -> Cause:
         if not self.program.owns(module):
             return UNKNOWN
+        if re.fullmatch(r"__[A-Z_]+__", name):
+            return Cause(need="to be filled in, as a template")
         running = [each.module for each in self.error.frames if each.function == "<module>"]
         if module in running and "NameError" not in self.error.types:
             # This is a circular import, unless it is `from . import name` with no such file.

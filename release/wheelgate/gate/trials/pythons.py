@@ -28,7 +28,9 @@ class Choice:
 
 def choose(wheel: Wheel, asked_for: Sequence[str], *, fetch: bool) -> Choice:
     """The Pythons named in `asked_for`, or else those at both ends of the wheel's claim."""
-    platforms = {tag.platform for tag in wheel.filename.tags}
+    # An implementation such as GraalPy counts as another platform.
+    usable = [tag for tag in wheel.filename.tags if tag.interpreter.startswith(("py", "cp", "pp"))]
+    platforms = {tag.platform for tag in usable}
     is_for_host = not platforms.isdisjoint(["any", *tags.platform_tags()])
     arch = interpreters.host_arch() if is_for_host else _emulated_arch(platforms)
     if not arch:

@@ -19,6 +19,18 @@ _SYSTEM_IN_MESSAGE = re.compile(
     r"(?i:\b(windows|win32|darwin|mac ?os|os ?x|pypy|jython|platform)\b)|[wW]in(dll|DLL|Error|reg)"
     r"|WindowsError|WINFUNCTYPE|oledll|HRESULT|get_last_error|getwindowsversion|kqueue|STARTUPINFO"
 )
+#: Modules of the standard library whose contents depend on the system.
+_VARY_BY_SYSTEM = (
+    "ctypes",
+    "errno",
+    "fcntl",
+    "mmap",
+    "os",
+    "select",
+    "signal",
+    "socket",
+    "termios",
+)
 _FRAMEWORK_ERROR = re.compile(
     r"ImproperlyConfigured|AppRegistryNotReady|INSTALLED_APPS|DJANGO_SETTINGS_MODULE"
     r"|outside of (application|request) context|proxy object has not yet been established"
@@ -59,7 +71,8 @@ def speaks_of_a_system(error: Raised) -> bool:
     text = error.message.partition("(")[0]
     if error.origin and "AssertionError" in error.types:
         text += f" {error.origin.code}"
-    return bool(_SYSTEM_IN_MESSAGE.search(text))
+    module, _ = missing_name(error) or ("", "")
+    return module in _VARY_BY_SYSTEM or bool(_SYSTEM_IN_MESSAGE.search(text))
 
 
 def wants_a_variable(error: Raised) -> bool:

@@ -51,6 +51,8 @@ NEEDS = {
     "testing": "1 / 0",
     "amiga": "import sys\nassert sys.platform == 'amiga'",
     "token": "import os\nos.environ['TOKEN']",
+    "watcher": "from select import NOT_ON_THIS_SYSTEM",
+    "stencil": "__NAME__.upper()",
     "models": DJANGO,
     # The event that a connection raises, without the connection.
     "online": "import sys\nsys.audit('socket.connect', None, ('a.invalid', 80))",
@@ -104,11 +106,12 @@ def test_a_failure_is_an_error_only_if_it_is_clearly_the_wheels(module, report):
 def test_a_module_that_needs_something_else_is_counted_as_not_checked(report):
     assert [name for name in NEEDS if findings(report, "import", f"demo/{name}.py")] == []
     assert sorted(untried(report, "import")) == [
-        "demo.amiga, demo.kernel, demo.solaris need another system",
+        "demo.amiga, demo.kernel, demo.solaris and 1 more need another system",
         "demo.is_none, demo.plots, demo.qt and 2 more need an optional library (absent_library)",
         "demo.models needs a framework's settings",
         "demo.online needs the network",
         "demo.program needs a command line, since importing it starts a program",
+        "demo.stencil needs to be filled in, as a template",
         "demo.testing needs a test runner",
         "demo.token needs an environment variable, which wheel.environment can set",
         "demo.yaml_io needs the extra yaml",
