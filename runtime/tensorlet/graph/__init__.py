@@ -11,7 +11,8 @@ from tensorlet.graph.backend.optimizer import (
     using_passes,
 )
 from tensorlet.graph.control_flow.conditional import case, cond, switch_case
-from tensorlet.graph.control_flow.functional import foldl, foldr, map_fn, scan, while_loop
+from tensorlet.graph.control_flow.functional import while_loop
+from tensorlet.graph.control_flow.row_loops import foldl, foldr, map_fn, scan
 from tensorlet.graph.control_flow.tensor_array import TensorArray
 from tensorlet.graph.function.concrete import ConcreteFunction
 from tensorlet.graph.function.polymorphic import (

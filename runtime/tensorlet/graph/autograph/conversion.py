@@ -1,56 +1,57 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Converts a function, and through it each function that it calls."""
+"""Decides what converted code really calls: the user's functions are converted in turn."""
 
 from __future__ import annotations
 
-import ast
 import collections
 import functools
 import inspect
 import sys
 import warnings
 from collections.abc import Callable
-from types import BuiltinMethodType, CellType, CodeType, FunctionType, MethodType, SimpleNamespace
+from types import (
+    BuiltinMethodType,
+    CellType,
+    FunctionType,
+    MethodType,
+    ModuleType,
+    SimpleNamespace,
+)
 from typing import Any, TypeVar, cast
 
 from tensorlet.autodiff.custom import custom_gradient
 from tensorlet.core import nest
 from tensorlet.core.context import executing_eagerly
+from tensorlet.core.tensor import Operand
 from tensorlet.graph.autograph import operators, places, writes
 from tensorlet.graph.autograph.flow import Flow
 from tensorlet.graph.autograph.journal import function_journal, mark_born, open_journals
 from tensorlet.graph.autograph.overloads import OVERLOADS
 from tensorlet.graph.autograph.reachable import is_library_function, is_users_class
-from tensorlet.graph.autograph.source import (
-    Definition,
-    UnconvertibleError,
-    compile_in_scope,
-    find_definition,
-)
+from tensorlet.graph.autograph.rewriting import refuse_features, rewritten_function
 from tensorlet.graph.autograph.state import BlockVariables, without_writes
-from tensorlet.graph.autograph.statements import rewrite_function
-from tensorlet.graph.control_flow import conditional, functional
+from tensorlet.graph.control_flow import conditional, functional, row_loops
 from tensorlet.graph.ir.origin import is_ours
-from tensorlet.graph.tracing.unconverted import REASONS, RUNTIME, is_converted
+from tensorlet.graph.tracing.unconverted import is_converted
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
 _CUSTOM_GRADIENT = custom_gradient(abs).__code__
-_ASYNCHRONOUS = inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _TRACE_THEIR_ARGUMENTS = {
     id(function)
     for function in (
         conditional.case,
         conditional.cond,
         conditional.switch_case,
-        functional.foldl,
-        functional.foldr,
-        functional.map_fn,
-        functional.scan,
+        row_loops.foldl,
+        row_loops.foldr,
+        row_loops.map_fn,
+        row_loops.scan,
         functional.while_loop,
     )
 }
 _CALL_THEIR_ARGUMENTS = {id(each) for each in (functools.reduce, filter, map, nest.map_structure)}
+_TAKE_LISTS_OF_BRANCHES = (conditional.case, conditional.switch_case)
 # These change nothing, and some read their caller's frame, which a wrapper would hide.
 _LEFT_ALONE = {
     id(each)
@@ -76,12 +77,9 @@ def converted(target: Any, receiver: str = "") -> Any:
     if id(target) in _CALL_THEIR_ARGUMENTS:
         return _with_converted_arguments(target)
     if id(target) in OVERLOADS:
-        overload = OVERLOADS[id(target)]
-        return (
-            overload
-            if target in (isinstance, hasattr, type)
-            else writes.calling(overload, lambda *_: None, "")
-        )
+        return OVERLOADS[id(target)]
+    if type(target) is FunctionType and is_ours(target.__code__.co_filename) and not vars(target):
+        return target  # An op, which is what most calls are.
     if type(target) is functools.partial:
         return functools.partial(converted(target.func), *target.args, **target.keywords)
     if _has_plain_constructor(target):
@@ -99,7 +97,7 @@ def converted_callback(function: _F) -> _F:
 
 def reading(owner: Any, name: str) -> Any:
     """Returns what to read `name` from: `owner`, unless the user's own code computes the value."""
-    if not open_journals():
+    if isinstance(owner, (Operand, ModuleType)) or not open_journals():
         return owner
     found = next((vars(x)[name] for x in type(owner).__mro__ if name in vars(x)), None)
     if name == "__getitem__":
@@ -164,11 +162,17 @@ def _construct(kind: Any, /, *args: Any, **kwargs: Any) -> Any:
 def to_graph(
     entity: Any, recursive: bool = True, experimental_optional_features: Any = None
 ) -> Any:
-    """A callable that behaves as `entity` does, and stages its control flow on tensors."""
+    """Returns a callable that behaves as `entity` does, and stages its control flow on tensors."""
+    refuse_features(experimental_optional_features)
+    if not recursive:
+        raise ValueError(
+            "AutoGraph always converts the functions that are called. Keep it out of one with "
+            "tf.autograph.experimental.do_not_convert"
+        )
     if isinstance(entity, FunctionType):
         if entity.__code__ is _CUSTOM_GRADIENT:
             return custom_gradient(to_graph(vars(entity)["__wrapped__"]))
-        return _converted_function(entity)
+        return rewritten_function(entity, _RUNTIME)
     if isinstance(entity, MethodType):
         return MethodType(to_graph(entity.__func__), entity.__self__)
     if type(entity) is functools.partial:
@@ -177,18 +181,8 @@ def to_graph(
     return MethodType(to_graph(call), entity) if isinstance(call, FunctionType) else entity
 
 
-def to_code(entity: Any, recursive: bool = True, experimental_optional_features: Any = None) -> str:
-    """The source of the function that AutoGraph makes of `entity`."""
-    function = getattr(entity, "python_function", entity)
-    try:
-        definition = _rewritten(getattr(function, "__func__", function).__code__)
-    except UnconvertibleError as error:
-        raise ValueError(f"AutoGraph cannot convert {entity!r} because {error}") from None
-    return ast.unparse(ast.fix_missing_locations(definition.node))
-
-
 def do_not_convert(func: _F | None = None) -> _F:
-    """Decorator that keeps AutoGraph out of a function, and out of those that it calls."""
+    """Decorates a function so that AutoGraph converts neither it nor those that it calls."""
     if func is None:
         return cast(_F, do_not_convert)
 
@@ -201,11 +195,8 @@ def do_not_convert(func: _F | None = None) -> _F:
 
 def _with_converted_arguments(function: Any) -> Callable[..., Any]:
     def convert(argument: Any) -> Any:
-        if type(argument) in (list, tuple) and function in (
-            conditional.case,
-            conditional.switch_case,
-        ):
-            return type(argument)(map(convert, argument))
+        if type(argument) in (list, tuple, dict) and function in _TAKE_LISTS_OF_BRANCHES:
+            return nest.map_structure(convert, argument)
         if isinstance(argument, (FunctionType, MethodType, BuiltinMethodType, functools.partial)):
             return converted(argument)
         return writes.advancing(argument)
@@ -216,55 +207,12 @@ def _with_converted_arguments(function: Any) -> Callable[..., Any]:
     return call
 
 
-def _converted_function(function: FunctionType) -> FunctionType:
-    original = function.__code__
-    if is_library_function(function) or is_converted(original):
-        return function
-    code = _converted_code(original, original.co_filename)
-    if code is None:
-        return function
-    cells = {RUNTIME: _RUNTIME, **dict(zip(original.co_freevars, function.__closure__ or ()))}
-    closure = tuple([cells[name] for name in code.co_freevars])
-    result = FunctionType(code, function.__globals__, None, function.__defaults__, closure)
-    result.__kwdefaults__, result.__qualname__ = function.__kwdefaults__, function.__qualname__
-    return result
-
-
-@functools.lru_cache(maxsize=4096)
-def _converted_code(code: CodeType, _filename: str) -> CodeType | None:
-    """Code objects from different files can be equal, so the file's name is part of the key."""
-    try:
-        return compile_in_scope(_rewritten(code), code, [*code.co_freevars, RUNTIME])
-    except UnconvertibleError as error:
-        REASONS[code] = str(error)
-    except (SyntaxError, RecursionError) as error:
-        REASONS[code] = f"its rewritten form does not compile ({error})"
-    return None
-
-
-def _rewritten(code: CodeType) -> Definition:
-    if code.co_flags & _ASYNCHRONOUS:
-        raise UnconvertibleError("it is asynchronous")
-    definition = find_definition(code)
-    rewrite_function(definition.node, is_method="__class__" in code.co_freevars)
-    return definition
-
-
 # All that converted code can call, as attributes of the name in `RUNTIME`.
 _HOOKS: list[Any] = [
-    *(
-        BlockVariables,
-        Flow,
-        converted,
-        mark_born,
-        writes.new,
-        reading,
-        operators.matched,
-        places.variable,
-    ),
+    *(BlockVariables, Flow, converted, reading, mark_born, places.variable, operators.matched),
     *(operators.and_, operators.or_, operators.not_, operators.if_exp, operators.truth),
     *(operators.is_, operators.is_not, operators.in_, operators.not_in, operators.asserted),
     *(writes.Target, writes.advancing, writes.changing, writes.discarded),
-    *(writes.made_here, writes.record_variables),
+    *(writes.new, writes.made_here, writes.record_variables),
 ]
 _RUNTIME = CellType(SimpleNamespace(**{hook.__name__: hook for hook in _HOOKS}))

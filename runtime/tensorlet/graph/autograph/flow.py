@@ -13,10 +13,11 @@ from typing import Any
 from tensorlet.core.errors import OperatorNotAllowedInGraphError
 from tensorlet.graph.autograph import operators
 from tensorlet.graph.autograph.journal import block_journals, function_journal
+from tensorlet.graph.autograph.loop_options import LoopOptions
 from tensorlet.graph.autograph.places import variable
 from tensorlet.graph.autograph.rows import has_rows, rows_of
 from tensorlet.graph.autograph.staged_if import stage_if
-from tensorlet.graph.autograph.staged_loop import LoopOptions, StagedLoop
+from tensorlet.graph.autograph.staged_loop import StagedLoop
 from tensorlet.graph.autograph.state import (
     Block,
     BlockVariables,

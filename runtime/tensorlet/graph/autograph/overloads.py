@@ -13,7 +13,7 @@ from tensorlet.core.convert import as_tensor, as_tensors
 from tensorlet.graph.autograph.operators import if_exp, is_, is_not, truth
 from tensorlet.graph.autograph.rows import Rows, has_rows, rows_of
 from tensorlet.graph.autograph.state import is_staged, is_stale
-from tensorlet.graph.autograph.writes import Target
+from tensorlet.graph.autograph.writes import Target, advancing
 from tensorlet.graph.control_flow.merging import Absent
 from tensorlet.graph.control_flow.python_values import (
     PythonScalar,
@@ -114,7 +114,7 @@ def _hasattr(owner: Any, name: str) -> bool:
 def _overload(builtin: Callable[..., Any], on_tensors: Callable[..., Any]) -> Callable[..., Any]:
     def either(*arguments: Any, **options: Any) -> Any:
         has_tensor = any(map(has_rows if builtin in (enumerate, zip) else is_staged, arguments))
-        return (on_tensors if has_tensor else builtin)(*arguments, **options)
+        return (on_tensors if has_tensor else builtin)(*map(advancing, arguments), **options)
 
     return either
 

@@ -9,16 +9,12 @@ turns out to change one more.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
 from typing import Any
 
 from tensorlet.core.convert import as_tensor
-from tensorlet.core.dispatch import dispatch
-from tensorlet.core.dtypes import Array
-from tensorlet.core.registry import define
 from tensorlet.core.shapes import TensorShape
-from tensorlet.core.spec import Spec, like_first
+from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.graph.autograph.journal import (
     Journal,
@@ -26,6 +22,8 @@ from tensorlet.graph.autograph.journal import (
     recording,
     unshared_containers,
 )
+from tensorlet.graph.autograph.loop_options import LoopOptions
+from tensorlet.graph.autograph.loop_results import if_the_loop_ran
 from tensorlet.graph.autograph.places import (
     Attribute,
     Change,
@@ -50,43 +48,13 @@ from tensorlet.graph.control_flow.conditional import truth
 from tensorlet.graph.control_flow.loop_body import LoopBody
 from tensorlet.graph.control_flow.loops import emit_while
 from tensorlet.graph.control_flow.merging import Absent, Merger, MismatchError, Rebuild
-from tensorlet.graph.control_flow.python_values import is_python, mark_chosen
-from tensorlet.graph.control_flow.structures import describe, flatten, pack
+from tensorlet.graph.control_flow.structures import flatten
 from tensorlet.graph.ir.comparison import same_computation
 from tensorlet.graph.ir.origin import user_line
-from tensorlet.ops.basic import cast, identity
+from tensorlet.ops.basic import cast
 
 Iteration = Callable[[Any], Any]
 """Runs the body, given the number of iterations so far, and says whether to run it again."""
-
-
-@dataclass(frozen=True)
-class LoopOptions:
-    maximum_iterations: Any = None
-    shape_invariants: Sequence[tuple[Any, Any]] = ()
-
-
-def set_loop_options(
-    parallel_iterations: int | None = None,
-    swap_memory: bool | None = None,
-    maximum_iterations: Any = None,
-    shape_invariants: Sequence[tuple[Any, Any]] = (),
-) -> LoopOptions:
-    """As the first statement of a loop on tensors, bounds it or lets variables change shape."""
-    return LoopOptions(maximum_iterations, shape_invariants)
-
-
-@define(
-    "LoopResult",
-    ["value", "ran: bool"],
-    like_first,
-    attrs={"variable": "string"},
-    gradient=lambda step, grad: (grad, None),
-)
-def LOOP_RESULT(value: Any, ran: Array, variable: str) -> Any:
-    if not ran:
-        raise ValueError(f"`{variable}` has no value, since the loop that assigns it did not run")
-    return value
 
 
 class StagedLoop:
@@ -254,7 +222,7 @@ class StagedLoop:
             return self._state.join(place, Seen(before), after, merger)
         rebuild = self._state.join(place, Seen(Absent.UNWANTED), after, merger)
         was_none = _first_value(place, before) is None
-        return lambda chosen: _if_the_loop_ran(rebuild(chosen), ran, place.label, was_none)
+        return lambda chosen: if_the_loop_ran(rebuild(chosen), ran, place.label, was_none)
 
 
 def _first_value(place: Place, before: Any) -> Any:
@@ -278,27 +246,3 @@ def _is_carried(change: Change) -> bool:
     if _may_be_read(place):
         return not _has_no_value(_first_value(place, before))
     return Wanted.ON_ENTRY in place.wanted and before is not Absent.UNDEFINED
-
-
-def _if_the_loop_ran(value: Any, ran: Tensor, label: str, was_none: bool) -> Any:
-    """Makes each use of a value that only the loop assigns check that the loop ran."""
-    if was_none and is_python(value):
-        value = mark_chosen(identity(value), True)
-    leaves = flatten(value)
-    if any(isinstance(leaf, Tensor) and not is_stale(leaf) for leaf in leaves):
-        attrs = {"variable": label}
-        checked = [
-            mark_chosen(dispatch(LOOP_RESULT, (x, ran), attrs), is_python(x))
-            if isinstance(x, Tensor)
-            else x
-            for x in leaves
-        ]
-        value = pack([value], checked)
-    elif was_none and value is not None and not traced_leaves(value):
-        raise MismatchError(
-            f"`{label}` is None before the loop, but {describe(value)} after it, and a tensor "
-            f"decides whether the loop runs.\n  at {user_line()}"
-        )
-    if was_none and value is not None:
-        function_journal().none_unless[id(value)] = value, ran
-    return value

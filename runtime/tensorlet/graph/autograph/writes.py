@@ -80,6 +80,8 @@ def _record_attribute(owner: Any, label: str, name: str) -> None:
 
 def new(box: list[Any]) -> Any:
     """Returns the value of an expression that may have made an object. It is given in a list."""
+    if isinstance(box[0], Operand):
+        return box[0]
     journal.mark_if_new(box)
     return guarded_text(box[0])
 

@@ -4,9 +4,10 @@
 from __future__ import annotations
 
 import functools
+import typing
 from collections.abc import Callable, Mapping, Sequence
 from itertools import compress
-from typing import Any
+from typing import Any, TypeVar
 
 from tensorlet.core.context import executing_eagerly
 from tensorlet.core.convert import as_tensor
@@ -15,6 +16,7 @@ from tensorlet.core.errors import InvalidArgumentError
 from tensorlet.core.registry import Gradients, Step
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor
+from tensorlet.core.types import IndexLike, NumericLike
 from tensorlet.graph.control_flow.merging import Merger, MismatchError, TensorPair
 from tensorlet.graph.control_flow.structures import TENSOR_LIKE, flatten, pack
 from tensorlet.graph.ir.graphdef import Keep
@@ -30,24 +32,40 @@ from tensorlet.graph.tracing.effects import Assert
 from tensorlet.graph.tracing.function_graph import FunctionGraph, distinct
 from tensorlet.ops.basic import cast, convert_to_tensor, reshape
 
-Branch = Callable[[], Any]
+_T = TypeVar("_T")
+
+Branch = Callable[[], _T]
 
 
 def cond(
-    pred: Any,
-    true_fn: Branch | None = None,
-    false_fn: Branch | None = None,
+    pred: NumericLike,
+    true_fn: Branch[_T] | None = None,
+    false_fn: Branch[_T] | None = None,
     name: str | None = None,
-) -> Any:
-    """`true_fn()` if the one element of `pred` is true, else `false_fn()`."""
+) -> _T:
+    """Returns `true_fn()` if `pred` is true, and `false_fn()` otherwise.
+
+    In a graph both functions are traced, and only the chosen one runs.
+
+    Args:
+        pred: A tensor with one element.
+        true_fn: A function of no arguments.
+        false_fn: Another, whose result has the same structure and dtypes.
+        name: A name for the node.
+
+    >>> x = tf.constant(-2)
+    >>> int(tf.cond(x > 0, lambda: x, lambda: -x))
+    2
+    """
     if not callable(true_fn) or not callable(false_fn):
         raise TypeError("cond needs a true_fn and a false_fn, both functions of no arguments")
     if executing_eagerly():
         return true_fn() if holds(pred) else false_fn()
-    return _as_tensors(_trace_branches(pred, true_fn, false_fn, name or "cond"))
+    result: _T = _as_tensors(_trace_branches(pred, true_fn, false_fn, name or "cond"))
+    return result
 
 
-def _trace_branches(pred: Any, true_fn: Branch, false_fn: Branch, name: str) -> Any:
+def _trace_branches(pred: Any, true_fn: Branch[Any], false_fn: Branch[Any], name: str) -> Any:
     """Traces both functions. What they agree on stays as it is; the rest comes out of an `If`."""
     predicate = as_predicate(pred)
     graphs, results = branch_graphs(name), []
@@ -67,12 +85,22 @@ def branch_graphs(name: str) -> tuple[FunctionGraph, FunctionGraph]:
 
 
 def switch_case(
-    branch_index: Any,
-    branch_fns: Sequence[Any] | Mapping[int, Branch],
-    default: Branch | None = None,
+    branch_index: IndexLike,
+    branch_fns: Sequence[Branch[_T] | tuple[int, Branch[_T]]] | Mapping[int, Branch[_T]],
+    default: Branch[_T] | None = None,
     name: str = "switch_case",
-) -> Any:
-    """The branch with this index; out of range, `default` or else the last branch."""
+) -> _T:
+    """Returns the result of the branch that has the given index.
+
+    Args:
+        branch_index: An integer scalar.
+        branch_fns: Functions of no arguments, in a list or numbered from 0.
+        default: Is called for an index that is out of range. Without it, the last branch is.
+        name: A name for the nodes.
+
+    >>> int(tf.switch_case(tf.constant(1), [lambda: tf.constant(10), lambda: tf.constant(20)]))
+    20
+    """
     pairs = branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns
     numbered = dict((i, each) if callable(each) else each for i, each in enumerate(pairs))
     if not numbered or sorted(numbered) != list(range(len(pairs))):
@@ -80,17 +108,31 @@ def switch_case(
     branches = [numbered[index] for index in range(len(numbered))]
     last = default or branches.pop()
     index = as_tensor(branch_index)
-    return case([(index == i, branch) for i, branch in enumerate(branches)], last, name=name)
+    return case(
+        [(index == i, branch) for i, branch in enumerate(branches)], last, strict=True, name=name
+    )
 
 
 def case(
-    pred_fn_pairs: Sequence[tuple[Any, Branch]],
-    default: Branch | None = None,
+    pred_fn_pairs: Sequence[tuple[NumericLike, Branch[_T]]],
+    default: Branch[_T] | None = None,
     exclusive: bool = False,
     strict: bool = False,
     name: str = "case",
-) -> Any:
-    """The first branch whose predicate holds, else `default`. `exclusive` allows no second one."""
+) -> _T:
+    """Returns the result of the first branch whose predicate is true.
+
+    Args:
+        pred_fn_pairs: Pairs of a predicate and a function of no arguments.
+        default: Is called if no predicate is true. Without it, that is an error.
+        exclusive: Whether it is an error for several predicates to be true.
+        strict: Whether a result that is a list or tuple of one item stays so, or is unpacked.
+        name: A name for the nodes.
+
+    >>> x = tf.constant(3)
+    >>> int(tf.case([(x < 0, lambda: -x), (x < 5, lambda: x * 2)], default=lambda: x))
+    6
+    """
     pairs = list(pred_fn_pairs)
     if not pairs and default is None:
         raise ValueError("case needs a branch or a default")
@@ -102,11 +144,14 @@ def case(
     chosen = default or pairs.pop()[1]
     for pred, branch in reversed(pairs):
         chosen = functools.partial(cond, pred, branch, chosen, name)
-    return chosen()
+    result: Any = chosen()
+    if not strict and type(result) in (list, tuple) and len(result) == 1:
+        (result,) = result
+    return typing.cast(_T, result)
 
 
 def holds(predicate: Any) -> bool:
-    """The truth of a predicate, eagerly."""
+    """Returns the truth of a predicate that has a value already."""
     if not isinstance(predicate, Operand):
         return bool(predicate)
     try:
@@ -128,7 +173,7 @@ def as_predicate(value: Any) -> Tensor:
 
 
 def truth(value: Any) -> Tensor:
-    """A predicate of any shape and dtype as a scalar bool."""
+    """Converts a predicate of any dtype, with one element in any shape, to a scalar bool."""
     predicate = cast(as_predicate(value), "bool")
     return predicate if predicate._dims == () else reshape(predicate, ())
 
@@ -175,6 +220,6 @@ def _if_gradient(
 
 
 def _as_tensors(result: Any) -> Any:
-    """Python values that both branches agree on are results like any other."""
+    """Converts the Python values that both branches returned, as TensorFlow does."""
     leaves = [convert_to_tensor(x) if isinstance(x, TENSOR_LIKE) else x for x in flatten(result)]
     return pack([result], leaves)

@@ -34,6 +34,7 @@ _UNKNOWN_TEXT = "<a value that a tensor decides>"
 _ARITHMETIC = ("add", "sub", "mul", "pow", "lshift", "rshift")
 _DIVISIONS = ("truediv", "floordiv", "mod")
 _UNARY = ("neg", "abs", "invert")
+_RANGES = {dtype: range(dtype.min, dtype.max + 1) for dtype in dtypes.INTEGERS}
 _EXACT: dict[str, Callable[..., Any]] = {
     **{name: getattr(operator, name) for name in (*_ARITHMETIC, *_UNARY)},
     # Anything larger overflows too, and might take for ever to compute.
@@ -101,15 +102,13 @@ def mark_chosen(tensor: _T, stands_for_python: bool) -> _T:
     differentiable=False,
 )
 def PYTHON_INTEGER(*operands: Array, operation: str, dtype: DType) -> Any:
-    exact = _EXACT[operation](*[operand.item() for operand in operands])
-    half = 1 << (8 * dtype.size - 1)
-    low = 0 if dtype.is_unsigned else -half
-    if type(exact) is not int or not low <= exact < low + 2 * half:
+    exact = _EXACT[operation](*map(int, operands))
+    if type(exact) is not int or exact not in _RANGES[dtype]:
         raise ValueError(
             f"a Python integer became {exact}, but a tensor decides its value, so it is held as "
             f"{dtype.name}. Start from a tensor of a wider dtype, such as tf.constant(1, tf.int64)"
         )
-    return np.array(exact, dtype._numpy)
+    return dtype.as_numpy_dtype(exact)
 
 
 def exact_integer(operation: str, dtype: DType, *operands: Tensor) -> Tensor:

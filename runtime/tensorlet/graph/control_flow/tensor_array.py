@@ -17,6 +17,7 @@ from tensorlet.core.dtypes import as_dtype
 from tensorlet.core.shapes import Dims, TensorShape
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.types import DTypeLike, IndexLike, ShapeLike, TensorLike
 from tensorlet.graph.ir.origin import user_line
 from tensorlet.graph.kernels import lists
 from tensorlet.ops.basic import convert_to_tensor, ensure_shape, reshape, shape
@@ -44,19 +45,33 @@ class _Successor:
 class TensorArray:
     """An immutable list of tensors of one dtype: `write` returns a new array.
 
-    An element that was never written reads as zeros. `clear_after_read` has no effect, as in
-    TensorFlow's graphs. With `infer_shape`, all elements have the shape of the first.
+    Use it to collect values in a loop on tensors. An element that was never written reads as zeros.
+
+    Args:
+        dtype: The dtype of the elements.
+        size: The number of elements.
+        dynamic_size: Whether a write past the end makes the array grow.
+        clear_after_read: Has no effect, as in TensorFlow's graphs.
+        infer_shape: Whether all elements must have the shape of the first.
+        element_shape: What is known of their shape beforehand.
+        name: A name for the node.
+
+    >>> squares = tf.TensorArray(tf.int32, size=3)
+    >>> for i in range(3):
+    ...     squares = squares.write(i, i * i)
+    >>> squares.stack().numpy().tolist()
+    [0, 1, 4]
     """
 
     def __init__(
         self,
-        dtype: Any,
-        size: Any = None,
+        dtype: DTypeLike,
+        size: IndexLike | None = None,
         dynamic_size: bool | None = None,
         clear_after_read: bool | None = None,
         *,
         infer_shape: bool = True,
-        element_shape: Any = None,
+        element_shape: ShapeLike | None = None,
         name: str | None = None,
     ) -> None:
         if size is None:
@@ -90,21 +105,23 @@ class TensorArray:
             return convert_to_tensor(int(self._length), name=name)
         return dispatch(lists.LENGTH, (self.flow,), name=name)
 
-    def read(self, index: Any, name: str | None = None) -> Tensor:
+    def read(self, index: IndexLike, name: str | None = None) -> Tensor:
         return lists.get_item(self.flow, index, Spec(self.dtype, self._element))
 
-    def write(self, index: Any, value: Any, name: str | None = None) -> TensorArray:
+    def write(self, index: IndexLike, value: TensorLike, name: str | None = None) -> TensorArray:
         item = convert_to_tensor(value, self.dtype)
         element = self._admit(item._dims)
         if element is not None and item._dims != element:
             item = ensure_shape(item, element)
         return self._after(lists.set_item(self.flow, index, item, self.dynamic_size), element)
 
-    def gather(self, indices: Any, name: str | None = None) -> Tensor:
-        """The chosen elements, stacked."""
+    def gather(self, indices: IndexLike, name: str | None = None) -> Tensor:
+        """Returns the elements at `indices`, stacked."""
         return lists.gather(self.flow, indices, Spec(self.dtype, self._element))
 
-    def scatter(self, indices: Any, value: Any, name: str | None = None) -> TensorArray:
+    def scatter(
+        self, indices: IndexLike, value: TensorLike, name: str | None = None
+    ) -> TensorArray:
         """Writes each row of `value` at its index."""
         rows = convert_to_tensor(value, self.dtype)
         shapes.check_min_rank(rows._dims, 1, "value")
@@ -114,21 +131,21 @@ class TensorArray:
     def stack(self, name: str | None = None) -> Tensor:
         return self.gather(range_(self.size()))
 
-    def unstack(self, value: Any, name: str | None = None) -> TensorArray:
+    def unstack(self, value: TensorLike, name: str | None = None) -> TensorArray:
         rows = convert_to_tensor(value, self.dtype)
         shapes.check_min_rank(rows._dims, 1, "value")
         return self.scatter(range_(shape(rows)[0]), rows)
 
     def concat(self, name: str | None = None) -> Tensor:
-        """The elements joined along their first dimension, in which they may differ."""
+        """Returns the elements joined along their first dimension, in which they may differ."""
         shapes.check_min_rank(self._element, 1, "each element")
         if self.element_shape.is_fully_defined():
             return reshape(self.stack(), (-1, *self.element_shape[1:]))
         dims = None if self._element is None else (None, *self._element[1:])
         return lists.concat(self.flow, Spec(self.dtype, dims))
 
-    def split(self, value: Any, lengths: Any, name: str | None = None) -> TensorArray:
-        """An array of `value`, cut along its first dimension into pieces of these lengths."""
+    def split(self, value: TensorLike, lengths: IndexLike, name: str | None = None) -> TensorArray:
+        """Returns an array of the pieces of `value`, cut along its first dimension."""
         rows = convert_to_tensor(value, self.dtype)
         element = self._admit(None if rows._dims is None else (None, *rows._dims[1:]))
         result = self._after(lists.split(rows, lengths), element)
@@ -142,7 +159,7 @@ class TensorArray:
         """Does nothing: the elements are freed with the last reference to them."""
 
     def _admit(self, dims: Dims) -> Dims:
-        """The shape of every element, once one of shape `dims` is among them."""
+        """Returns what is known of every element's shape, once one of shape `dims` is added."""
         if not shapes.compatible(self._element, dims):
             raise ValueError(
                 f"Inconsistent shapes: this TensorArray holds {self.element_shape}, but was given "
@@ -166,7 +183,7 @@ class TensorArray:
 
     @staticmethod
     def _either(arrays: Sequence[TensorArray], flow: Tensor) -> TensorArray:
-        """An array that may be any of several. One that holds nothing says nothing of shapes."""
+        """Returns an array that may be any of several, with the shape that their elements share."""
         holding = [array for array in arrays if array._written] or arrays
         element = functools.reduce(
             TensorShape.most_specific_compatible_shape, [array.element_shape for array in holding]

@@ -20,6 +20,7 @@ from tensorlet.core.dtypes import Array, DType, as_dtype
 from tensorlet.core.registry import Differentiable, Gradients, OpDef, Step, register
 from tensorlet.core.spec import Opaque, Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
+from tensorlet.core.types import TensorLike
 from tensorlet.graph.ir.slots import EMPTY
 from tensorlet.graph.tracing.backward_graph import spread
 from tensorlet.ops.basic import convert_to_tensor, reshape, shape_of
@@ -59,7 +60,10 @@ EAGER_PY_FUNC, PY_FUNC = _define("EagerPyFunc"), _define("PyFunc")
 
 
 def py_function(
-    func: Any = None, inp: Any = None, Tout: Any = None, name: str | None = None
+    func: Callable[..., Any] | None = None,
+    inp: Sequence[TensorLike] | None = None,
+    Tout: Any = None,
+    name: str | None = None,
 ) -> Any:
     """Calls a Python function eagerly each time a graph runs. With only `Tout`, it is a decorator.
 
@@ -82,13 +86,24 @@ def py_function(
 
 
 def numpy_function(
-    func: Any = None,
-    inp: Any = None,
+    func: Callable[..., Any] | None = None,
+    inp: Sequence[TensorLike] | None = None,
     Tout: Any = None,
     stateful: bool = True,
     name: str | None = None,
 ) -> Any:
-    """Like `py_function`, but `func` takes and returns numpy arrays, and has no gradient."""
+    """Calls a Python function on numpy arrays each time a graph runs. It has no gradient.
+
+    Args:
+        func: Takes an array for each of `inp`.
+        inp: The list of arguments.
+        Tout: The dtype of the result, or a list with the dtype of each result.
+        stateful: Has no effect: the function always runs.
+        name: A name for the node.
+
+    >>> tf.numpy_function(np.sort, [tf.constant([2, 1])], tf.int32).numpy().tolist()
+    [1, 2]
+    """
     return _wrap(_call_on_arrays, func, inp, Tout, name)
 
 

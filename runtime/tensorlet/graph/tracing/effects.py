@@ -16,6 +16,7 @@ from tensorlet.core.dtypes import Array
 from tensorlet.core.errors import InvalidArgumentError
 from tensorlet.core.registry import OpDef, define
 from tensorlet.core.tensor import Operand, Tensor
+from tensorlet.core.types import NumericLike
 from tensorlet.graph.tracing.graph import current_graph
 from tensorlet.graph.tracing.symbolic import Operation
 
@@ -64,16 +65,29 @@ def print_(
     end: str = "\n",
     name: str | None = None,
 ) -> Operation | None:
-    """Prints whenever the graph runs, by default to standard error.
+    """Prints tensors and other values each time the graph runs, unlike Python's `print`.
 
-    Each dimension shows its first and last `summarize` elements, or all of them for -1.
+    Args:
+        *inputs: Tensors, strings, and lists, tuples or dicts of them.
+        output_stream: An open text file, or `"file://PATH"`. The default is standard error.
+        summarize: Each dimension shows its first and last so many elements; -1 shows all.
+        sep: What goes between the inputs.
+        end: What goes after the last.
+        name: A name for the node.
+
+    >>> import sys
+    >>> tf.print("total:", tf.constant([1, 2]), output_stream=sys.stdout)
+    total: [1 2]
     """
     attrs = {"summarize": summarize, "output_stream": _stream(output_stream)}
     return _with_message(PRINT, [], _joined(inputs, sep, end), attrs, name)
 
 
 def Assert(
-    condition: Any, data: Sequence[Any], summarize: int | None = None, name: str | None = None
+    condition: NumericLike,
+    data: Sequence[Any],
+    summarize: int | None = None,
+    name: str | None = None,
 ) -> Operation | None:
     """Raises `InvalidArgumentError`, showing `data`, if `condition` is false when it runs."""
     attrs = {"summarize": 3 if summarize is None else summarize}
@@ -109,7 +123,7 @@ def _with_message(
 
 
 def _joined(values: Sequence[Any], sep: str, end: str) -> Iterator[Any]:
-    """Text, and the tensors whose values go between it."""
+    """Yields the pieces of a message: strings, and the tensors whose values go between them."""
     for index, value in enumerate(values):
         yield sep if index else ""
         yield from [value] if isinstance(value, str) else _pieces(value)

@@ -1,23 +1,33 @@
 # SPDX-License-Identifier: Apache-2.0
-"""`TensorSpec`."""
+"""`TensorSpec`: describes the tensors that a traced function accepts."""
 
 from __future__ import annotations
-
-from typing import Any
 
 from tensorlet.core import dtypes
 from tensorlet.core.dtypes import DType, as_dtype
 from tensorlet.core.shapes import Dims, TensorShape
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand
+from tensorlet.core.types import DTypeLike, ShapeLike
 
 
 class TensorSpec:
-    """The dtype and static shape of the tensors that an argument accepts."""
+    """The dtype and static shape of the tensors that an argument accepts.
+
+    Args:
+        shape: `None` stands for a dimension of any size, or on its own for any shape.
+        dtype: The dtype that the tensors must have.
+        name: A name for the placeholder.
+
+    >>> tf.TensorSpec([None, 2]).is_compatible_with(tf.zeros([5, 2]))
+    True
+    """
 
     __slots__ = ("_name", "_spec")
 
-    def __init__(self, shape: Any, dtype: Any = dtypes.float32, name: str | None = None) -> None:
+    def __init__(
+        self, shape: ShapeLike | None, dtype: DTypeLike = dtypes.float32, name: str | None = None
+    ) -> None:
         self._spec = Spec(as_dtype(dtype), TensorShape(shape)._dims)
         self._name = name
 

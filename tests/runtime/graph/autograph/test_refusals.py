@@ -257,3 +257,11 @@ def test_a_variable_of_a_loop_that_never_ran_has_no_value():
     assert last(tf.constant(3)) == 4
     with pytest.raises(tf.errors.InvalidArgumentError, match=re.escape("`square` has no value")):
         last(tf.constant(0))
+
+
+@pytest.mark.parametrize(
+    "option", [{"recursive": False}, {"experimental_optional_features": "ALL"}]
+)
+def test_an_option_that_autograph_lacks_is_refused(option):
+    with pytest.raises(ValueError, match="AutoGraph"):
+        tf.autograph.to_graph(lambda x: x, **option)

@@ -300,3 +300,10 @@ def test_gradient_through_a_return_from_a_loop_with_unknown_shapes():
     traced = tf.function(function, [tf.TensorSpec(None)])
     for x in (tf.ones([2]), tf.zeros([1, 3])):
         assert_same(grad(traced)(x), grad(function)(x))
+
+
+@pytest.mark.parametrize("wrap", [lambda f: f, tf.function])
+def test_case_unpacks_a_single_result_unless_it_is_strict(wrap):
+    choose = wrap(lambda x, strict: tf.case([(x > 0, lambda: [x])], lambda: [-x], strict=strict))
+    assert isinstance(choose(tf.constant(1), True), list)
+    assert isinstance(choose(tf.constant(1), False), tf.Tensor)
