@@ -16,12 +16,14 @@ from typing import Any
 
 from tensorlet.core.context import scoped, thread
 from tensorlet.core.dispatch import NO_ATTRS
+from tensorlet.core.dtypes import float16
 from tensorlet.core.errors import MissingGradientError
 from tensorlet.core.registry import Differentiable, Gradients, Step
 from tensorlet.core.signature import Attrs
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.ops.arithmetic import add
-from tensorlet.ops.basic import pass_gradient
+from tensorlet.ops.basic import cast, pass_gradient
+from tensorlet.ops.precision import widened
 
 # (op, inputs, outputs, attrs). Tensors are known by `id`, which is safe while an entry holds them.
 Entry = tuple[Differentiable, Sequence[Tensor], Sequence[Tensor], Attrs]
@@ -110,6 +112,7 @@ def _count_uses(start: Step) -> None:
 def _propagate(ready: list[Step], seeds: Gradients) -> None:
     """Hands each step's gradients back to the makers of its inputs, once it has all of its own."""
     step, grads = ready.pop(), seeds
+    wide: dict[Link, Tensor] = {}
     while True:
         position = 0
         for link in step.links:
@@ -118,7 +121,7 @@ def _propagate(ready: list[Step], seeds: Gradients) -> None:
                 grad = grads[position]
                 if grad is not None:
                     so_far = maker.grads[index]
-                    maker.grads[index] = grad if so_far is None else add(so_far, grad)
+                    maker.grads[index] = grad if so_far is None else _sum(so_far, grad, link, wide)
                 maker.uses -= 1
                 if not maker.uses and maker.links:
                     ready.append(maker)
@@ -135,6 +138,16 @@ def _propagate(ready: list[Step], seeds: Gradients) -> None:
             grads = gradient(step, arrived[0])
         else:
             grads = input_gradients(step, arrived)
+
+
+def _sum(so_far: Tensor, grad: Tensor, link: Link, wide: dict[Link, Tensor]) -> Tensor:
+    """Adds a gradient to those before it. A float16 total is kept in float32 in `wide`."""
+    if grad.dtype is not float16:
+        return add(so_far, grad)
+    total = add(wide.pop(link) if link in wide else widened(so_far), widened(grad))
+    if link[0].uses > 1:
+        wide[link] = total
+    return cast(total, float16)
 
 
 def input_gradients(step: Step, arrived: Sequence[Tensor | None]) -> Gradients:

@@ -53,7 +53,7 @@ class Tape:
             self.tracked.add(id(variable.handle))
 
     def variable_accessed(self, variable: Variable) -> None:
-        if self.watches_variables and variable.trainable:
+        if self.watches_variables and (variable.trainable or variable._made_trainable):
             self.watch_variable(variable)
 
     def take_entries(self) -> list[Entry]:

@@ -81,7 +81,10 @@ class Restorer:
         """Returns whether the program may still make this object."""
         if absence.has_siblings:  # A list that is being filled as we look may grow further.
             return is_late
-        return absence.owner.is_unbuilt or absence.owner.is_checkpoint or self._allow_partial
+        owner, is_in_empty_list = absence.owner, len(absence.path) > 1
+        if is_in_empty_list and owner.module._is_unbuilt(has_variables=False):
+            return True
+        return owner.is_unbuilt or owner.is_checkpoint or self._allow_partial
 
     def _has_more_to_do(self, owner: Owner) -> bool:
         if owner.is_checkpoint and set(self.saved.children(owner.key)) - set(vars(owner.module)):

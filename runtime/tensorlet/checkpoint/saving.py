@@ -69,17 +69,15 @@ class _Collector:
             while key and key != COUNTER:
                 with_variables.add(key := key.rpartition("/")[0])
         for key, module in self._graph.of_type(Module):
-            listener = module._restore_listener
-            if (
-                isinstance(listener, Listener)
-                and listener.owner.is_unbuilt
-                and any(listener.owner.awaited())
-            ):
-                for path, saved_key in listener.owner.awaited():
-                    self._carry_over(
-                        listener.restorer, saved_key, functools.reduce(child_key, path, key)
-                    )
-            elif module._is_unbuilt(key in with_variables):
+            listener, awaited = module._restore_listener, []
+            if isinstance(listener, Listener):
+                # An attribute that a built module lacks was passed over with `allow_partial`.
+                owner = listener.owner
+                awaited = [pair for pair in owner.awaited() if owner.is_unbuilt or len(pair[0]) > 1]
+                for path, saved_key in awaited:
+                    new_key = functools.reduce(child_key, path, key)
+                    self._carry_over(listener.restorer, saved_key, new_key)
+            if not awaited and module._is_unbuilt(key in with_variables):
                 self.snapshot.unbuilt.append(key)
 
     def _carry_over(self, restorer: Restorer, saved_key: str, key: str) -> None:

@@ -111,8 +111,23 @@ def _as_input(value: Any, dtype: str | None) -> Any:
     return value
 
 
-def shapes_of(inputs: Any) -> Any:
-    """Returns what `build` is given: a tuple in the place of each tensor."""
+def shapes_for(
+    build: Callable[..., Any],
+    call: Callable[..., Any],
+    args: tuple[Any, ...],
+    kwargs: dict[str, Any],
+) -> list[Any]:
+    """Returns what `build` is given: the first input's shape, or `x`'s for each `x_shape`."""
+    parameters = list(inspect.signature(build).parameters)
+    if len(parameters) > 1 and all(name.endswith("_shape") for name in parameters):
+        given = {**dict(zip(inspect.signature(call).parameters, args)), **kwargs}
+        return [_shapes_of(given.get(name.removesuffix("_shape"))) for name in parameters]
+    inputs = [*args, *(value for name, value in kwargs.items() if name != "training"), None]
+    return [_shapes_of(inputs[0])] if parameters else []
+
+
+def _shapes_of(inputs: Any) -> Any:
+    """Returns a structure with a tuple in the place of each tensor."""
     if isinstance(inputs, (list, tuple)) and not any(
         isinstance(x, Operand) for x in nest.flatten(inputs)
     ):

@@ -17,7 +17,7 @@ from tensorlet.core.types import DTypeLike
 from tensorlet.graph import TensorSpec
 from tensorlet.graph.autograph.conversion import converted_callback
 from tensorlet.graph.function.polymorphic import function
-from tensorlet.keras.calling import as_inputs, shapes_of, with_training
+from tensorlet.keras.calling import as_inputs, shapes_for, with_training
 from tensorlet.keras.naming import default_name
 from tensorlet.keras.weights import WeightOwner
 from tensorlet.training.floatx import floatx
@@ -51,6 +51,7 @@ class Layer(WeightOwner):
     built = False
     _was_called = False
     _is_building = False
+    _output_spec: Any = None  # What is known of the output, after a build by tracing.
     _built_for: Any = None  # The arguments of the `build` that made the weights.
 
     def __init__(
@@ -106,8 +107,13 @@ class Layer(WeightOwner):
     def build(self, input_shape: Any) -> None:
         """Makes the weights that depend on the input's shape, a tuple that includes the batch."""
         if not self._is_building and not self.built and self._sublayers():
-            trace(self, _specs_of(input_shape, self.dtype))
+            self._output_spec = trace(self, _specs_of(input_shape, self.dtype))
         self.built = True
+
+    def compute_output_shape(self, input_shape: Any) -> Any:
+        """Returns the shape of the output for inputs of this shape, and builds the layer."""
+        specs = trace(self, _specs_of(input_shape, self.dtype))
+        return nest.map_structure(lambda spec: tuple(spec.shape), specs)
 
     def call(self, *args: Any, **kwargs: Any) -> Any:
         """Computes the layer's output. It is given `training` if it has that parameter."""
@@ -118,21 +124,16 @@ class Layer(WeightOwner):
         args = tuple([as_inputs(value, dtype) for value in args])
         kwargs = {name: as_inputs(value, dtype) for name, value in kwargs.items()}
         if not self.built and self._defines_build():
-            inputs = [
-                *args,
-                *(value for name, value in kwargs.items() if name != "training"),
-                None,
-            ][0]
-            takes_shape = inspect.signature(self.build).parameters
-            self.build(*[shapes_of(inputs)] if takes_shape else [])
+            self.build(*shapes_for(self.build, self.call, args, kwargs))
         if not self._was_called:
-            self._freeze_new_sublayers()
+            self._freeze_additions()
         training, args, kwargs = with_training(self.call, args, kwargs)
         with scoped(training=training):
             outputs = converted_callback(self.call)(*args, **kwargs)
         if not self._was_called or not self.built:
             if self._restore_listener is not None:
                 self._restore_listener.finish()
+            self._freeze_additions()
             vars(self).update(built=True, _was_called=True)
         return outputs
 
@@ -175,6 +176,7 @@ def _once(build: Callable[..., Any]) -> Callable[..., None]:
         finally:
             vars(layer)["_is_building"] = False
         vars(layer).update(built=True, _built_for=shapes)
+        layer._freeze_additions()
         if layer._restore_listener is not None:
             layer._restore_listener.catch_up()
 

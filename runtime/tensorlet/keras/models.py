@@ -126,7 +126,6 @@ class Sequential(Model):
         super().__init__(**options)
         self.steps: list[Any] = []
         self._input_spec: InputSpec | None = None
-        self._output_spec: Any = None
         for layer in layers or ():
             self.add(layer)
 
@@ -142,6 +141,8 @@ class Sequential(Model):
         if not self.steps and self._input_spec is None:
             self._input_spec = self._output_spec = _declared_input(layer)
         self.steps.append(layer)
+        if self._was_called:
+            self._freeze_additions()
         if self._output_spec is not None:
             self._output_spec = trace(layer, self._output_spec)
             self.built = True
@@ -149,6 +150,13 @@ class Sequential(Model):
     @property
     def layers(self) -> list[Layer]:
         return [step for step in self.steps if isinstance(step, Layer)]
+
+    @property
+    def input_shape(self) -> tuple[int | None, ...]:
+        """The shape of the input, with the batch, for a model that was told it."""
+        if self._input_spec is None:
+            raise AttributeError(f"{self.name} has no input_shape, since it has no Input")
+        return tuple(self._input_spec.shape)
 
     @property
     def output_shape(self) -> tuple[int | None, ...]:
@@ -162,8 +170,8 @@ class Sequential(Model):
             inputs = _conformed(inputs, self._input_spec)
         mode = {} if training is None else {"training": training}
         for step in self.steps:
-            _, args, kwargs = with_training(step, (inputs,), mode)
-            inputs = converted_callback(step)(*args, **kwargs)
+            kwargs = mode if isinstance(step, Layer) else with_training(step, (inputs,), mode)[2]
+            inputs = converted_callback(step)(inputs, **kwargs)
         return inputs
 
 

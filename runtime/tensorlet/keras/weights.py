@@ -77,6 +77,7 @@ class WeightOwner(Module):
             constraint=constraint,
         )
         weight.name = name or "variable"
+        weight.trainable = trainable and self.trainable
         self._added_weights[self._weights_added] = weight
         vars(self)["_weights_added"] += 1
         return weight
@@ -112,7 +113,7 @@ class WeightOwner(Module):
         entered: set[int] = {id(self)}
 
         def parts_of(module: Module) -> Iterator[Any]:
-            for leaf in leaves(module._attributes(), set()):
+            for leaf in leaves(module._attributes(), set(), sort_keys=False):
                 if isinstance(leaf, (Variable, Module)) and id(leaf) not in entered:
                     entered.add(id(leaf))
                     if isinstance(leaf, (Variable, WeightOwner, Metric)):
@@ -138,7 +139,7 @@ class WeightOwner(Module):
 
     def _own_weights(self) -> list[Variable]:
         own = [part for part in self._parts() if isinstance(part, Variable)]
-        return sorted(own, key=lambda weight: not weight.trainable)
+        return sorted(own, key=lambda weight: not weight._made_trainable)
 
     @property
     def trainable(self) -> bool:
@@ -148,16 +149,21 @@ class WeightOwner(Module):
     @trainable.setter
     def trainable(self, value: bool) -> None:
         for layer in self._all_layers():
-            layer._trainable = bool(value)
+            layer._set_trainable(bool(value))
 
-    def _freeze_new_sublayers(self) -> None:
-        for layer in self._all_layers() if self._trainable is False else ():
-            if layer._trainable is None:
-                layer._trainable = False
+    def _set_trainable(self, value: bool) -> None:
+        self._trainable = value
+        for weight in self._own_weights():
+            if weight._made_trainable:
+                weight.trainable = value
 
-    def _frozen_variables(self) -> Sequence[Variable]:
-        self._freeze_new_sublayers()
-        return () if self.trainable else self._own_weights()
+    def _freeze_additions(self) -> None:
+        """Freezes what a frozen layer has been given since, unless it has a setting of its own."""
+        if not self.trainable:
+            self._set_trainable(False)
+            for layer in self._all_layers():
+                if layer._trainable is None:
+                    layer._set_trainable(False)
 
     @property
     def weights(self) -> list[Variable]:
@@ -168,8 +174,9 @@ class WeightOwner(Module):
     @property
     def trainable_weights(self) -> list[Variable]:
         """The weights that an optimizer should update."""
-        frozen = {id(w) for layer in self._all_layers() for w in layer._frozen_variables()}
-        return [w for w in self.weights if self.trainable and w.trainable and id(w) not in frozen]
+        for layer in self._all_layers():
+            layer._freeze_additions()
+        return [weight for weight in self.weights if weight.trainable] if self.trainable else []
 
     @property
     def non_trainable_weights(self) -> list[Variable]:
@@ -179,6 +186,12 @@ class WeightOwner(Module):
     variables = weights
     trainable_variables = trainable_weights
     non_trainable_variables = non_trainable_weights
+
+    @property
+    def metrics(self) -> list[Metric]:
+        """The metrics that this layer and those inside it hold."""
+        parts = (part for layer in self._all_layers() for part in layer._parts())
+        return list({id(part): part for part in parts if isinstance(part, Metric)}.values())
 
     def count_params(self) -> int:
         """Returns the number of elements in all the weights."""

@@ -17,10 +17,10 @@ from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike
 from tensorlet.ops.axes import expand_dims, squeeze
-from tensorlet.ops.basic import shape_of
+from tensorlet.ops.basic import cast, shape_of
 from tensorlet.ops.creation import ones
 from tensorlet.ops.gathering import sum_at_positions
-from tensorlet.ops.precision import accumulates_in_single
+from tensorlet.ops.precision import accumulates_in_single, widened
 from tensorlet.ops.reductions import reduce_sum
 from tensorlet.ops.slicing import dim_of
 from tensorlet.ops.windows import (
@@ -97,8 +97,9 @@ def AVG_POOL(image: Array, ksize: Pair, sweep: Sweep) -> Any:
 @AVG_POOL.set_gradient
 def _avg_pool_gradient(step: Step, grad: Tensor) -> Gradients:
     (image,), ksize, sweep = step.inputs, step.attrs["ksize"], step.attrs["sweep"]
-    present = ones([1, dim_of(image, 1), dim_of(image, 2), 1], image.dtype)
-    share = grad / reduce_sum(extract_patches(present, ksize, sweep), (3, 4))
+    wide = widened(grad)
+    present = ones([1, dim_of(image, 1), dim_of(image, 2), 1], wide.dtype)
+    share = cast(wide / reduce_sum(extract_patches(present, ksize, sweep), (3, 4)), image.dtype)
     patches = share[:, :, :, None, None] * ones((*ksize, 1), image.dtype)
     return (fold_patches(patches, shape_of(image), sweep),)
 

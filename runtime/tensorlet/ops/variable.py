@@ -117,6 +117,7 @@ class Variable(Operand, metaclass=_Creatable):
             self._handle = dispatch(VAR_HANDLE, (value,), {"shape": dims})
         self.name = f"{thread.context.name_scope}{name or 'Variable'}:0"
         self.trainable = True if trainable is None else bool(trainable)
+        self._made_trainable = self.trainable  # Freezing a layer changes only `trainable`.
         self.constraint = constraint
         self._declared = Spec(value.dtype, dims)
         self._read_attrs = {"dtype": value.dtype, "shape": dims}

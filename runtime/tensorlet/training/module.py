@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import re
 from collections.abc import Iterator, Mapping, Sequence
@@ -74,10 +75,6 @@ class Module:
         """Returns whether this module may still have variables to make."""
         return not has_variables
 
-    def _frozen_variables(self) -> Sequence[Variable]:
-        """Returns the variables that this module keeps from being trained."""
-        return ()
-
     @property
     def name(self) -> str:
         return self._name
@@ -94,13 +91,11 @@ class Module:
     @property
     def trainable_variables(self) -> Sequence[Variable]:
         """The variables that an optimizer should update."""
-        frozen = {id(v) for module in (self, *self.submodules) for v in module._frozen_variables()}
-        return tuple(v for v in self.variables if v.trainable and id(v) not in frozen)
+        return tuple(variable for variable in self.variables if variable.trainable)
 
     @property
     def non_trainable_variables(self) -> Sequence[Variable]:
-        trainable = set(map(id, self.trainable_variables))
-        return tuple(variable for variable in self.variables if id(variable) not in trainable)
+        return tuple(variable for variable in self.variables if not variable.trainable)
 
     @property
     def submodules(self) -> tuple[Module, ...]:
@@ -132,18 +127,18 @@ def _walk(module: Module, seen: set[int]) -> Iterator[Variable | Module]:
         yield from _walk(submodule, seen)
 
 
-def leaves(value: Any, entered: set[int]) -> Iterator[Any]:
+def leaves(value: Any, entered: set[int], sort_keys: bool = True) -> Iterator[Any]:
     """Like `nest.flatten`, but for any attribute: also one that contains itself."""
     if not nest.is_nested(value):
         yield value
     elif id(value) not in entered:
         entered.add(id(value))
-        try:
-            children = nest.children(value)
-        except TypeError:  # Keys that cannot be sorted keep the order in which they were added.
-            children = list(value.items())
-        for _, child in children:
-            yield from leaves(child, entered)
+        children = value.values() if isinstance(value, Mapping) else value
+        if sort_keys:
+            with contextlib.suppress(TypeError):  # Keys that cannot be sorted keep their order.
+                children = [child for _, child in nest.children(value)]
+        for child in children:
+            yield from leaves(child, entered, sort_keys)
 
 
 def snake_case(name: str) -> str:

@@ -117,6 +117,15 @@ def dense(count):
 MAKERS = [in_attribute, in_submodule, appended, in_new_list, in_replaced_list, in_dict, in_places]
 MAKERS += [used_before_it_is_appended, in_appended_layer, tied]
 MODELS = {make.__name__: lambda make=make: Lazy(make) for make in MAKERS}
+
+
+def partly_built():
+    module = Lazy(appended)
+    module.count = tf.Variable(0)
+    return module
+
+
+MODELS.update(partly_built=partly_built)
 MODELS.update(closure=Closed, subclass=lambda: Net("a", "b"), sequential=lambda: dense(2))
 
 

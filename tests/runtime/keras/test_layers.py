@@ -75,12 +75,41 @@ def test_freezing_reaches_every_layer_and_can_be_undone_in_part():
     holder.model, norm = model, base.layers[1].layers[0]
     base.trainable = False
     model(ONES, training=True)
-    assert (norm.trainable, np.any(norm.moving_mean)) == (False, False)
+    assert not any([norm.trainable, norm.gamma.trainable, np.any(norm.moving_mean)])
     assert [len(each.trainable_variables) for each in (base, model, holder)] == [0, 2, 2]
     base.layers[0].trainable = True
     assert [len(each.trainable_variables) for each in (base, model, holder)] == [0, 4, 4]
     model.trainable = True
     assert (len(model.trainable_weights), len(model.non_trainable_weights)) == (6, 2)
+
+
+def test_a_frozen_weight_keeps_its_place_and_its_gradient():
+    layer = layers.Dense(1, trainable=False)
+    with tf.GradientTape() as tape:
+        result = layer(ONES)
+    assert tape.gradient(result, layer.bias) == 2
+    layer.bias.trainable = True
+    assert [weight.name for weight in layer.weights] == ["kernel", "bias"]
+
+
+def test_sublayers_in_a_dict_keep_the_order_in_which_they_were_added():
+    model = keras.Model()
+    model.heads = {"z": layers.Dense(1), "a": layers.Dense(2)}
+    assert model.layers == [model.heads["z"], model.heads["a"]]
+
+
+def test_build_can_ask_for_the_shape_of_each_input():
+    class Pair(layers.Layer):
+        def build(self, y_shape, x_shape):
+            self.shapes = x_shape, y_shape
+
+        def call(self, x, y):
+            return x
+
+    layer = Pair()
+    layer(ONES, y=ONES[0])
+    assert layer.shapes == ((2, 50), (50,))
+    assert layers.Conv1D(2, 3).compute_output_shape((None, 9, 4)) == (None, 7, 2)
 
 
 def test_a_layer_that_starts_frozen_freezes_what_is_put_into_it():
@@ -167,6 +196,7 @@ def test_a_model_lists_its_layers_and_not_its_metrics_weights():
     model.summary(print_fn=lines.append)
     assert lines[0].split() == ["fc-1", "(Dense)", "102"]
     assert (model.layers, len(model.weights)) == ([model.get_layer("fc-1")], 2)
+    assert model.metrics == [model.mean]
 
 
 def test_a_container_that_call_writes_to_is_the_callers_own():

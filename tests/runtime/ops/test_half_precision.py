@@ -36,6 +36,7 @@ CASES = {
     "convolution": lambda x: tf.nn.conv2d(image(x), image(x)[0, ..., None], 1, "VALID"),
     "average pool": lambda x: tf.nn.avg_pool(image(x) * 0.75, 48, 1, "VALID"),
     "gradient of gather": gradient(lambda x: tf.gather(x[:1], SAME)),
+    "gradient of many uses": gradient(lambda x: tf.stack([x[0, 0]] * COUNT)),
     "gradient of a broadcast": gradient(lambda x: x[0] + tf.zeros_like(x)),
 }
 
