@@ -159,6 +159,11 @@ IMPORTS = [
     error("stdlib-too-new", "enum.StrEnum", init("import enum\nclass A(enum.StrEnum): ...")),
     error("stdlib-too-new", "tomllib", init("if sys.version_info >= (3, 9):\n    import tomllib")),
     warning("stdlib-too-new", "tomllib", init("def load():\n    import tomllib")),
+    sound(
+        "stdlib-too-new",
+        "called under a guard",
+        init("def f():\n    import tomllib\nif PY311:\n    f()"),
+    ),
     warning("stdlib-too-new", "tomllib", module("import tomllib, yaml"), headers=YAML_EXTRA),
     sound("stdlib-too-new", "guarded", init("if sys.version_info >= (3, 11):\n    import tomllib")),
     error("stdlib-too-new", "tomllib", {**module("import tomllib"), **init(LAZY.format("a"))}),

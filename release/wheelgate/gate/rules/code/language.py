@@ -21,6 +21,7 @@ from wheelgate.scanning.imports import Import, When, lineage
 
 rule = CODE.rule
 
+_TESTS_THE_VERSION = re.compile(r"version_info|\bPY3\d+")
 _NO_CLAIM = Skip("the wheel names no oldest Python")
 
 
@@ -97,6 +98,9 @@ def stdlib_too_new(code: Code) -> Iterator[Verdict]:
         for each in confirmed(program, module, too_new):
             if isinstance(each, Skip):
                 yield each
+                continue
+            # The callers of a function may test the version, if its module does so anywhere.
+            if each.when is When.ON_CALL and program.matches(module, _TESTS_THE_VERSION):
                 continue
             for name, since in too_new(each):
                 message = f"imports {name}, which is new in Python 3.{since}"
