@@ -55,4 +55,18 @@ COMMANDS = Setting[dict[str, tuple[str, ...]]](
     {},
     "further checks by name; each is a command that must exit with 0",
 )
+GROUPS = Setting[Optional[tuple[str, ...]]](
+    "sanity.groups",
+    _texts,
+    None,
+    "dependency groups that mypy and the commands need; by default those that are named for "
+    "typing, or that list their programs",
+)
+WITH = Setting[tuple[str, ...]](
+    "sanity.with",
+    # Text is one requirement, in which a comma belongs to the version.
+    lambda value: _texts([value] if isinstance(value, str) else value),
+    (),
+    "more requirements for mypy and the commands; one for ruff or mypy chooses its version",
+)
 TIMEOUT = Setting("sanity.timeout", values.seconds, 900.0, "seconds that one check may take")

@@ -7,12 +7,16 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Any
 
 from wheelgate.config.project import Project
+from wheelgate.config.workspace import Workspace
 
-_NOT_SOURCE = {
-    *("test", "tests", "testing", "doc", "docs", "example", "examples", "benchmarks", "scripts"),
-    *("build", "dist", "tools", "setup", "conftest", "noxfile", "tasks", "__init__"),
+_NEVER_SOURCE = {"test", "tests", "conftest", "setup", "noxfile", "noxfile_wheelgate", "__init__"}
+# At a project's top these are not shipped. In `src`, or as the project's own name, they are.
+_USUALLY_NOT_SOURCE = {
+    *("testing", "doc", "docs", "example", "examples", "benchmarks", "scripts"),
+    *("build", "dist", "tools", "tasks"),
 }
 _IMPORT = re.compile(r"^[ \t]*(?:from|import) +([\w.]+)", re.MULTILINE)
 
@@ -40,18 +44,46 @@ class Source:
 
 
 def usual(project: Project) -> tuple[str, ...]:
-    """The source of a project that does not name it, relative to its root."""
+    """The source of a project that does not name it, relative to its root.
+
+    At the root of a workspace, it is that of every member.
+    """
+    workspace = Workspace.at(project)
+    members = workspace.packages if workspace else (project,)
+    paths = (path for member in members for path in _of_one(member))
+    inside = (path for path in paths if path.is_relative_to(project.root))
+    return tuple(path.relative_to(project.root).as_posix() for path in inside)
+
+
+def _of_one(project: Project) -> list[Path]:
     root = project.root
-    listed = project.table("tool.hatch.build.targets.wheel").get("packages")
-    built = [root / str(each).lstrip("/") for each in listed] if isinstance(listed, list) else []
-    found = (
-        list(filter(Path.exists, built))
+    own_name = str(project.table("project").get("name")).replace("-", "_")
+    at_top = [p for p in _importable(root) if p.stem not in _USUALLY_NOT_SOURCE - {own_name}]
+    return (
+        [path for path in _named_to_backend(project) if path.exists()]
         or _importable(root / "src")
-        or list(filter(_is_package, _importable(root)))
+        or list(filter(_is_package, at_top))
         or _importable(root / "lib")
-        or list(filter(Path.is_file, _importable(root)))
+        or _importable(root / "python")
+        or list(filter(Path.is_file, at_top))
     )
-    return tuple(path.relative_to(root).as_posix() for path in found)
+
+
+def _named_to_backend(project: Project) -> list[Path]:
+    """The packages that the settings of hatch, Poetry or setuptools list, without subpackages."""
+
+    def listed(table: str, key: str) -> list[Any]:
+        value = project.table(table).get(key)
+        return value if isinstance(value, list) else []
+
+    names = [str(each) for each in listed("tool.hatch.build.targets.wheel", "packages")]
+    poetry = [each for each in listed("tool.poetry", "packages") if isinstance(each, dict)]
+    names += [f"{each.get('from', '.')}/{each.get('include')}" for each in poetry]
+    base = project.table("tool.setuptools.package-dir").get("", ".")
+    names += [f"{base}/{each}" for each in listed("tool.setuptools", "packages")]
+    names += [f"{base}/{each}.py" for each in listed("tool.setuptools", "py-modules")]
+    paths = (project.root / name.lstrip("/") for name in names if ".." not in name)
+    return [path for path in paths if path.stem not in _NEVER_SOURCE]
 
 
 def locate(root: Path, entries: Iterable[str]) -> Iterator[Source]:
@@ -60,7 +92,9 @@ def locate(root: Path, entries: Iterable[str]) -> Iterator[Source]:
         if import_root := _import_root(root, Path(entry)):
             yield Source(root / entry, import_root)
         else:
-            yield from locate(root, (f"{entry}/{each.name}" for each in _importable(root / entry)))
+            unshipped = () if Path(entry).parts else _USUALLY_NOT_SOURCE
+            inside = [each.name for each in _importable(root / entry) if each.stem not in unshipped]
+            yield from locate(root, (f"{entry}/{name}" for name in inside))
 
 
 def _import_root(root: Path, entry: Path) -> Path | None:
@@ -93,7 +127,7 @@ def _importable(folder: Path) -> list[Path]:
         path
         for path in sorted(folder.glob("*"))
         if path.stem.isidentifier()
-        and path.stem not in _NOT_SOURCE
+        and path.stem not in _NEVER_SOURCE
         and not path.stem.startswith("test_")
         and (path.suffix == ".py" or (not path.suffix and any(path.rglob("*.py"))))
     ]

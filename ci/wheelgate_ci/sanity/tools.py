@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import json
 import sys
-from importlib.util import find_spec
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
@@ -13,40 +13,37 @@ from wheelgate.errors import Refusal
 from wheelgate.host import process
 from wheelgate.host.cache import project_cache
 from wheelgate.host.process import Argument, Completed
-from wheelgate_ci.sanity.repository import Repository
+from wheelgate_ci.sanity.checkout import Checkout
 from wheelgate_ci.sanity.settings import TIMEOUT
 
 # Like `python -m`, but a module of the project cannot stand in for one that the tool imports.
 _RUN_MODULE = (
-    "import sys; sys.path[:] = filter(None, sys.path); import runpy; "
-    "runpy.run_module(sys.argv.pop(1), run_name='__main__', alter_sys=True)"
+    "import sys; sys.path[:] = filter(None, sys.path); import runpy; name = sys.argv.pop(1); "
+    "runpy.run_path(name, run_name='__main__') if name.endswith('.py') else "
+    "runpy.run_module(name, run_name='__main__', alter_sys=True)"
 )
 
 
-def require(module: str) -> None:
-    if find_spec(module) is None:
-        raise Refusal(
-            f"{module} is not installed, so this check could not run",
-            hint="run `nox -s sanity`, or install wheelgate with its `sanity` extra",
-        )
-
-
 def run(
-    repository: Repository, step: str, module: str, *args: Argument, **variables: str
+    checkout: Checkout,
+    step: str,
+    module: str,
+    *args: Argument,
+    python: Path = Path(sys.executable),
+    variables: Mapping[str, str] | None = None,
 ) -> Completed:
-    """Run an installed module in the project's root."""
-    require(module)
+    """Run an installed module, or a file, in the project's root."""
     return process.run(
-        [sys.executable, "-c", _RUN_MODULE, module, *args],
+        [python, "-c", _RUN_MODULE, module, *args],
         step=step,
-        cwd=repository.root,
-        env={"NO_COLOR": "1", "FORCE_COLOR": None, "PYTHONUTF8": "1", **variables},
-        timeout=repository.settings[TIMEOUT],
+        cwd=checkout.root,
+        env={"NO_COLOR": "1", "FORCE_COLOR": None, "PYTHONUTF8": "1", **(variables or {})},
+        timeout=checkout.settings[TIMEOUT],
     )
 
 
-def cache(repository: Repository, tool: str) -> Path:
-    folder = project_cache(repository.settings.project) / tool
+def cache(checkout: Checkout, tool: str) -> Path:
+    folder = project_cache(checkout.settings.project) / tool
     folder.mkdir(parents=True, exist_ok=True)
     return folder
 

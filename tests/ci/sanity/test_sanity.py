@@ -5,7 +5,7 @@ import pytest
 from support.cli import wheelgate
 from support.repos import commit, git, write
 from wheelgate.config.project import Project
-from wheelgate_ci.sanity import sources, tools
+from wheelgate_ci.sanity import environments, sources
 from wheelgate_ci.sanity.checks import RULES
 from wheelgate_ci.sanity.markdown import Page
 
@@ -123,8 +123,8 @@ def test_every_check_runs_after_one_fails(project):
 
 
 def test_a_missing_tool_fails_its_check(project, monkeypatch):
-    monkeypatch.setattr(tools, "find_spec", lambda module: None)
-    only = {"lint", "types", "import-cycle", "public-api", "workflow-schema"}
+    monkeypatch.setattr(environments, "_our_version", lambda tool: None)
+    only = {"lint", "types", "import-cycle", "workflow-schema"}
     assert sanity(project, only=only).rules == only
 
 

@@ -17,8 +17,8 @@ from wheelgate.host.process import Argument
 from wheelgate.report.rules import Problem
 from wheelgate.versions.settings import API_SINCE
 from wheelgate_ci.sanity import tools
+from wheelgate_ci.sanity.checkout import Checkout, NotApplicable
 from wheelgate_ci.sanity.registry import check
-from wheelgate_ci.sanity.repository import NotApplicable, Repository
 from wheelgate_ci.sanity.settings import SOURCES
 from wheelgate_ci.sanity.sources import Source, locate
 
@@ -35,26 +35,25 @@ def _check_out(git: Git, ref: str, scratch: Path) -> Path:
     return scratch / "tree" / git.text("rev-parse", "--show-prefix")
 
 
-def _breaks(repository: Repository) -> list[dict[str, Any]]:
-    ref = repository.settings[API_SINCE]
+def _breaks(checkout: Checkout) -> list[dict[str, Any]]:
+    ref = checkout.settings[API_SINCE]
     if ref is None:
         raise NotApplicable("sanity.api-since is not set")
-    tools.require("griffe")
-    entries = repository.settings[SOURCES]
-    current = {source.name: source for source in locate(repository.root, entries)}
+    entries = checkout.settings[SOURCES]
+    current = {source.name: source for source in locate(checkout.root, entries)}
     with tempfile.TemporaryDirectory() as scratch:
-        old_root = _check_out(Git(repository.root), ref, Path(scratch))
+        old_root = _check_out(Git(checkout.root), ref, Path(scratch))
         earlier = _sources_at(old_root, entries)
         if not earlier:
             raise Refusal(f"{ref} has no source to compare with", hint="correct sanity.api-since")
         arguments: list[Argument] = []
         for name in sorted(earlier.keys() & current.keys()):
             arguments += [name, earlier[name].import_root, current[name].import_root]
-        found = tools.parsed(tools.run(repository, "public API", _PROBE, *arguments), "griffe")
+        found = tools.parsed(tools.run(checkout, "public API", _PROBE, *arguments), "griffe")
         for each in found:
             if Path(each["file"]).is_relative_to(old_root):
                 each.update(file=Path(each["file"]).relative_to(old_root), line=None)
-            each["file"] = repository.relative(each["file"])
+            each["file"] = checkout.relative(each["file"])
     gone = [
         {
             "message": f"{name} was removed",

@@ -12,8 +12,8 @@ from pathlib import PurePosixPath
 from wheelgate.config.values import format_size
 from wheelgate.git.runner import Git
 from wheelgate.report.rules import Problem
+from wheelgate_ci.sanity.checkout import Checkout
 from wheelgate_ci.sanity.registry import check, itself
-from wheelgate_ci.sanity.repository import Repository
 from wheelgate_ci.sanity.settings import FILE_SIZE_LIMIT
 
 # `=======` alone is left out: it also underlines headings.
@@ -22,13 +22,13 @@ _SNIFFED_BYTES = 8000
 
 
 @check("case-collision", itself)
-def case_collision(repository: Repository) -> Iterator[Problem]:
+def case_collision(checkout: Checkout) -> Iterator[Problem]:
     """No two files or folders have names that differ by letter case alone.
 
     macOS and Windows check out only one of them. Rename one with `git mv`.
     """
     spellings = defaultdict(set)
-    for name in map(PurePosixPath, repository.included(repository.files)):
+    for name in map(PurePosixPath, checkout.included(checkout.files)):
         for path in (name, *name.parents):
             folded = unicodedata.normalize("NFC", path.name).casefold()
             spellings[path.parent, folded].add(str(path))
@@ -39,13 +39,13 @@ def case_collision(repository: Repository) -> Iterator[Problem]:
 
 
 @check("conflict-marker", itself)
-def conflict_marker(repository: Repository) -> Iterator[Problem]:
+def conflict_marker(checkout: Checkout) -> Iterator[Problem]:
     """No text file holds the markers of an unfinished merge.
 
     Finish the merge, or list a file that shows markers on purpose in `sanity.exclude`.
     """
-    for name in repository.under_review("*"):
-        with (repository.root / name).open("rb") as lines:
+    for name in checkout.under_review("*"):
+        with (checkout.root / name).open("rb") as lines:
             if b"\0" in lines.read(_SNIFFED_BYTES):
                 continue
             lines.seek(0)
@@ -55,16 +55,16 @@ def conflict_marker(repository: Repository) -> Iterator[Problem]:
 
 
 @check("file-size", itself)
-def file_size(repository: Repository) -> Iterator[Problem]:
+def file_size(checkout: Checkout) -> Iterator[Problem]:
     """No file is larger than `sanity.file-size-limit`.
 
     A large file stays in every clone for good, even after it is deleted. Files that
     Git LFS stores do not, and may have any size.
     """
-    limit = repository.settings[FILE_SIZE_LIMIT]
-    for name in repository.under_review("*"):
-        size = (repository.root / name).stat().st_size
-        if size > limit and not _is_in_lfs(repository, name):
+    limit = checkout.settings[FILE_SIZE_LIMIT]
+    for name in checkout.under_review("*"):
+        size = (checkout.root / name).stat().st_size
+        if size > limit and not _is_in_lfs(checkout, name):
             yield Problem(
                 f"{name} is {format_size(size)}, over the limit of {format_size(limit)}",
                 name,
@@ -72,6 +72,6 @@ def file_size(repository: Repository) -> Iterator[Problem]:
             )
 
 
-def _is_in_lfs(repository: Repository, name: str) -> bool:
-    attribute = Git(repository.root).run("check-attr", "-z", "filter", "--", name)
+def _is_in_lfs(checkout: Checkout, name: str) -> bool:
+    attribute = Git(checkout.root).run("check-attr", "-z", "filter", "--", name)
     return attribute.stdout.endswith(b"\0lfs\0")

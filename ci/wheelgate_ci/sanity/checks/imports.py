@@ -11,12 +11,13 @@ from pathlib import Path
 
 from wheelgate.errors import Refusal, suggestion
 from wheelgate.report.rules import Problem
-from wheelgate_ci.sanity import tools
+from wheelgate_ci.sanity import probes, tools
+from wheelgate_ci.sanity.checkout import Checkout, NotApplicable
 from wheelgate_ci.sanity.registry import check
-from wheelgate_ci.sanity.repository import NotApplicable, Repository
 from wheelgate_ci.sanity.settings import LAYERS
 
-_PROBE = "wheelgate_ci.sanity.probes.import_graph"
+# By its path, since the environment that has grimp may not have wheelgate.
+_PROBE = str(Path(probes.__file__).with_name("import_graph.py"))
 
 
 @dataclass(frozen=True)
@@ -31,23 +32,24 @@ class Imports:
         return Problem(f"{message}: {' -> '.join(chain)}", self.files.get(chain[0]), line, hint)
 
 
-def _imports(repository: Repository) -> Imports:
+def _imports(checkout: Checkout) -> Imports:
     paths = {
-        source.module(path): repository.relative(path)
-        for source in repository.sources()
+        source.module(path): checkout.relative(path)
+        for source in checkout.sources()
         # A compiled module is known by its stub or its Cython source. A `.py` comes last, and wins.
         for suffix in (".pyi", ".pyx", ".py")
         for path in (source.path, *source.path.rglob(f"*{suffix}"))
         if path.suffix == suffix
     }
-    tools.require("grimp")
-    judged = set(repository.matching("*.py"))
+    python = checkout.environments.python_with("grimp")
+    judged = set(checkout.matching("*.py"))
     with tempfile.TemporaryDirectory() as scratch:
         for module, name in paths.items():
-            code = (repository.root / name).read_bytes() if name in judged else b""
+            code = (checkout.root / name).read_bytes() if name in judged else b""
             _stage(Path(scratch), module, code, is_package=Path(name).stem == "__init__")
-        done = tools.run(repository, "import graph", _PROBE, *Path(scratch).iterdir())
-    return Imports(tools.parsed(done, "grimp"), paths, repository.settings[LAYERS])
+        packages = Path(scratch).iterdir()
+        done = tools.run(checkout, "import graph", _PROBE, *packages, python=python)
+    return Imports(tools.parsed(done, "grimp"), paths, checkout.settings[LAYERS])
 
 
 def _stage(root: Path, module: str, code: bytes, *, is_package: bool) -> None:
@@ -63,10 +65,10 @@ def _stage(root: Path, module: str, code: bytes, *, is_package: bool) -> None:
     (folder / f"{last}.py").write_bytes(code)
 
 
-def _layered_imports(repository: Repository) -> Imports:
-    if not repository.settings[LAYERS]:
+def _layered_imports(checkout: Checkout) -> Imports:
+    if not checkout.settings[LAYERS]:
         raise NotApplicable("sanity.layers is not set")
-    return _imports(repository)
+    return _imports(checkout)
 
 
 @check("import-layers", _layered_imports)

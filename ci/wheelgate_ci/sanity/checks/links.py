@@ -5,18 +5,20 @@ from __future__ import annotations
 
 import posixpath
 import re
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import replace
 from functools import cache
 from pathlib import Path, PurePosixPath
 from urllib.parse import unquote
 
 from wheelgate.errors import suggestion
 from wheelgate.report.rules import Problem, Skip, Verdict
+from wheelgate_ci.sanity.checkout import Checkout, NotApplicable
 from wheelgate_ci.sanity.markdown import ANCHOR_PREFIX, Page
-from wheelgate_ci.sanity.registry import check, itself
-from wheelgate_ci.sanity.repository import NotApplicable, Repository
+from wheelgate_ci.sanity.registry import check, itself, left_out
 
 _EXTERNAL = re.compile(r"[a-z][a-z0-9+.-]*:|//", re.IGNORECASE)
+_FILE = re.compile(r"\.(md|rst|txt|py|ipynb|png|jpe?g|gif|svg|webp|pdf|toml|ya?ml|json|csv)$", re.I)
 _SUFFIXES = (".md", ".markdown")
 
 
@@ -29,31 +31,72 @@ def _page(path: Path) -> Page:
 
 
 @check("markdown-link", itself)
-def markdown_link(repository: Repository) -> Iterator[Verdict]:
+def markdown_link(checkout: Checkout) -> Iterator[Verdict]:
     """Each relative link in a Markdown file leads to a file that is committed, and to its heading.
 
     Letter case counts, as it does on GitHub. Every page is read even under `--changed`, since
     moving a file breaks the links to it. Links to other sites are not followed.
+
+    In the pages of a Sphinx or MkDocs site, a link may be a reference that only the site's builder
+    can resolve. There, links to files are judged, and the others are listed as not checked.
     """
-    pages = [name for name in repository.matching("*") if _is_page(repository.root / name)]
+    pages = [name for name in checkout.matching("*") if _is_page(checkout.root / name)]
     if not pages:
         raise NotApplicable("there is no Markdown file")
-    paths = list(map(PurePosixPath, repository.files))
+    paths = list(map(PurePosixPath, checkout.files))
     known = {str(each) for path in paths for each in (path, *path.parents)}
-    read = cache(_page)
+    read, sites = cache(_page), _sites(checkout)
+    references = []
     for name in pages:
-        for link, line in read(repository.root / name).links:
+        for link, line in read(checkout.root / name).links:
             if _EXTERNAL.match(link):
                 continue
-            target, anchor = _resolve(name, link)
-            path = repository.root / target
-            if target.split("/")[0] == ".." and not path.exists():
-                yield Skip(f"{name}:{line} links to {link}, outside the project")
-            elif not path.exists() or not _is_committed(repository.root, target, known):
-                yield Problem(f"the link to {unquote(link)} leads to no file", name, line)
-            elif _is_page(path) and anchor not in read(path).anchors:
-                hint = suggestion(anchor, read(path).anchors)
-                yield Problem(f"{target} has no heading #{anchor}", name, line, hint)
+            verdict = _judge(checkout.root, name, link, known, read)
+            if verdict and name.startswith(sites) and _is_reference(checkout.root, name, link):
+                references.append(f"{name}:{line}")
+            elif isinstance(verdict, Problem):
+                yield replace(verdict, path=name, line=line)
+            elif verdict:
+                yield Skip(f"{name}:{line} {verdict.reason}")
+    yield from left_out(references, "as references of a documentation site")
+
+
+def _judge(
+    root: Path, page: str, link: str, known: set[str], read: Callable[[Path], Page]
+) -> Verdict | None:
+    target, anchor = _resolve(page, link)
+    path = root / target
+    if target.split("/")[0] == ".." and not path.exists():
+        return Skip(f"links to {link}, outside the project")
+    if not path.exists() or not _is_committed(root, target, known):
+        return Problem(f"the link to {unquote(link)} leads to no file")
+    if _is_page(path) and anchor not in read(path).anchors:
+        hint = suggestion(anchor, read(path).anchors)
+        return Problem(f"{target} has no heading #{anchor}", hint=hint)
+    return None
+
+
+def _sites(checkout: Checkout) -> tuple[str, ...]:
+    """The folders that Sphinx builds with MyST, or that MkDocs builds, each ending in a slash."""
+    folders = []
+    for name in checkout.matching("conf.py", "mkdocs.yml", "mkdocs.yaml"):
+        text = (checkout.root / name).read_text("utf-8-sig", "replace")
+        here = name.removesuffix(posixpath.basename(name))
+        if not name.endswith(".py"):
+            chosen = re.search(r"^docs_dir:\W*([\w./-]+)", text, re.MULTILINE)
+            folders.append(f"{here}{chosen[1].strip('/') if chosen else 'docs'}/")
+        elif "myst" in text:
+            folders.append(here)
+    return tuple(folders)
+
+
+def _is_reference(root: Path, page: str, link: str) -> bool:
+    """Whether a link that GitHub could not follow may still work in the built site."""
+    target, _ = _resolve(page, link)
+    # MkDocs serves `guide.md` as the folder `guide/`, and an absolute path starts at the site.
+    from_folder, _ = _resolve(f"{page}/index", link)
+    is_found = (root / target).is_file() or (root / from_folder).is_file()
+    return is_found or link.startswith("/") or not _FILE.search(target)
 
 
 def _is_committed(root: Path, target: str, known: set[str]) -> bool:

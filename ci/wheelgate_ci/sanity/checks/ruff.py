@@ -1,71 +1,121 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Lint and format, by ruff with the project's own configuration."""
+"""Lint and format, by the project's own version of ruff with the project's own configuration."""
 
 from __future__ import annotations
 
-import os
-import tempfile
-from collections.abc import Iterator
-from pathlib import Path
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from typing import Any
 
-from wheelgate.report.rules import Problem
+from wheelgate.errors import Refusal
+from wheelgate.host.process import Completed
+from wheelgate.report.rules import Problem, Verdict
 from wheelgate_ci.sanity import tools
-from wheelgate_ci.sanity.registry import check
-from wheelgate_ci.sanity.repository import NotApplicable, Repository
-
-Diagnostics = list[dict[str, Any]]
+from wheelgate_ci.sanity.checkout import Checkout, NotApplicable
+from wheelgate_ci.sanity.registry import check, left_out
 
 _FIX_HINT = "run `wheelgate sanity --fix`"
+# A Windows command line holds 32,767 characters, and older versions read no file of arguments.
+_CHARACTERS_AT_ONCE = 24_000
+# Replaces `exclude`, whose default has `dist` and the like at any depth. `extend-exclude` stays.
+_WITHOUT_EXCLUDE = "--exclude=/"
+_DIFF = re.compile(r"^--- (.+?)(?::cell \d+)?\r?\n\+\+\+ .*\n@@ -(\d+)", re.MULTILINE)
+_UNPARSED = re.compile(r"^error: Failed to parse (.+?):(?:cell \d+:)?(\d+):\d+: (.*)", re.MULTILINE)
 
 
-def _ruff(repository: Repository, *command: str) -> Diagnostics:
-    names = repository.under_review("*.py", "*.pyi", "*.ipynb")
-    options = ["--output-format=json", "--force-exclude"]
-    options.append(f"--cache-dir={tools.cache(repository, 'ruff')}")
-    # The names of a large repository do not fit on a command line.
-    with tempfile.TemporaryDirectory() as scratch:
-        listing = Path(scratch, "files")
-        listing.write_bytes(os.fsencode("".join(f"./{name}\n" for name in names)))
-        step = " ".join(["ruff", *command])
-        done = tools.run(repository, step, "ruff", *command, *options, f"@{listing}")
-    if done.ok and b"No Python files found" in done.stderr:
+@dataclass(frozen=True)
+class RuffRun:
+    checkout: Checkout
+    done: list[Completed]
+    #: The source files that the project's configuration keeps from ruff.
+    excluded: list[str]
+
+
+def _ruff(checkout: Checkout, *command: str) -> RuffRun:
+    names = checkout.under_review("*.py", "*.pyi", "*.ipynb")
+    usual = _read_by_ruff(checkout, names)
+    source = checkout.modules(checkout.sources(changed_or_not=True))
+    dropped = [name for name in names if name in source and name not in usual]
+    # ruff's defaults are meant for build output. A package `demo.dist` is source like any other.
+    by_default = set(dropped) - _read_by_ruff(checkout, dropped, "--isolated")
+    regained = _read_by_ruff(checkout, sorted(by_default), _WITHOUT_EXCLUDE)
+    if not (usual or regained):
         raise NotApplicable("ruff's configuration excludes every file under review")
-    if done.ok and not done.stdout.startswith(b"["):
-        return []
-    found: Diagnostics = tools.parsed(done, "ruff")
-    return [{**each, "filename": repository.relative(each["filename"])} for each in found]
+    done = _run(checkout, command, sorted(usual))
+    done += _run(checkout, [*command, _WITHOUT_EXCLUDE], sorted(regained))
+    return RuffRun(checkout, done, [name for name in dropped if name not in regained])
 
 
-def _problem(diagnostic: dict[str, Any], message: str) -> Problem:
-    fixable = (diagnostic.get("fix") or {}).get("applicability") == "safe"
-    line = (diagnostic.get("location") or {}).get("row")
-    return Problem(message, diagnostic["filename"], line, hint=_FIX_HINT if fixable else "")
+def _read_by_ruff(checkout: Checkout, names: Sequence[str], *options: str) -> set[str]:
+    runs = _run(checkout, ["check", "--show-files", *options], names)
+    lines = (line for done in runs for line in done.require("ruff").text.splitlines())
+    return set(map(checkout.relative, lines))
+
+
+def _run(checkout: Checkout, command: Sequence[str], names: Sequence[str]) -> list[Completed]:
+    python = checkout.environments.python_with("ruff")
+    variables = {"RUFF_CACHE_DIR": str(tools.cache(checkout, "ruff"))}
+    step, options = " ".join(["ruff", *command[:2]]), [*command, "--force-exclude"]
+    return [
+        tools.run(checkout, step, "ruff", *options, *batch, python=python, variables=variables)
+        for batch in _batches([f"./{name}" for name in names])
+    ]
+
+
+def _batches(names: Sequence[str]) -> Iterator[Sequence[str]]:
+    start = size = 0
+    for end, name in enumerate(names, 1):
+        size += len(name) + 3
+        if size > _CHARACTERS_AT_ONCE or end == len(names):
+            yield names[start:end]
+            start, size = end, 0
 
 
 @check(
     "lint",
-    lambda repository: _ruff(repository, "check", "--no-fix", "--no-fix-only"),
-    fix=lambda repository: _ruff(repository, "check", "--fix"),
+    lambda checkout: _ruff(checkout, "check", "--no-fix", "--no-fix-only", "--output-format=json"),
+    fix=lambda checkout: _ruff(checkout, "check", "--fix"),
 )
-def lint(diagnostics: Diagnostics) -> Iterator[Problem]:
+def lint(run: RuffRun) -> Iterator[Verdict]:
     """Every Python file, tests included, passes `ruff check`.
 
-    The rules are those of the project's ruff configuration. `--fix` applies ruff's safe fixes.
+    The version and the rules are the project's own. Source files that its configuration excludes
+    are listed as not checked. `--fix` applies ruff's safe fixes.
     """
-    for each in diagnostics:
-        yield _problem(each, f"{each['code']} {each['message']}")
+    for done in run.done:
+        has_no_file = done.ok and not done.stdout.strip()
+        found: list[dict[str, Any]] = [] if has_no_file else tools.parsed(done, "ruff")
+        for each in found:
+            is_fixable = (each.get("fix") or {}).get("applicability") == "safe"
+            yield Problem(
+                f"{each['code']} {each['message']}",
+                run.checkout.relative(each["filename"]),
+                (each.get("location") or {}).get("row"),
+                hint=_FIX_HINT if is_fixable else "",
+            )
+    yield from left_out(run.excluded, "by ruff's configuration")
 
 
 @check(
     "format",
-    lambda repository: _ruff(repository, "format", "--check"),
-    fix=lambda repository: _ruff(repository, "format"),
+    # Every version writes a diff in the same way, but only recent ones write JSON here.
+    lambda checkout: _ruff(checkout, "format", "--diff"),
+    fix=lambda checkout: _ruff(checkout, "format"),
 )
-def formatted(diagnostics: Diagnostics) -> Iterator[Problem]:
-    """Every Python file, tests included, is as `ruff format` would write it.
+def formatted(run: RuffRun) -> Iterator[Verdict]:
+    """Every Python file, tests included, is as the project's version of `ruff format` writes it.
 
     `--fix` formats them.
     """
-    for each in diagnostics:
-        yield _problem(each, each["message"])
+    for done in run.done:
+        first_lines = dict(reversed(_DIFF.findall(done.text)))
+        unparsed = _UNPARSED.findall(done.stderr.decode(errors="replace"))
+        for name, line in sorted(first_lines.items()):
+            path = run.checkout.relative(name)
+            yield Problem("the file would be reformatted", path, int(line) or None, _FIX_HINT)
+        for name, line, cause in unparsed:
+            yield Problem(cause.strip(), run.checkout.relative(name), int(line))
+        if not (done.ok or first_lines or unparsed):
+            raise Refusal(done.failure("ruff"))
+    yield from left_out(run.excluded, "by ruff's configuration")

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 import tempfile
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
@@ -13,11 +14,15 @@ from pathspec import GitIgnoreSpec
 from wheelgate.config.settings import Settings
 from wheelgate.errors import UsageError
 from wheelgate.git.runner import Git
+from wheelgate_ci.sanity.environments import Environments
 from wheelgate_ci.sanity.settings import EXCLUDE, SOURCES
 from wheelgate_ci.sanity.sources import Source, locate
 
-# A change to one of these can change the verdict on any file.
-_CONFIGURATION = {"pyproject.toml", "setup.cfg", "ruff.toml", ".ruff.toml", "mypy.ini", ".mypy.ini"}
+# A change to one of these can change the verdict on any file, or the version of a tool.
+_CONFIGURATION = re.compile(
+    r"pyproject\.toml|setup\.cfg|\.?ruff\.toml|\.?mypy\.ini|\.pre-commit-config\.yaml"
+    r"|.*\.lock|pylock.*\.toml|.*(requirements|constraints).*\.txt"
+)
 _GENERATED = ("__pycache__/", ".nox/", ".tox/", ".venv/", "*.egg-info/", "/build/", "/dist/")
 
 
@@ -26,27 +31,26 @@ class NotApplicable(Exception):
 
 
 @dataclass(frozen=True)
-class Repository:
+class Checkout:
     settings: Settings
+    environments: Environments
     #: Every file that is or would be committed, relative to the root.
     files: Sequence[str]
     #: What changed, deleted files included. None when everything is under review.
     changed: frozenset[str] | None = None
-    #: Whether to type-check in an environment made for the project, not in the active one.
-    isolated: bool = False
 
     @classmethod
     def read(
-        cls, settings: Settings, base: str | None = None, isolated: bool = False
-    ) -> Repository:
+        cls, settings: Settings, environments: Environments, base: str | None = None
+    ) -> Checkout:
         git = Git(settings.project.root)
         changed = frozenset(git.changed_since(base)) if base else None
-        if changed and any(PurePosixPath(name).name in _CONFIGURATION for name in changed):
+        if changed and any(_CONFIGURATION.fullmatch(PurePosixPath(name).name) for name in changed):
             changed = None
         for source in settings[SOURCES]:
             if not (git.root / source).exists():
                 raise UsageError(f"sanity.sources names {source}, which does not exist")
-        return cls(settings, _files(git), changed, isolated)
+        return cls(settings, environments, _files(git), changed)
 
     @property
     def root(self) -> Path:
@@ -71,18 +75,28 @@ class Repository:
             raise NotApplicable(f"there is no {qualifier}file of its kind")
         return names
 
-    def sources(self) -> list[Source]:
+    def sources(self, *, changed_or_not: bool = False) -> list[Source]:
         """All the source, if any of it is under review: one module can break another."""
         entries = self.settings[SOURCES]
         touched = self.changed is None or any(
             PurePosixPath(name).is_relative_to(entry) for name in self.changed for entry in entries
         )
         found = list(locate(self.root, entries))
-        if not found:
+        if not (found or changed_or_not):
             raise NotApplicable("no source was found; set sanity.sources")
-        if not touched:
+        if not (touched or changed_or_not):
             raise NotApplicable("no source changed")
         return found
+
+    def modules(self, sources: Iterable[Source]) -> dict[str, str]:
+        """The name of each Python module of `sources`, by its path from the root."""
+        files = [self.root / name for name in self.matching("*.py", "*.pyi")]
+        return {
+            self.relative(file): source.module(file)
+            for source in sources
+            for file in files
+            if file.is_relative_to(source.path)
+        }
 
     def relative(self, path: str | Path) -> str:
         """A path that a tool reported, as findings give it."""
