@@ -8,7 +8,12 @@ MATRIX = StepRules(
     errors={"coverage": "The cells together run as much of the wheel as `tests.coverage` asks."},
 )
 INIT = StepRules(
-    "init", warnings={"local-source": "The noxfile takes wheelgate from where runners can."}
+    "init",
+    warnings={
+        "local-source": "The noxfile takes wheelgate from where runners can.",
+        "unpinned": "wheelgate, its dependencies and its tools are held to fixed versions.",
+        "tox-unread": "tox can be installed, and can read the project's settings.",
+    },
 )
 WORKFLOWS = StepRules(
     "workflows",

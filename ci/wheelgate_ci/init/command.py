@@ -4,76 +4,107 @@
 from __future__ import annotations
 
 import argparse
-import json
 from collections.abc import Iterator
-from importlib.resources import files
 from pathlib import Path
-from string import Template
 
-from wheelgate.config.project import Project
+from wheelgate.config.project import Project, parse_toml
 from wheelgate.config.settings import Settings
-from wheelgate.errors import Refusal
+from wheelgate.errors import Refusal, UsageError
+from wheelgate.host import pins
 from wheelgate.report.findings import WARNING, Finding, Report
-from wheelgate_ci.init import source, starter
+from wheelgate_ci.init import claims, noxfile, pinning, plan, source, starter, summary, trial
+from wheelgate_ci.init.existing.survey import Survey
+from wheelgate_ci.init.handover import Handover
+from wheelgate_ci.sanity.checks import RULES
+from wheelgate_ci.sanity.settings import SKIP
 from wheelgate_ci.workflows import files as workflows
-
-# The second is for a project that has a noxfile of its own.
-_NOXFILES = ("noxfile.py", "noxfile_wheelgate.py")
 
 
 def configure(parser: argparse.ArgumentParser) -> None:
-    parser.add_argument(
+    choice = parser.add_mutually_exclusive_group()
+    choice.add_argument(
         "--from",
         dest="source",
         metavar="SOURCE",
         help="where the project installs wheelgate from; by default where this one came from",
     )
+    choice.add_argument(
+        "--upgrade", action="store_true", help="only renew the pins and the generated workflows"
+    )
 
 
 def run(args: argparse.Namespace, settings: Settings) -> Report:
     project = settings.project.require()
-    noxfile = _noxfile(project.root)
-    report = _add_noxfile(settings, noxfile, args.source)
-    done = [*report.notes, *_add_settings(settings, noxfile.name)]
+    path = noxfile.place(project.root)
+    if args.upgrade:
+        return _upgrade(project, path)
+    address = "" if path.exists() else source.chosen(args.source)
+    report = Report(list(source.warnings(address, path.name)) if address else [])
+    if args.source and not address:
+        report.notes.append(f"kept {path.name}; to use --from, edit WHEELGATE_SOURCE there")
+    done: list[str] = []
+    if address or "wheelgate" not in project.table("tool"):
+        done += _take_over(settings, path, address, report)
     done += workflows.write(Project.at(project.root), overwrite=False)
     report.findings += workflows.misplacement(project)
 
-    nox = "nox" if noxfile.name == _NOXFILES[0] else f"nox -f {noxfile.name}"
-    report.notes = ["\n".join(done) or "nothing to add", f"next: {nox} -s sanity tests wheel"]
+    nox = "nox" if path.name == noxfile.NAMES[0] else f"nox -f {path.name}"
+    report.notes += ["\n".join(done) or "nothing to add", f"next: {nox} -s sanity tests wheel"]
     return report
 
 
-def _add_noxfile(settings: Settings, noxfile: Path, given: str | None) -> Report:
-    if noxfile.exists():
-        kept = f"kept {noxfile.name}; to use --from, edit WHEELGATE_SOURCE there"
-        return Report(notes=[kept] if given else [])
-    address = source.given(given) if given else source.installed_from()
-    template = Template(files(__package__).joinpath("noxfile.template").read_text("utf-8"))
-    noxfile.write_bytes(template.substitute(source=json.dumps(address)).encode())
-    starter.restyle(settings, noxfile.name)
-    report = Report(notes=[f"wrote {noxfile.name}"])
-    if source.is_local(address):
-        message = f"wheelgate comes from {address}, a local path that runners cannot reach"
-        hint = f"set WHEELGATE_SOURCE in {noxfile.name} to an address that they can"
-        report.findings.append(Finding("local-source", WARNING, message, hint=hint))
-    return report
+def _upgrade(project: Project, path: Path) -> Report:
+    if not path.exists() or pins.FILE.encode() not in path.read_bytes():
+        raise UsageError(
+            f"no noxfile here reads {pins.FILE}",
+            hint=f"move {path.name} aside, run `wheelgate init`, and copy your own sessions back",
+        )
+    pinning.write(project, upgrade=True)
+    done = workflows.write(project) if workflows.in_use(project) else []
+    return Report(notes=["\n".join([f"wrote {pins.FILE}", *done])])
 
 
-def _add_settings(settings: Settings, noxfile: str) -> Iterator[str]:
+def _take_over(settings: Settings, path: Path, address: str, report: Report) -> Iterator[str]:
+    """Write the pins, the noxfile and the settings, where they are missing, and say which."""
     project = settings.project
-    if "wheelgate" not in project.table("tool"):
-        skip = starter.checks_to_skip(settings)
-        starter.append(project, list(starter.lines(settings, skip)))
+    is_new = "wheelgate" not in project.table("tool")
+    survey = Survey.of(project)
+    if failure := survey.tox_failure:
+        hint = "its environments were not taken over"
+        report.findings.append(Finding("tox-unread", WARNING, failure.message, hint=hint))
+    table = plan.settings_table(settings, survey) if is_new else {}
+    content = starter.with_lines(project, list(starter.lines(table))) if is_new else b""
+    planned = Settings(Project(project.root, parse_toml(content, "init"))) if is_new else settings
+
+    if address and not (project.root / pins.FILE).exists():
+        report.findings += _pin(project)
+        yield f"wrote {pins.FILE}"
+    skipped = trial.checks_to_skip(planned) if is_new else {}
+    checks = {rule.name for rule in RULES} - {*skipped, *planned[SKIP]}
+    handover = Handover.of(survey, checks)
+    if address:
+        is_native = claims.has_native_code(project)
+        text = noxfile.text(address, handover.sessions.values(), is_native=is_native)
+        path.write_bytes(text.encode())
+        noxfile.restyle(planned, path)
+        yield f"wrote {path.name}"
+    if is_new:
+        table["workflows"] = {"sessions": handover.in_ci} if address and handover.in_ci else {}
+        if skipped:
+            table.setdefault("sanity", {})["skip"] = starter.Explained(skipped)
+        starter.append(project, list(starter.lines(table)))
         yield "added [tool.wheelgate] to pyproject.toml"
-        if skip:
-            yield f"left these checks off, in sanity.skip: {', '.join(skip)}"
-    if noxfile != _NOXFILES[0] and "nox" not in project.table("tool.wheelgate.workflows"):
-        starter.append(project, starter.nox_lines(noxfile))
-        yield f"set workflows.nox to run {noxfile}"
+    if is_new and address:
+        sections = summary.sections(table, handover, skipped)
+        report.tables.append(summary.as_table(sections))
+        report.fields["handover"] = {key.replace(" ", "_"): each for key, each in sections.items()}
 
 
-def _noxfile(root: Path) -> Path:
-    for path in (root / name for name in _NOXFILES):
-        if not path.exists() or b'session.run("wheelgate"' in path.read_bytes().replace(b"'", b'"'):
-            return path
-    raise Refusal(f"{' and '.join(_NOXFILES)} are both in use", hint="rename the second")
+def _pin(project: Project) -> Iterator[Finding]:
+    try:
+        pinning.write(project, upgrade=False)
+    except Refusal as refusal:
+        # The noxfile needs the file, even with nothing in it.
+        (project.root / pins.FILE).write_bytes(pinning.HEADER.encode())
+        hint = "run `nox -s upgrade` when the package index can be reached"
+        yield Finding("unpinned", WARNING, f"nothing is pinned: {refusal.message}", hint=hint)

@@ -5,14 +5,32 @@ from __future__ import annotations
 
 import json
 import re
+from collections.abc import Iterator
 from importlib.metadata import distribution
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from wheelgate.errors import UsageError
 from wheelgate.host.redaction import redact
+from wheelgate.report.findings import WARNING, Finding
 
 _HINT = "give --from a git+https:// address with a commit, or the address or path of a wheel"
+_FIXED_REVISION = re.compile(r"@([0-9a-f]{7,}|v?\d+\.\d\S*)$")
+
+
+def chosen(source: str | None) -> str:
+    """The address for the noxfile: `--from`, else where the running wheelgate came from."""
+    return given(source) if source else installed_from()
+
+
+def warnings(address: str, noxfile: str) -> Iterator[Finding]:
+    hint = f"set WHEELGATE_SOURCE in {noxfile} to "
+    if is_local(address):
+        message = f"wheelgate comes from {address}, a local path that runners cannot reach"
+        yield Finding("local-source", WARNING, message, hint=hint + "an address that they can")
+    elif address.startswith("git+") and not _FIXED_REVISION.search(urlsplit(address).path):
+        message = f"{address} names no commit or version, so wheelgate moves with its branch"
+        yield Finding("unpinned", WARNING, message, hint=hint + "an address that ends in @COMMIT")
 
 
 def installed_from() -> str:

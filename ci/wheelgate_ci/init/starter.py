@@ -1,78 +1,82 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The settings that a project starts with."""
+"""Adds a project's first settings to its pyproject.toml."""
 
 from __future__ import annotations
 
 import json
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import replace
+import re
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any
 
 from wheelgate.config.project import Project, parse_toml
-from wheelgate.config.settings import Settings
-from wheelgate.config.targets import ARCHS, PYTHONS
 from wheelgate.errors import Refusal, UsageError
-from wheelgate_ci.sanity.checks import RULES
-from wheelgate_ci.sanity.registry import FIXES
-from wheelgate_ci.sanity.repository import NotApplicable, Repository
 
-# A project that does not follow these today has not asked to, so they start turned off.
-_MATTERS_OF_TASTE = ("lint", "format", "import-cycle", "file-size")
+_WIDTH = 100
 
 
-def restyle(settings: Settings, name: str) -> None:
-    """Give a file that we wrote the project's own style."""
-    only_it = replace(Repository.read(settings), changed=frozenset([name]))
-    for check in ("lint", "format"):
-        with suppress(NotApplicable, Refusal):
-            FIXES[check](only_it)
+@dataclass(frozen=True)
+class Explained:
+    """A list in which each item has a comment."""
+
+    reasons: Mapping[str, str]
 
 
-def checks_to_skip(settings: Settings) -> list[str]:
-    repository = Repository.read(settings)
-    tried = [rule for rule in RULES if rule.name in _MATTERS_OF_TASTE]
-    failing = [rule.name for rule in tried if not rule.apply(repository).ok]
-    return failing if _uses_mypy(settings.project) else [*failing, "types"]
+def lines(table: Mapping[str, Any], name: str = "tool.wheelgate") -> Iterator[str]:
+    """A table as TOML: its own keys, and then each table in it after an empty line."""
+    inner = {k: v for k, v in table.items() if isinstance(v, dict) and k != "environment"}
+    own = [line for key, value in table.items() if key not in inner for line in _entry(key, value)]
+    if own:
+        yield from ("", f"[{name}]", *own)
+    for key, value in inner.items():
+        yield from lines(value, f"{name}.{_key(key)}")
 
 
-def _uses_mypy(project: Project) -> bool:
-    setup = project.root / "setup.cfg"
-    return (
-        bool(project.table("tool.mypy"))
-        or any((project.root / name).is_file() for name in ("mypy.ini", ".mypy.ini"))
-        or (setup.is_file() and b"[mypy]" in setup.read_bytes())
-    )
+def _entry(key: str, value: object) -> list[str]:
+    if isinstance(value, Explained):
+        return [
+            f"{key} = [",
+            *(f"  {_value(k)},  # {why}" for k, why in value.reasons.items()),
+            "]",
+        ]
+    line = f"{key} = {_value(value)}"
+    if isinstance(value, list) and len(line) > _WIDTH:
+        return [f"{key} = [", *(f"  {_value(each)}," for each in value), "]"]
+    return [line]
 
 
-def lines(settings: Settings, skip: list[str]) -> Iterator[str]:
-    yield "[tool.wheelgate]"
-    yield f"pythons = {json.dumps(settings[PYTHONS])}"
-    yield f"archs = {json.dumps(settings[ARCHS])}"
-    if skip:
-        yield ""
-        yield "[tool.wheelgate.sanity]"
-        yield "# The project does not follow these. Take one out to turn it on."
-        yield f"skip = {json.dumps(skip)}"
+def _key(key: str) -> str:
+    return key if re.fullmatch(r"[\w-]+", key, re.ASCII) else _value(key)
 
 
-def nox_lines(noxfile: str) -> list[str]:
-    """For a project whose own noxfile has other sessions."""
-    return ["[tool.wheelgate.workflows]", f'nox = "uvx nox -f {noxfile}"']
+def _value(value: object) -> str:
+    if isinstance(value, dict):
+        pairs = ", ".join(f"{_key(key)} = {_value(each)}" for key, each in value.items())
+        return f"{{ {pairs} }}" if pairs else "{}"
+    if isinstance(value, list):
+        return f"[{', '.join(map(_value, value))}]"
+    return json.dumps(value, ensure_ascii=False)
 
 
-def append(project: Project, added: list[str]) -> None:
-    """Add lines to pyproject.toml, and keep every byte that it has."""
+def with_lines(project: Project, added: list[str]) -> bytes:
+    """The content of pyproject.toml with lines at its end. Every byte that it has is kept."""
     file = project.root / "pyproject.toml"
     content = file.read_bytes() if file.exists() else b""
     newline = "\r\n" if b"\r\n" in content else "\n"
-    gap = [] if not content else [""] if content.endswith(b"\n") else ["", ""]
-    addition = newline.join([*gap, *added, ""]).encode()
+    gap = [""] if content and not content.endswith(b"\n") else []
+    extended = content + newline.join([*gap, *(added if content else added[1:]), ""]).encode()
     try:
-        parse_toml(content + addition, file.name)
+        parse_toml(extended, file.name)
     except UsageError:
         raise Refusal(
-            f"{added[0]} cannot be added to pyproject.toml as that is written",
-            hint="add this yourself, and run init again:\n" + "\n".join(added),
+            "[tool.wheelgate] cannot be added to pyproject.toml as that is written",
+            hint="add this yourself, and run init again:" + "\n".join(added),
         ) from None
+    return extended
+
+
+def append(project: Project, added: list[str]) -> None:
+    file = project.root / "pyproject.toml"
+    extended = with_lines(project, added)
     with file.open("ab") as end:
-        end.write(addition)
+        end.write(extended[end.tell() :])

@@ -1,0 +1,51 @@
+# SPDX-License-Identifier: Apache-2.0
+"""Writes a project's noxfile, in the project's own style."""
+
+from __future__ import annotations
+
+import json
+from collections.abc import Iterable
+from importlib.resources import files
+from pathlib import Path
+from string import Template
+
+from wheelgate.config.settings import Settings
+from wheelgate.errors import Refusal
+from wheelgate_ci.init.sessions import Session
+from wheelgate_ci.sanity import running
+
+# The second is for a project that has a noxfile of its own.
+NAMES = ("noxfile.py", "noxfile_wheelgate.py")
+
+
+def place(root: Path) -> Path:
+    """The noxfile that runs wheelgate, or the name that it will have."""
+    for path in (root / name for name in NAMES):
+        if not path.exists() or b'session.run("wheelgate"' in path.read_bytes().replace(b"'", b'"'):
+            return path
+    raise Refusal(f"{' and '.join(NAMES)} are both in use", hint="rename the second")
+
+
+def text(source: str, sessions: Iterable[Session], *, is_native: bool) -> str:
+    own = "".join(f"\n\n{session.code()}\n" for session in sessions)
+    template = Template(files(__package__).joinpath("noxfile.template").read_text("utf-8"))
+    ours = template.substitute(
+        source=json.dumps(source),
+        more_imports="import sys\n" if "not sys.platform" in own else "",
+        # A laptop may have no Docker for cibuildwheel, so this session builds one plain wheel.
+        build_options=', "--builder", "build"' if is_native else "",
+        verify_options=', "--wheels", "any"' if is_native else "",
+    )
+    return ours + own
+
+
+def restyle(settings: Settings, path: Path) -> None:
+    """Apply the project's fixes and format, and set aside the lint rules that the file still fails.
+
+    A file of ours must not turn the project's lint red.
+    """
+    findings = running.restyle(settings, path.name).errors
+    codes = sorted({each.message.split()[0] for each in findings if each.path == path.name})
+    if codes:
+        path.write_bytes(f"# ruff: noqa: {', '.join(codes)}\n".encode() + path.read_bytes())
+        running.restyle(settings, path.name)
