@@ -9,6 +9,7 @@ import re
 import shlex
 import shutil
 import sys
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -35,7 +36,7 @@ from wheelgate.host.environments import Environment
 from wheelgate.host.process import Argument
 from wheelgate.versions.origin import version_comes_from_git
 
-__all__ = ["Backend", "epoch_of", "given_epoch", "scratch_folder"]
+__all__ = ["Backend", "epoch_of", "given_epoch", "scratch_folder", "without_backend_warnings"]
 
 Kind = Literal["sdist", "wheel"]
 
@@ -110,7 +111,11 @@ class Backend:
 
     def version(self) -> Version | None:
         """The version that a build would have, asked of the backend without compiling anything."""
-        with scratch_folder() as scratch, console.progress("asking the backend for the version"):
+        with (
+            scratch_folder() as scratch,
+            console.progress("asking the backend for the version"),
+            without_backend_warnings(),
+        ):
             source = workspace.copy_project(self.ignored, scratch / "tree", [scratch])
             with self._builder("sdist", source, scratch, _EARLIEST_EPOCH) as (builder, install):
                 install(builder.build_system_requires)
@@ -180,6 +185,14 @@ class Backend:
             done = environment.install("--", *sorted(requirements), step=step, timeout=self.timeout)
             hint = "check build-system.requires, and that your index can be reached"
             done.require("installing the build requirements", hint=hint, rule="build")
+
+
+@contextmanager
+def without_backend_warnings() -> Iterator[None]:
+    """`build` shows the backend's warnings, so a step that asks it again need not repeat them."""
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore")
+        yield
 
 
 def epoch_of(unpacked_sdist: Path) -> int:

@@ -41,10 +41,14 @@ def today() -> date:
 
 
 def released_versions(tags: Tags) -> list[Version]:
+    """The releases above which a nightly must sort."""
     if not tags.git.has_commits:
         return []
     tags.git.require_history("a nightly must sort above the last release, whose tag may be missing")
-    return [tag.version for tag in tags.all()]
+    every = tags.all()
+    # A pre-release that later releases have left behind was abandoned.
+    tips = tags.tips(every)
+    return [tag.version for tag in every if tag in tips or not tag.version.is_prerelease]
 
 
 def nightly_version(declared: Version, released: Sequence[Version], day: date) -> Version:
@@ -93,7 +97,7 @@ class _Relabelling:
 
     def apply(self, top: Path) -> None:
         for module in literals.own_modules(top, [p.relative_to(top) for p in top.rglob("*.py")]):
-            module.write_bytes(self._module(module))
+            module.write_bytes(self._module(top, module))
         metadata = top / "PKG-INFO"
         metadata.write_bytes(
             nightly_backend.relabel_metadata(metadata.read_bytes(), self.name, str(self.version))
@@ -130,11 +134,12 @@ class _Relabelling:
         (folder / "nightly.json").write_bytes(json.dumps(plan, indent=2).encode())
         (folder / f"{_BACKEND_MODULE}.py").write_bytes(Path(nightly_backend.__file__).read_bytes())
 
-    def _module(self, path: Path) -> bytes:
+    def _module(self, top: Path, path: Path) -> bytes:
         """The module's code, changed so that the version it reports is the nightly's."""
-        content = literals.replace(
-            path.read_bytes(), literals.DUNDER, self.old_version, self.version
-        )
+        content = path.read_bytes()
+        if literals.is_version_module(top, path):
+            places = literals.matches(content, literals.DUNDER, self.old_version)
+            content = literals.overwrite(content, places, str(self.version))
         if self.name != self.old_name and re.search(rb"metadata|pkg_resources", content):
             own_name = rf"""["']{nightly_backend.name_pattern(self.old_name)}["']"""
             asks_for_own = rf"({_METADATA_CALL})(?:{own_name}|__name__|__package__)(?=\s*\))"

@@ -21,7 +21,7 @@ BUILD = StepRules(
 RELEASE = StepRules(
     "release",
     errors={
-        "dirty-tree": "Nothing is uncommitted or untracked when a release is prepared.",
+        "dirty-tree": "Nothing is uncommitted or untracked when a release is prepared or checked.",
         "release-branch": "The release lies on one of `release.branches`.",
         "version-order": "The version is above the last tag, and not below the declared one.",
     },

@@ -11,7 +11,7 @@ from functools import cached_property
 from pathlib import Path
 
 from wheelgate.building import nightly, workspace
-from wheelgate.building.backend import Backend
+from wheelgate.building.backend import Backend, without_backend_warnings
 from wheelgate.building.settings import TIMEOUT
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
@@ -54,7 +54,8 @@ class Source:
         """The commit's `sdist` or `wheel`, built on first use. A failure is a Refusal."""
         if kind not in self._rebuilt:
             try:
-                file = self._sdist if kind == "sdist" else self._wheel()
+                with without_backend_warnings():
+                    file = self._sdist if kind == "sdist" else self._wheel()
                 self._rebuilt[kind] = Contents.read(file)
             except Refusal as failure:
                 self._rebuilt[kind] = failure

@@ -5,8 +5,11 @@ from __future__ import annotations
 
 import argparse
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from typing import Optional
+
+from packaging.version import Version
 
 from wheelgate.config.settings import Settings
 from wheelgate.dist.artifacts import find_built
@@ -15,12 +18,11 @@ from wheelgate.errors import Refusal, UsageError
 from wheelgate.git.runner import Git
 from wheelgate.host import console
 from wheelgate.publishing.settings import INDEX_URL, REPOSITORY, REPOSITORY_URL
-from wheelgate.releasing import baseline, branches, history, notes, prepare
-from wheelgate.releasing.settings import BOTS, BRANCHES, TAG, VERSION_FILES
-from wheelgate.report.findings import NotChecked, Report
-from wheelgate.versions import declared
-from wheelgate.versions.origin import version_comes_from_git
-from wheelgate.versions.tags import Tags
+from wheelgate.releasing import baseline, check, history, notes, prepare
+from wheelgate.releasing.notes import Notes
+from wheelgate.releasing.settings import BOTS, TAG
+from wheelgate.report.findings import Report
+from wheelgate.versions.tags import Tag, Tags
 
 Step = Callable[[argparse.Namespace, Settings], Optional[Report]]
 
@@ -67,26 +69,46 @@ def run(args: argparse.Namespace, settings: Settings) -> Report | None:
 
 
 def _notes(args: argparse.Namespace, settings: Settings) -> Report | None:
-    """write Markdown notes for the commits since the last release"""
+    """write Markdown notes for the commits since the last release, and suggest a version"""
     tags = _tags(settings)
     current = tags.current() if args.current else None
+    previous = None
     start: str | None
     if args.since:
         since, start = args.since, tags.git.commit(args.since)
     else:
         own = tags.on_head() if current else []
-        earlier = [tag for tag in tags.behind_head() if tag not in own]
-        since, start = (earlier[-1].name, earlier[-1].ref) if earlier else (None, None)
+        previous = history.previous_release(tags, current.version if current else None, own)
+        since, start = (previous.name, previous.ref) if previous else (None, None)
     commits = history.commits_since(tags.git, start)
-    if current:
-        commits = [each for each in commits if not prepare.is_release_commit(each, current.version)]
     if since is None:
-        console.say(f"no earlier tag has the form {tags.pattern}, so this is a first release")
+        console.say(f"no earlier final release has a tag like {tags.pattern}, so all commits count")
     elif not commits and not current:
         console.say(f"there is no commit since {since}; --current describes the tag on HEAD")
     collected = notes.collect(tags.git, commits, settings[BOTS])
+    suggested = (
+        _suggest(tags, previous, collected) if previous and commits and not current else None
+    )
     markdown = collected.markdown()
-    return _emit(args, markdown, since=since, notes=markdown, contributors=collected.contributors)
+    fields = {"contributors": collected.contributors, "next_version": suggested}
+    return _emit(args, markdown, since=since, notes=markdown, **fields)
+
+
+def _suggest(tags: Tags, previous: Tag, collected: Notes) -> str | None:
+    # Loading griffe takes longer than writing the notes.
+    from wheelgate.releasing.next_version import suggest
+
+    try:
+        version, reason = suggest(tags.git, previous, collected, date.today())
+    except Refusal as failure:
+        console.say(f"no version can be suggested: {failure.message}")
+        return None
+    # Candidates have named the coming version already.
+    last = tags.last(tags.behind_head())
+    if last and last.version > version:
+        version, reason = Version(last.version.base_version), f"{last.name} leads up to it"
+    console.say(f"suggested version: {version} ({reason})")
+    return str(version)
 
 
 def _prepare(args: argparse.Namespace, settings: Settings) -> Report:
@@ -95,27 +117,8 @@ def _prepare(args: argparse.Namespace, settings: Settings) -> Report:
 
 
 def _check(args: argparse.Namespace, settings: Settings) -> Report:
-    """check that HEAD's tag lies on a release branch, and is the declared version"""
-    tags = _tags(settings)
-    tag = tags.current()
-    branch = branches.holding(tags.git, tag, settings[BRANCHES])
-    report = Report(
-        notes=[f"{tag.name} lies on {branch}"],
-        fields={"tag": tag.name, "version": str(tag.version), "branch": branch},
-    )
-    if version_comes_from_git(settings.project):
-        return report
-    written = declared.find(settings.project, settings[VERSION_FILES])
-    if written is None:
-        reason = "the version is computed as the project builds; publish compares it with the tag"
-        report.not_checked.append(NotChecked("release-tag", reason))
-    elif written.version != tag.version:
-        raise Refusal(
-            f"HEAD is tagged {tag.name}, but {written.path.name} declares {written.version}",
-            hint="delete the tag, and make the release with `wheelgate release prepare`",
-            rule="release-tag",
-        )
-    return report
+    """check that HEAD's tag lies on a release branch, and is what a build would make"""
+    return check.check(settings, _tags(settings))
 
 
 def _baseline(args: argparse.Namespace, settings: Settings) -> Report:

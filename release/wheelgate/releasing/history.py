@@ -9,10 +9,14 @@ from dataclasses import replace
 from fnmatch import fnmatchcase
 from typing import NamedTuple
 
+from packaging.version import Version
+
 from wheelgate.errors import Refusal
 from wheelgate.git.objects import Commit, decode_text
 from wheelgate.git.runner import FETCH_HISTORY, Git
 from wheelgate.git.store import ObjectStore
+from wheelgate.versions import literals
+from wheelgate.versions.tags import Tag, Tags
 
 _CO_AUTHOR = re.compile(r"(?im)^[ \t]*co-authored-by:[ \t]*([^<>\n]*?)[ \t]*(?:<([^<>\n]*)>)?\s*$")
 _BOT_NAME = re.compile(
@@ -31,6 +35,29 @@ class Person(NamedTuple):
 def is_plain_merge(commit: Commit) -> bool:
     """Whether it is a merge that only joins commits, which speak for themselves."""
     return commit.is_merge and commit.subject.startswith("Merge ")
+
+
+def release_subject(version: Version) -> str:
+    return f"Release {version}"
+
+
+def version_released_by(commit: Commit) -> Version | None:
+    """The version, if `prepare` made this commit. A squash merge adds the pull request's number."""
+    found = re.fullmatch(r"Release (\d\S*)( \(#\d+\))?", commit.subject)
+    return literals.parse(found[1]) if found else None
+
+
+def previous_release(
+    tags: Tags, version: Version | None, besides: Sequence[Tag] = ()
+) -> Tag | None:
+    """The release after which the notes of `version` begin.
+
+    Most users skip pre-releases, so a final or yet unnamed release follows the last final one.
+    """
+    earlier = [tag for tag in tags.behind_head() if tag not in besides]
+    if not (version and version.is_prerelease):
+        earlier = [tag for tag in earlier if not tag.version.is_prerelease]
+    return tags.last(earlier)
 
 
 def commits_since(git: Git, start: str | None) -> list[Commit]:

@@ -3,67 +3,61 @@
 
 from __future__ import annotations
 
+import re
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from datetime import datetime, timezone
 
 from packaging.version import Version
 
+from wheelgate.building.workspace import scratch_folder
+from wheelgate.config.repository import Repository
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
-from wheelgate.git.objects import Commit
 from wheelgate.git.runner import Git
-from wheelgate.host import process
-from wheelgate.releasing import branches, changelog, history, notes
-from wheelgate.releasing.settings import BOTS, BRANCHES, CHANGELOG, CHANGELOG_COMMAND, VERSION_FILES
+from wheelgate.releasing import branches, history, notes
+from wheelgate.releasing.changelog.document import Changelog, locate
+from wheelgate.releasing.check import require_clean
+from wheelgate.releasing.draft import Draft, draft_of
+from wheelgate.releasing.settings import BOTS, BRANCHES, CHANGELOG, CHANGELOG_COMMAND
+from wheelgate.releasing.transaction import Transaction, locked
 from wheelgate.report.findings import Report
-from wheelgate.versions import declared, literals
+from wheelgate.versions import literals
 from wheelgate.versions.declared import Declared
-from wheelgate.versions.origin import version_comes_from_git
 from wheelgate.versions.tags import Tags
 
-_SHOWN_FILES = 10
-
-
-def commit_subject(version: Version) -> str:
-    return f"Release {version}"
+_DIFF_HEADER = re.compile(r"(?m)^(diff --git|index|new file mode|deleted file mode) .*\n")
 
 
 def prepare(settings: Settings, tags: Tags, wanted: str, *, make_tag: bool) -> Report:
-    git, version = tags.git, _parse(wanted)
-    project = settings.project.require()
-    _require_clean(git)
-    branch = branches.current(git)
-    if make_tag:
-        branches.require_release_branch(branch, settings[BRANCHES])
-    git.require_history("earlier releases may be missing from it")
-    written = _written_version(settings)
-    _require_rise(version, written, tags)
-
-    tag = tags.name(version)
-    with _all_or_nothing(git):
-        _update_changelog(settings, tags, version)
-        if written and written.version != version:
-            declared.change(project, written, version, settings[VERSION_FILES])
-        git.read("add", "--all")
-        if git.text("status", "--porcelain"):
-            git.run("commit", "-m", commit_subject(version), step="commit").require("git commit")
-            _require_clean(git, "a commit hook has changed files")
+    version, tag = _parse(wanted), None
+    git = Git(Repository.of(settings.project.require()).root)
+    with locked(git):
+        require_clean(settings, "the working tree is dirty")
+        branch, start = branches.current(git), git.commit("HEAD")
         if make_tag:
-            git.run("tag", "-a", "-m", commit_subject(version), tag, step="tag").require("git tag")
+            branches.require_release_branch(branch, settings[BRANCHES])
+            tag = tags.name(version)
+        git.require_history("earlier releases may be missing from it")
+        with draft_of(settings) as draft, scratch_folder() as scratch:
+            _require_rise(version, draft.written, tags)
+            report = draft.set_version(version, tags.name(version))
+            report.not_checked += draft.not_checked
+            _update_changelog(settings, tags, draft, version)
+            commit = Transaction(git, branch, start, scratch).apply(
+                draft.git.root, draft.changes(), history.release_subject(version), tag
+            )
 
-    if make_tag:
+    if tag:
         next_step = "to release: " + shlex.join(["git", "push", "--atomic", "origin", branch, tag])
     else:
         next_step = f"once this is merged, tag it there with: wheelgate release prepare {version}"
-    commit = git.commit("HEAD")
-    return Report(
-        notes=[
-            f"{version} is prepared as {commit[:12]} on {branch}; nothing is pushed\n{next_step}"
-        ],
-        fields={"version": str(version), "tag": tag if make_tag else None, "commit": commit},
+    diff = _DIFF_HEADER.sub("", git.text("diff-tree", "-r", "-U0", "--no-prefix", start, commit))
+    report.notes[:0] = [diff] if diff else []
+    report.notes.append(
+        f"{version} is prepared as {commit[:12]} on {branch}; nothing is pushed\n{next_step}"
     )
+    report.fields.update(version=str(version), tag=tag, commit=commit, diff=diff)
+    return report
 
 
 def _parse(wanted: str) -> Version:
@@ -77,37 +71,13 @@ def _parse(wanted: str) -> Version:
     return version
 
 
-def _require_clean(git: Git, cause: str = "the working tree is dirty") -> None:
-    options = ["--porcelain", "--untracked-files=normal", "--ignore-submodules=none"]
-    changed = git.read("status", *options).decode(errors="replace").splitlines()
-    if changed:
-        more = [f"and {len(changed) - _SHOWN_FILES} more"] * (len(changed) > _SHOWN_FILES)
-        raise Refusal(
-            "\n".join([f"{cause}:", *changed[:_SHOWN_FILES], *more]),
-            hint="commit, ignore or remove these first",
-            rule="dirty-tree",
-        )
-
-
-def _written_version(settings: Settings) -> Declared | None:
-    """None where the tag alone sets the version."""
-    if version_comes_from_git(settings.project):
-        return None
-    written = declared.find(settings.project, settings[VERSION_FILES])
-    if written is None:
-        raise Refusal(
-            "cannot find where this project's version is written",
-            hint='name the file with it, alone or as version = "...", in release.version-files',
-        )
-    return written
-
-
 def _require_rise(version: Version, written: Declared | None, tags: Tags) -> None:
     """An untagged version may be declared already: a first release, or a merged pull request."""
     # Releases on other branches do not count, or 1.4.1 could not follow 2.0.
-    earlier = [tag for tag in tags.all() if tag.version == version] or tags.behind_head()
-    if earlier and version <= earlier[-1].version:
-        above = f"{earlier[-1].version}, which is tagged {earlier[-1].name}"
+    taken = [tag for tag in tags.all() if tag.version == version]
+    last = taken[0] if taken else tags.last(tags.behind_head())
+    if last and version <= last.version:
+        above = f"{last.version}, which is tagged {last.name}"
     elif written and version < written.version:
         above = f"{written.version}, which {written.path.name} declares"
     else:
@@ -117,38 +87,22 @@ def _require_rise(version: Version, written: Declared | None, tags: Tags) -> Non
     )
 
 
-def _update_changelog(settings: Settings, tags: Tags, version: Version) -> None:
-    git = tags.git
-    last = tags.behind_head()[-1:]
-    commits = history.commits_since(git, last[0].ref if last else None)
-    if settings[CHANGELOG_COMMAND]:
+def _update_changelog(settings: Settings, tags: Tags, draft: Draft, version: Version) -> None:
+    previous = history.previous_release(tags, version)
+    commits = history.commits_since(tags.git, previous.ref if previous else None)
+    if command := settings[CHANGELOG_COMMAND]:
         # After a release pull request the command has run, and has used up its fragments.
-        if not any(is_release_commit(commit, version) for commit in commits):
-            words = [
-                word.replace("{version}", str(version)).replace("{tag}", tags.name(version))
-                for word in settings[CHANGELOG_COMMAND]
-            ]
-            process.run(words, cwd=git.root, step="changelog").require("the changelog command")
+        if version not in map(history.version_released_by, commits):
+            words = [word.replace("{version}", str(version)) for word in command]
+            draft.run([word.replace("{tag}", tags.name(version)) for word in words])
         return
-    path = changelog.locate(git.root, settings[CHANGELOG])
-    if not changelog.has_section(path, version):
+    path = locate(draft.project.root, settings[CHANGELOG])
+    if not path.resolve().is_relative_to(draft.git.root):
+        raise UsageError(
+            f"the changelog {settings[CHANGELOG] or path.name} is outside the repository"
+        )
+    changelog = Changelog(path, {tag.version for tag in tags.behind_head()})
+    if not changelog.has_section(version):
         today = datetime.now(timezone.utc).date()
-        changelog.add(path, version, today, notes.collect(git, commits, settings[BOTS]))
-
-
-def is_release_commit(commit: Commit, version: Version) -> bool:
-    """Whether `prepare` made it. A squash merge adds the pull request's number."""
-    return commit.subject.partition(" (#")[0] == commit_subject(version)
-
-
-@contextmanager
-def _all_or_nothing(git: Git) -> Iterator[None]:
-    """The tree was clean, so going back to where it started loses nothing."""
-    start = git.commit("HEAD")
-    try:
-        yield
-    except BaseException:
-        with process.despite_interruption():
-            git.run("add", "--all")
-            git.run("reset", "--hard", start, step="undo the preparation")
-        raise
+        changelog.add(version, today, notes.collect(tags.git, commits, settings[BOTS]))
+        draft.git.read("add", "--force", "--", path.resolve())

@@ -19,7 +19,7 @@ CHANGELOG: Setting[str | None] = Setting(
     "release.changelog",
     values.text,
     None,
-    "the Markdown changelog; by default the one that exists, else CHANGELOG.md",
+    "the changelog (Markdown, reST or text); by default the one that exists, else CHANGELOG.md",
 )
 CHANGELOG_COMMAND: Setting[tuple[str, ...]] = Setting(
     "release.changelog-command",

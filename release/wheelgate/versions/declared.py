@@ -1,32 +1,34 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Finds the version that a project declares, without running its code, and changes it."""
+"""Finds the version that a project declares, without running its code."""
 
 from __future__ import annotations
 
 import configparser
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from wheelgate.config.project import Project
-from wheelgate.dist.ownership import declared_name
-from wheelgate.errors import Refusal, UsageError
+from wheelgate.errors import UsageError
 from wheelgate.git.runner import Git
 from wheelgate.versions import literals
+from wheelgate.versions.literals import NUMBER
 from wheelgate.versions.origin import version_comes_from_git
 
+Place = tuple[Path, re.Pattern[bytes]]
+
 _TABLES = ("project", "tool.poetry")
-_NUMBER = rb"(?P<version>\d[\w.!+-]*)"
-_WHOLE_FILE = re.compile(rb"\A(?:\xef\xbb\xbf)?\s*v?" + _NUMBER + rb"\s*\Z")
-_IN_SETUP_CFG = re.compile(rb"(?m)^version[ \t]*[=:][ \t]*" + _NUMBER)
-_IN_A_CALL = re.compile(rb"""(?<![\w.])version\s*[=:]\s*["']""" + _NUMBER)
-_ANYWHERE = re.compile(rb"(?<![\w.])v?(?P<version>\d+(?:\.\w+)+)")
+_WHOLE_FILE = re.compile(rb"\A(?:\xef\xbb\xbf)?\s*v?" + NUMBER + rb"\s*\Z")
+_IN_SETUP_CFG = re.compile(rb"(?m)^version[ \t]*[=:][ \t]*" + NUMBER)
+_IN_A_CALL = re.compile(rb"""(?<![\w.])version\s*[=:]\s*["']""" + NUMBER)
+_AFTER_THE_WORD = re.compile(rb"""(?i)version\w*["']?[ \t]*[=: ][ \t]*["']?v?""" + NUMBER)
+_NAME_IN_A_CALL = re.compile(rb"(?<![\w.])version\s*=\s*([A-Za-z_]\w*)\s*[,)]")
+_BUILD_FILES = ("setup.py", "setup.cfg", "CMakeLists.txt", "package.json", "Cargo.toml")
 
 
 @dataclass(frozen=True)
@@ -37,7 +39,7 @@ class Declared:
     place: str | re.Pattern[bytes]
 
 
-def find(project: Project, further: tuple[str, ...] = ()) -> Declared | None:
+def find(project: Project, version_files: Sequence[str] = ()) -> Declared | None:
     """The version in the project's files; None if it comes from git, or cannot be found."""
     if version_comes_from_git(project):
         return None
@@ -48,34 +50,63 @@ def find(project: Project, further: tuple[str, ...] = ()) -> Declared | None:
             if version is None:
                 raise UsageError(f"{table}.version in pyproject.toml is not a version: {text!r}")
             return Declared(version, project.root / "pyproject.toml", table)
-    for path, pattern in _places(project, further):
+    for path, pattern in _likely_places(project, version_files):
         found = pattern.search(path.read_bytes()) if path.is_file() else None
         if found and (version := literals.parse(found["version"])):
             return Declared(version, path, pattern)
     return None
 
 
-def _places(project: Project, further: tuple[str, ...]) -> Iterator[tuple[Path, re.Pattern[bytes]]]:
+def candidates(project: Project, version: Version) -> Iterator[Declared]:
+    """Every place that spells out `version` and that a backend might read, the likeliest first.
+
+    This is for a project whose code computes its version, where `find` can be wrong.
+    """
+    root = project.root
+    places: list[Place] = [(root / name, _AFTER_THE_WORD) for name in _BUILD_FILES]
+    for path in tracked_modules(root):
+        places += [(path, literals.ASSIGNMENT), (path, literals.TUPLE)]
+    for name in _tracked(root):
+        if re.fullmatch(r"(?i)[._]*version(\.txt)?", name.rpartition("/")[2]):
+            places.append((root / name, _WHOLE_FILE))
+    for path, pattern in sorted(places, key=lambda place: len(place[0].parts)):
+        if path.is_file() and literals.matches(path.read_bytes(), pattern, version):
+            yield Declared(version, path, pattern)
+
+
+def tracked_modules(root: Path) -> list[Path]:
+    """The project's Python files, without its tests, examples and vendored code."""
+    return list(literals.own_modules(root, _tracked(root)))
+
+
+def _tracked(root: Path) -> list[str]:
+    git = Git(root)
+    in_git = any((folder / ".git").exists() for folder in (root, *root.parents))
+    return git.paths("ls-files", "-z") if in_git else []
+
+
+def _likely_places(project: Project, version_files: Sequence[str]) -> Iterator[Place]:
     """Where the version may be written, the most certain first."""
     root = project.root
     for name in _named_by_backend(project):
         for pattern in (literals.DUNDER, literals.ASSIGNMENT, _WHOLE_FILE):
             yield root / name, pattern
     yield root / "setup.cfg", _IN_SETUP_CFG
-    yield root / "setup.py", _IN_A_CALL
+    yield from _in_setup_py(root / "setup.py")
     backend = str(project.table("build-system").get("build-backend"))
     if backend == "maturin":
         yield root / "Cargo.toml", literals.ASSIGNMENT
     if backend == "mesonpy":
         yield root / "meson.build", _IN_A_CALL
-    for name in further:
+    for name in version_files:
         yield root / name, literals.ASSIGNMENT
         yield root / name, _WHOLE_FILE
     # setup.py and flit read a module's version in more ways than can be followed.
     own = [
         (path, found)
-        for path in _modules(root)
-        if (found := literals.DUNDER.search(path.read_bytes()))
+        for path in tracked_modules(root)
+        if literals.is_version_module(root, path)
+        and (found := literals.DUNDER.search(path.read_bytes()))
     ]
     if len({found["version"] for _, found in own}) == 1:
         yield own[0][0], literals.DUNDER
@@ -84,7 +115,15 @@ def _places(project: Project, further: tuple[str, ...]) -> Iterator[tuple[Path, 
         yield root / name, _WHOLE_FILE
 
 
+def _in_setup_py(setup: Path) -> Iterator[Place]:
+    """`setup(version="1.0")`, or the constant that `setup(version=NAME)` refers to."""
+    for name in _NAME_IN_A_CALL.findall(setup.read_bytes()) if setup.is_file() else ():
+        yield setup, re.compile(rb"""(?m)^%s[ \t]*(?::[^=\n]+)?=[ \t]*u?["']""" % name + NUMBER)
+    yield setup, _IN_A_CALL
+
+
 def _named_by_backend(project: Project) -> Iterator[str]:
+    """The files from which the backend's settings say that it reads the version."""
     for tool in ("hatch", "pdm"):
         yield str(project.table(f"tool.{tool}.version").get("path", ""))
     source = {**_setup_cfg_source(project.root), **project.table("tool.setuptools.dynamic.version")}
@@ -106,50 +145,3 @@ def _setup_cfg_source(root: Path) -> dict[str, Any]:
         parser.read(root / "setup.cfg", "utf-8-sig")
     kind, _, value = parser.get("metadata", "version", fallback="").partition(":")
     return {kind: value.strip()}
-
-
-def _modules(root: Path) -> list[Path]:
-    git = Git(root)
-    return list(
-        literals.own_modules(root, git.paths("ls-files", "-z") if git.is_repository else [])
-    )
-
-
-def change(project: Project, declared: Declared, new: Version, further: tuple[str, ...]) -> None:
-    """Set the version where it is declared, and wherever the project repeats it."""
-    old = declared.version
-    content = declared.path.read_bytes()
-    if isinstance(declared.place, str):
-        declared.path.write_bytes(_set_in_table(content, declared.place, new))
-    else:
-        declared.path.write_bytes(literals.replace(content, declared.place, old, new, count=1))
-    for module in _modules(project.root):
-        content = module.read_bytes()
-        if (changed := literals.replace(content, literals.DUNDER, old, new)) != content:
-            module.write_bytes(changed)
-    for name in further:
-        path = project.root / name
-        if not path.is_file():
-            raise UsageError(f"release.version-files names {name}, which is not a file")
-        changed = literals.replace(path.read_bytes(), _ANYWHERE, old, new)
-        if str(new).encode() not in changed:
-            raise Refusal(f"{name}, which release.version-files names, does not hold {old}")
-        path.write_bytes(changed)
-    _change_locks(project, old, new)
-
-
-def _set_in_table(pyproject: bytes, dotted: str, new: Version) -> bytes:
-    def assign(table: Any) -> None:
-        for key in dotted.split("."):
-            table = table[key]
-        table["version"] = str(new)
-
-    return literals.edit_toml(pyproject, assign)
-
-
-def _change_locks(project: Project, old: Version, new: Version) -> None:
-    """These record the project's own version, and `--locked` fails once that is stale."""
-    name = b"(?i:%s)" % canonicalize_name(declared_name(project)).encode().replace(b"-", b"[-_.]+")
-    own_entry = re.compile(rb'(?m)^name = "' + name + rb'"\r?\nversion = "' + _NUMBER)
-    for lock in filter(Path.is_file, [project.root / "uv.lock", project.root / "Cargo.lock"]):
-        lock.write_bytes(literals.replace(lock.read_bytes(), own_entry, old, new))

@@ -8,9 +8,9 @@ from typing import Optional
 
 from wheelgate.config import values
 from wheelgate.config.settings import Setting
+from wheelgate.versions.tags import PLACEHOLDER, USUAL_TAG, habitual_pattern
 
-PLACEHOLDER = "{version}"
-USUAL_TAG = f"v{PLACEHOLDER}"
+__all__ = ["API_SINCE", "PLACEHOLDER", "TAG", "USUAL_TAG"]
 
 
 def _tag_pattern(value: object) -> str:
@@ -22,7 +22,12 @@ def _tag_pattern(value: object) -> str:
     return pattern
 
 
-TAG = Setting("release.tag", _tag_pattern, USUAL_TAG, "the name of a release's tag")
+TAG = Setting(
+    "release.tag",
+    _tag_pattern,
+    habitual_pattern,
+    "the name of a release's tag; by default like the last one, else v{version}",
+)
 API_SINCE = Setting[Optional[str]](
     "sanity.api-since", values.text, None, "the git ref whose public API must keep working"
 )

@@ -4,12 +4,14 @@
 import re
 
 import pytest
+from docutils.core import publish_doctree
 
 from support.cli import wheelgate
 from support.repos import commit, git
 from wheelgate.git.objects import EMPTY_TREE, Commit, Signature
 from wheelgate.git.runner import Git
 from wheelgate.releasing import history, notes
+from wheelgate.releasing.markup import MARKDOWN, REST, Entry
 
 pytestmark = pytest.mark.slow
 
@@ -42,7 +44,7 @@ def release_notes(root, *options):
 )
 def test_a_commit_is_filed_by_its_prefix_or_trailer(tmp_path, subject, body, section, text):
     collected = notes.collect(Git(tmp_path), [change(subject, body)])
-    assert collected.sections == {section: [f"{text} (abc1234)"]}
+    assert collected.markdown().startswith(f"### {section}\n\n- {text} (abc1234)\n\n### Thanks")
 
 
 @pytest.mark.parametrize(
@@ -56,7 +58,84 @@ def test_a_commit_is_filed_by_its_prefix_or_trailer(tmp_path, subject, body, sec
     ],
 )
 def test_a_subject_stays_text(subject, markdown):
-    assert notes.as_text(subject) == markdown
+    assert MARKDOWN.escape(subject) == markdown
+
+
+@pytest.mark.parametrize(
+    "subject",
+    ["Pass *args to name_ and |x|", ".. raw:: html", "1. Mend `a", "--flag  added", "Ends in::"],
+)
+def test_a_subject_stays_text_in_rest(subject):
+    (item,) = REST.item(Entry(subject, "abc"))
+    tree = publish_doctree(item, settings_overrides={"halt_level": 2})
+    assert [node.tagname for node in tree[0][0].findall()] == ["list_item", "paragraph", "#text"]
+    assert tree.astext() == f"{subject} (abc)"
+
+
+@pytest.mark.parametrize(
+    ("subject", "body", "expected"),
+    [
+        (
+            "Rework x (#7)",
+            "* feat: add y\r\n\r\n* tidy\r\n\r\n* fix: drop z\r\n\r\nBREAKING CHANGE: use y",
+            {
+                "Breaking Changes": ["drop z"],
+                "Features": ["add y"],
+                "Other Changes": ["Rework x (#7)"],
+            },
+        ),
+        ("add y (#7)", "* feat: add y\n\n* chore: tidy", {"Features": ["add y (#7)"]}),
+        (
+            "Squashed commit of the following:",
+            "commit 1234567\nAuthor: A\nDate: d\n\n    Drop z\n\n    BREAKING CHANGE: use y\n\n"
+            "commit 89abcde\nAuthor: A\nDate: d\n\n    Tidy\n",
+            {"Breaking Changes": ["Drop z"], "Other Changes": ["Tidy"]},
+        ),
+    ],
+)
+def test_the_body_of_a_squash_commit_counts(tmp_path, subject, body, expected):
+    sections = notes.collect(Git(tmp_path), [change(subject, body)]).sections
+    assert {name: [e.text for e in entries] for name, entries in sections.items()} == expected
+
+
+def test_notes_are_cut_to_githubs_limit_from_the_least_important_end():
+    other = [Entry("é" * 50, "abc1234")] * 3000
+    sections = {notes.BREAKING: [Entry("drop x", "abc1234")], notes.OTHER: other}
+    text = notes.Notes(sections, ["Ada"]).markdown()
+    assert 124_000 < len(text.encode()) <= 125_000
+    assert "- drop x" in text
+    assert f"{3000 - text.count('- é')} more changes" in text
+
+
+def test_a_final_release_covers_its_candidates_and_a_candidate_only_itself(tmp_path):
+    for subject, tag in [("Begin", "1.0"), ("One", "2.0rc1"), ("Two", "2.0rc2")]:
+        commit(tmp_path, {}, subject)
+        commit(tmp_path, {}, f"Release {tag}")
+        git(tmp_path, "tag", tag)
+    assert re.findall("- (.*)", release_notes(tmp_path, "--current")) == ["Two"]
+    assert (
+        wheelgate("release", "notes", "--format=json", cwd=tmp_path).json["next_version"] == "2.0"
+    )
+    git(tmp_path, "tag", "2.0")
+    assert re.findall("- (.*)", release_notes(tmp_path, "--current")) == ["One", "Two"]
+
+
+@pytest.mark.parametrize(
+    ("last", "subject", "code", "suggested"),
+    [
+        ("1.2.3", "Mend f", "def f(a): return 1", "1.2.4"),
+        ("1.2", "feat: speed up f", "def f(a): pass", "1.3"),
+        ("1.2.3", "Add g", "def f(a): pass\ndef g(): pass", "1.3.0"),
+        ("1.2.3", "fix: tidy", "def f(): pass", "2.0.0"),
+        ("0.2.3", "feat!: change all", "def f(a): pass", "0.3.0"),
+    ],
+)
+def test_the_next_version_follows_the_commits_and_the_api(tmp_path, last, subject, code, suggested):
+    commit(tmp_path, {"src/demo/__init__.py": "def f(a): pass", "tests/__init__.py": "gone = 1"})
+    git(tmp_path, "tag", f"v{last}")
+    commit(tmp_path, {"src/demo/__init__.py": code, "tests/__init__.py": ""}, subject)
+    result = wheelgate("release", "notes", "--format=json", cwd=tmp_path)
+    assert result.json["next_version"] == suggested
 
 
 def test_notes_since_the_last_tag(tmp_path):

@@ -7,8 +7,11 @@ import sys
 import pytest
 
 from support.cli import wheelgate
-from support.projects import project, versioned_by_git
+from support.projects import project, versioned_by_git, with_own_backend
 from support.repos import commit, git, write
+from support.wheels import make_wheel
+from wheelgate.git.runner import Git
+from wheelgate.releasing import transaction
 
 pytestmark = pytest.mark.slow
 
@@ -58,7 +61,7 @@ def test_it_sets_the_version_writes_notes_commits_tags_and_pushes_nothing(root, 
         (lambda root: None, "1.0.0", "version-order"),
         (lambda root: None, "1.0rc1", "version-order"),
         (lambda root: commit(root, project(version="2.0")), "1.1", "version-order"),
-        (lambda root: commit(root, project(version=None)), "1.1", "refused"),
+        (lambda root: commit(root, project(version=None)), "1.1", "build"),
         (lambda root: None, "next", "usage"),
         (lambda root: None, "1.1+mine", "usage"),
     ],
@@ -71,13 +74,91 @@ def test_a_refusal_changes_nothing(root, arrange, version, rule):
     assert state(root) == before
 
 
-@pytest.mark.parametrize("hook", ["exit 1", "echo more >> README.md"])
-def test_a_commit_hook_that_objects_leaves_no_half_release(root, hook):
-    write(root, {".git/hooks/pre-commit": f"#!/bin/sh\n{hook}\n"})
-    (root / ".git/hooks/pre-commit").chmod(0o755)
+def hook(root, script, name="pre-commit"):
+    write(root, {f".git/hooks/{name}": f"#!/bin/sh\n{script}\n"})
+    (root / ".git/hooks" / name).chmod(0o755)
+
+
+@pytest.mark.parametrize(
+    "arrange",
+    [
+        lambda root: hook(root, "exit 1"),
+        lambda root: hook(root, "! grep -q refs/tags/", "reference-transaction"),
+    ],
+    ids=["the commit", "the tag"],
+)
+def test_a_hook_that_objects_leaves_no_half_release(root, arrange):
+    arrange(root)
     before = state(root)
     assert release(root, "prepare", "1.1").status == 1
     assert state(root) == before
+
+
+@pytest.mark.parametrize("status", [0, 1])
+def test_what_is_saved_while_a_hook_runs_is_neither_lost_nor_released(root, status):
+    saves = "echo more >> README.md; echo new > new.md; echo '# mine' >> pyproject.toml"
+    hook(root, f"{saves}; env -u GIT_INDEX_FILE git add new.md; exit {status}")
+    assert release(root, "prepare", "1.1").status == status
+    assert git(root, "status", "--porcelain") == "M README.md\nA  new.md\n M pyproject.toml"
+    assert git(root, "diff", "--numstat") == "1\t0\tREADME.md\n1\t0\tpyproject.toml"
+    assert git(root, "describe", "--tags", "--abbrev=0") == ("v1.0" if status else "v1.1")
+
+
+def test_a_commit_that_is_made_meanwhile_stays(root):
+    hook(root, "git update-ref HEAD $(git commit-tree -p HEAD -m Mine HEAD^{tree})")
+    assert release(root, "prepare", "1.1").status == 1
+    assert git(root, "log", "-1", "--format=%s") == "Mine"
+    assert (git(root, "tag"), git(root, "status", "--porcelain")) == ("v1.0", "")
+
+
+@pytest.mark.parametrize(("name", "status"), [("README.md", 0), ("demo/__init__.py", 1)])
+def test_an_edit_that_git_overlooks_is_neither_lost_nor_released(root, name, status):
+    git(root, "update-index", "--assume-unchanged", name)
+    private = (root / name).read_text() + "# private\n"
+    write(root, {name: private})
+    assert release(root, "prepare", "1.1").status == status
+    assert (root / name).read_text() == private
+    assert "private" not in git(root, "show", f"HEAD:{name}")
+
+
+def test_a_second_run_is_refused_while_the_first_holds_the_lock(root):
+    before = state(root)
+    with transaction.locked(Git(root)):
+        assert "is running" in release(root, "prepare", "1.1").stderr
+    assert state(root) == before
+
+
+def test_an_interruption_between_commit_and_tag_leaves_neither(root):
+    hook(root, "kill -TERM $WHO; sleep 60", "post-commit")
+    before = state(root)
+    argv = ["sh", "-c", 'WHO=$$ exec "$0" -m wheelgate release prepare 1.1', sys.executable]
+    assert subprocess.run(argv, cwd=root).returncode == 130
+    assert state(root) == before
+
+
+COMPUTED = with_own_backend(
+    {"demo/numbers.py": "VERSION = (1, 0)\n", "demo/a.py": "FORMAT_VERSION = version = '1.0'\n"}
+)
+COMPUTED["tools/own.py"] += """
+def prepare_metadata_for_build_wheel(out, config_settings=None):
+    exec(open("demo/numbers.py").read(), globals())
+    os.mkdir(f"{out}/demo.dist-info")
+    open(f"{out}/demo.dist-info/METADATA", "w").write("Version: %d.%d" % VERSION[:2])
+    return "demo.dist-info"
+"""
+
+
+def test_the_backend_decides_where_the_version_is_and_each_changed_line_is_shown(root):
+    commit(root, {**COMPUTED, "demo/__init__.py": ""})
+    before = state(root)
+    assert "the backend would build 1.0" in release(root, "prepare", "1.1rc1").stderr
+    assert state(root) == before
+    shown = wheelgate("release", "prepare", "1.1", cwd=root).stdout
+    assert "-VERSION = (1, 0)\n+VERSION = (1, 1)" in shown
+    assert "demo/a.py" not in git(root, "diff", "--name-only", "v1.1~", "v1.1")
+    commit(root, {})
+    git(root, "tag", "v1.2")
+    assert "HEAD is tagged v1.2, but" in release(root, "check").stderr
 
 
 def test_an_interruption_is_undone(root):
@@ -113,8 +194,9 @@ def test_a_release_pull_request_is_tagged_after_its_merge(root):
     assert git(root, "describe") == "v1.1"
 
 
-def test_a_version_from_git_is_not_edited(root):
-    commit(root, versioned_by_git())
+def test_a_version_from_git_is_not_edited(root, wheelhouse):
+    wheelhouse.add("hatchling", "hatch-vcs")
+    commit(root, versioned_by_git("hatchling"))
     assert release(root, "prepare", "1.1").status == 0
     assert git(root, "diff", "--name-only", "v1.1~", "v1.1") == "CHANGELOG.md"
 
@@ -143,6 +225,16 @@ def test_check_wants_a_tag_of_the_declared_version_on_a_release_branch(root, tmp
     commit(root, project(version="1.2"))
     git(root, "tag", "v1.2")
     assert release(root, "check").rules == {"release-branch"}
+
+
+def test_check_says_early_what_publish_would_refuse(root):
+    release(root, "prepare", "1.1")
+    write(root, {".nox/a": ""})
+    make_wheel(root / "dist", version="1.1")
+    stale = release(root, "check")
+    assert (stale.status, stale.rules) == (0, {"tag-content"})
+    write(root, {"demo/new.py": ""})
+    assert release(root, "check").rules == {"dirty-tree"}
 
 
 def test_check_sees_origins_branches_as_a_runner_has_them(root, tmp_path):
