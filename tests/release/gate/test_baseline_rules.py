@@ -182,6 +182,7 @@ def test_each_rule_has_a_failing_and_a_passing_case():
         (FALLS_BACK, MINOR, False, ["lost-extensions"]),
         (FALLS_BACK, MAJOR, False, ["lost-package"]),
         (FALLS_BACK, MINOR, True, []),
+        (init("optional('demo._fast')"), MAJOR, False, ["lost-package"]),
         (init(""), MAJOR, False, []),
     ],
 )

@@ -58,7 +58,17 @@ def compare(folder, tracked, files=None, beside=False):
         ),
         (DATA, "warning", "demo/py.typed", ["py.typed"], None),
         (DATA, "warning", "demo/a.json", ["a.json"], init(HERE + "# was 'a.json'")),
-        (DATA, "warning", "demo/a.json", ["a.json"], init("open('a.json')")),
+        (DATA, "warning", "demo/config.json", ["config.json"], init("open('config.json')")),
+        (DATA, "error", "demo/units.json", ["units.json"], init("UNITS = 'units.json'")),
+        (
+            DATA,
+            "error",
+            "demo/units.json",
+            ["units.json"],
+            {**init(HERE + "f('units', '.json')"), "demo/a.json": ""},
+        ),
+        (DATA, "error", "demo/libgear.so", ["libgear.so"], init(HERE + "load('libgear', HERE)")),
+        (MODULES, "error", "helper.py", ["/src/helper.py"], None),
         (
             DATA,
             "warning",

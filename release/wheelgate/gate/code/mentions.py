@@ -26,6 +26,11 @@ _FINDS_OWN_FILES = re.compile(
 _MAY_FIND_OWN_FILES = re.compile(
     rf"{_FINDS_OWN_FILES.pattern}|(?i:template|resource|render)|_(DIR|PATH|FOLDER|ROOT)\b|data_?(dir|path)"
 )
+_COMMON_NAME = re.compile(
+    r"(conf(ig)?|settings|pyproject|setup|tox|requirements|environment|index|manifest|metadata"
+    r"|data|out(put)?|results?|log|py)\.\w+|[^.]+"
+)
+_LIBRARY_SUFFIXES = (".so", ".dylib", ".dll", ".exe")
 _PLACEHOLDER = re.compile(r"[{}%*$]|^\.{0,2}$")
 _FIELD = re.compile(r"(?:\{[^{}]*\}|%(?:\(\w+\))?[sd]|\*)+")
 _SHORTEST_CLUE, _MOST_FIELDS = 4, 3
@@ -63,7 +68,7 @@ class Mentions:
         evidence = _FINDS_OWN_FILES if strictly else _MAY_FIND_OWN_FILES
         found = [self._by_name(file, evidence), self._by_pattern(file, evidence)]
         if not strictly:
-            found += [self._by_folder(file), self._by_suffix(file)]
+            found += [self._by_stem(file), self._by_folder(file), self._by_suffix(file)]
         return next((each.member for mentions in found for each in mentions), None)
 
     def _by_name(self, file: PurePosixPath, evidence: re.Pattern[str]) -> Iterator[Mention]:
@@ -74,9 +79,10 @@ class Mentions:
                 continue
             if any(f"/{other}".endswith(tail) for other in self._shipped.get(file.name, ())):
                 continue
-            # A bare name may be that of a file of the user's own.
+            # A common name without a folder may be that of a file of the user's own.
+            is_doubtful = evidence is _FINDS_OWN_FILES or _COMMON_NAME.fullmatch(file.name)
             is_bare = tail == f"/{file.name}"
-            if not is_bare or not each.module or self._matches(each, evidence):
+            if not (is_bare and is_doubtful) or not each.module or self._matches(each, evidence):
                 yield each
 
     def _by_pattern(self, file: PurePosixPath, evidence: re.Pattern[str]) -> Iterator[Mention]:
@@ -102,6 +108,16 @@ class Mentions:
 
     def _any_file_fits(self, pattern: str) -> bool:
         return any(map(re.compile(pattern).search, self._program.layout.files))
+
+    def _by_stem(self, file: PurePosixPath) -> Iterator[Mention]:
+        """As in `load("units")` beside `name + ".json"`, or `load_library("libgear", HERE)`."""
+        if len(file.stem) < _SHORTEST_CLUE or file.stem in self._stems:
+            return
+        adding_suffix = {each.module for each in self.of_word(file.suffix)}
+        for each in self.of_word(file.stem):
+            is_completed = file.suffix in _LIBRARY_SUFFIXES or each.module in adding_suffix
+            if is_completed and each.text == file.stem and self._matches(each, _FINDS_OWN_FILES):
+                yield each
 
     def _by_folder(self, file: PurePosixPath) -> Iterator[Mention]:
         """As in `files("demo") / "schemas"`, where the wheel has no data in that folder."""
@@ -159,6 +175,12 @@ class Mentions:
         for path in self._program.layout.files:
             by_name[path.rpartition("/")[2]].append(path)
         return dict(by_name)
+
+    @cached_property
+    def _stems(self) -> set[str]:
+        """Every name in the wheel's paths, up to its first dot."""
+        parts = {part for path in self._program.layout.files for part in path.split("/")}
+        return {part.partition(".")[0] for part in parts}
 
     @cached_property
     def _suffixes(self) -> set[tuple[str, str]]:

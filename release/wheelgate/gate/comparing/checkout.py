@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import os
+import re
 import shutil
 from collections import Counter, defaultdict
 from collections.abc import Sequence
@@ -79,7 +80,8 @@ class Checkout:
         nested = {
             path.rpartition("/")[0] + "/" for path in self.tracked if path.endswith(_PROJECT_FILES)
         }
-        found = {}
+        in_src = [path for path in self.tracked if re.fullmatch(r"src/\w+\.py", path)]
+        found = {path.removeprefix("src/"): path for path in in_src if self._uses_src}
         for top, folder in folders.items():
             apart = tuple(
                 each
@@ -93,15 +95,18 @@ class Checkout:
                     found[top + path.removeprefix(folder)] = path
         return found
 
+    @cached_property
+    def _uses_src(self) -> bool:
+        return any(folder == f"src/{top}" for top, folder in self.source_folders.items())
+
     def _other_packages(self) -> dict[str, str]:
         """Packages that are meant for the wheel: those in `src`, and one named like the project."""
-        uses_src = any(folder == f"src/{top}" for top, folder in self.source_folders.items())
         found = {}
         for path in self.tracked:
             folder = path.removesuffix("__init__.py")
             name = folder.removeprefix("src/").removesuffix("/")
             if folder != path and name.isidentifier():
-                in_src = uses_src and folder.startswith("src/")
+                in_src = self._uses_src and folder.startswith("src/")
                 if in_src or self.program.layout.is_namesake(name):
                     found[f"{name}/"] = folder
         return found

@@ -47,6 +47,7 @@ class Omissions:
         """`absent` are the paths of `expected` that have no counterpart in the wheel."""
         self._expected = expected
         self._program = program
+        self._mentions = Mentions(program)
         self._absent = sorted(path for path in absent if not self._is_unwanted(path))
 
     def _is_unwanted(self, path: str) -> bool:
@@ -121,7 +122,11 @@ class Omissions:
             outline = program.outline(importer)
             if outline and any(map(needs, outline.imports)):
                 return program.path(importer)
-        return ""
+        # An optional extension is often imported by a helper, which is given its name.
+        named = (
+            self._mentions.of_word(module) if parent and module in self._expected.compiled else ()
+        )
+        return next((each.member for each in named if not self.may_be_an_alias(module)), "")
 
     def may_be_an_alias(self, module: str) -> bool:
         """Whether the wheel may make the module at run time, by putting it into `sys.modules`."""
@@ -143,7 +148,6 @@ class Omissions:
     @cached_property
     def data(self) -> list[MissingData]:
         """Other files. Those inside a missing package are covered by `modules`."""
-        mentions = Mentions(self._program)
         folders = {folder for path in self._program.layout.files for folder in _folders(path)}
         missing_packages = {each.path for each in self.modules}
         groups: dict[str, dict[str, str]] = defaultdict(dict)
@@ -151,7 +155,7 @@ class Omissions:
             if path in self._module_at or not missing_packages.isdisjoint(_folders(path)):
                 continue
             is_source = file_kinds.is_seldom_read(path) or self._is_for_building(path)
-            named_by = mentions.of_file(path, strictly=is_source) or ""
+            named_by = self._mentions.of_file(path, strictly=is_source) or ""
             if named_by or not (is_source or self._is_spare(path)):
                 place = next((folder for folder in _folders(path) if folder not in folders), path)
                 groups[place][path] = named_by
