@@ -1,9 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What a warm cell costs beyond its tests, beside nox and tox. Installs both from the index."""
+"""What a warm one-cell run costs, build included, beside nox and tox, which it installs."""
 
 from __future__ import annotations
 
-import json
 import os
 import sys
 import tempfile
@@ -57,7 +56,7 @@ def contenders(scratch: Path, root: Path) -> dict[str, list[Argument]]:
     alone = Environment.create(scratch / "alone")
     alone.install("pytest", root).require("installing pytest")
     here = interpreters.current()
-    cell = ["--python", here.version, "--arch", here.arch, "--format", "json"]
+    cell = ["--python", here.version, "--arch", here.arch]
     return {
         "pytest alone": [alone.python, "-m", "pytest"],
         "wheelgate matrix": [sys.executable, "-m", "wheelgate", "matrix", *cell],
@@ -78,9 +77,6 @@ def measure(scratch: Path) -> dict[str, list[float]]:
         for name, argv in commands.items():
             done = process.run(argv, cwd=root, env=variables).require(name)
             seconds.setdefault(name, []).append(done.seconds)
-            if name == "wheelgate matrix":
-                [cell] = json.loads(done.text)["cells"]
-                seconds.setdefault("of which the cell", []).append(cell["seconds"])
     return seconds
 
 
