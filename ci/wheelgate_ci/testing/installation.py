@@ -65,13 +65,17 @@ class Installation:
     @property
     def tested(self) -> list[Wheel]:
         """The wheels that the tests are about."""
-        return [self.wheels[name] for name in self._members] or [self.wheel]
+        return [
+            self.wheels[name] for name in self._members if name not in self._local.editable
+        ] or [self.wheel]
 
     @property
     def shipped(self) -> frozenset[str]:
         """The top-level names that must come from a wheel: the project's and its siblings'."""
         names = [self.wheel.filename.name, *self._local.locations]
-        wheels = (self.wheels[name] for name in names if name in self.wheels)
+        wheels = (
+            self.wheels[name] for name in names if name in self.wheels.keys() - self._local.editable
+        )
         return frozenset().union(*map(shipped_names, wheels))
 
     @property
@@ -90,7 +94,9 @@ class Installation:
     def fill(self, environment: Environment, label: str) -> None:
         """Install into a kept environment, which is empty or was filled for the same `inputs`."""
         timeout = max(self._settings[TIMEOUT], _INSTALL_SECONDS)
-        installer = Installer(environment, label, timeout, self._limits, self.wheels)
+        installer = Installer(
+            environment, label, timeout, self._limits, self.wheels, self._local.editable
+        )
         what = f"installing {self.wheel.path.name} and the test dependencies"
         record = environment.root / "installed.txt"
         if (
@@ -107,7 +113,8 @@ class Installation:
     @property
     def _is_all_named(self) -> bool:
         """What a line refers to by path or address can change while the line stays the same."""
-        return all(each and not each.url for each in map(requirements.parse, self._lines))
+        parsed = map(requirements.parse, self._lines)
+        return not self._local.editable and all(each and not each.url for each in parsed)
 
     def _state(self, environment: Environment) -> str:
         """Differs from last time if a test has installed something, or uv has other indexes."""

@@ -21,7 +21,7 @@ from wheelgate.host import interpreters
 from wheelgate.host.interpreters import Interpreter
 from wheelgate_ci.testing import groups, requirements
 from wheelgate_ci.testing.building import built
-from wheelgate_ci.testing.wheels import open_wheel
+from wheelgate_ci.testing.wheels import is_private, open_wheel
 
 
 def locations(project: Project) -> dict[str, Path]:
@@ -50,13 +50,16 @@ class LocalWheels:
         self.locations = locations(project)
         #: What has been built so far, by name.
         self.wheels: dict[str, Wheel] = {}
+        #: The folders of those to install in place: private ones, and those given with `-e`. Such
+        #: helpers are never shipped, and often look for the checkout's files beside their own.
+        self.editable: dict[str, Path] = {}
 
     def by_name(self, line: str) -> str:
         """The line, with a path such as `./helper[fast]` replaced by the name of its wheel."""
         local = requirements.local_project(line, self._root)
         if not local:
             return line
-        wheel = self._build(local.folder)
+        wheel = self._build(local.folder, local.editable)
         self.wheels[wheel.filename.name] = wheel
         extras = f"[{','.join(local.extras)}]" if local.extras else ""
         return f"{wheel.filename.name}{extras}{local.marker}"
@@ -73,7 +76,7 @@ class LocalWheels:
                 self.wheels[name] = self._build(self.locations[name])
             self.follow(requirements.of_wheel(self.wheels[name], visit[1], self._interpreter))
 
-    def _build(self, path: Path) -> Wheel:
+    def _build(self, path: Path, editable: bool = False) -> Wheel:
         if path.suffix == ".whl":
             return open_wheel(path)
         project = Project.at(path)
@@ -81,4 +84,7 @@ class LocalWheels:
         self.locations = {**theirs, **self.locations}
         builder = interpreters.current() if self._interpreter.is_foreign else self._interpreter
         wheels = self._stack.enter_context(built(Settings(project), builder))
-        return wheels.for_interpreter(self._interpreter)
+        wheel = wheels.for_interpreter(self._interpreter)
+        if editable or is_private(project):
+            self.editable[wheel.filename.name] = path
+        return wheel

@@ -34,6 +34,7 @@ class LocalProject(NamedTuple):
     extras: tuple[str, ...]
     #: With its semicolon, or empty.
     marker: str
+    editable: bool
 
 
 def parse(line: str) -> Requirement | None:
@@ -69,7 +70,9 @@ def local_project(line: str, root: Path) -> LocalProject | None:
     if not os.path.isdir(root / path):
         return None
     extras = re.findall(r"[\w.-]+", found["named"] or found["extras"] or "")
-    return LocalProject((root / path).resolve(), tuple(extras), found["marker"] or "")
+    return LocalProject(
+        (root / path).resolve(), tuple(extras), found["marker"] or "", line.startswith("-")
+    )
 
 
 def read(file: Path, root: Path, within: tuple[Path, ...] = ()) -> list[str]:

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -41,6 +42,8 @@ class Installer:
     limits: Limits
     #: The wheels that were built here, by name. No index may stand in for one.
     local: Mapping[str, Wheel]
+    #: Those of them that are installed in place instead, from these folders.
+    editable: Mapping[str, Path]
     options: list[str] = field(default_factory=list)
 
     def install(self, lines: Sequence[str], pins: Sequence[str], what: str) -> None:
@@ -51,7 +54,7 @@ class Installer:
             *fresh,
             *self._limits(pins),
             "-r",
-            self._file("requirements", lines),
+            self._file("requirements", [*lines, *self._in_place]),
         ]
         done = self.environment.install(
             *arguments, step=f"{self.label}: install", timeout=self.timeout
@@ -68,7 +71,9 @@ class Installer:
         """Pins for all that `lines` need, which differ from `pins` only where they must."""
         # uv prefers the versions that it finds in the output file.
         addresses = [line for line in pins if (pin := requirements.parse(line)) and pin.url]
-        done = self._compile(lines, addresses, "--output-file", self._file("preferred", pins))
+        done = self._compile(
+            [*lines, *self._in_place], addresses, "--output-file", self._file("preferred", pins)
+        )
         return self._resolved(done.require("resolving the test dependencies", hint=_HINT))
 
     def lowest(self, own: Sequence[Requirement], lines: Sequence[str]) -> list[str]:
@@ -94,10 +99,15 @@ class Installer:
 
     def _resolved(self, done: Completed) -> list[str]:
         lines = requirements.split(done.text)
-        return [line for line in lines if requirements.name_of(line) not in self.local]
+        return [line for line in lines if requirements.name_of(line) not in (None, *self.local)]
+
+    @property
+    def _in_place(self) -> list[str]:
+        return [f"-e {folder.as_uri()}" for folder in self.editable.values()]
 
     def _limits(self, pins: Sequence[str]) -> list[str]:
-        local = [f"{name} @ {wheel.path.as_uri()}" for name, wheel in self.local.items()]
+        wheels = {name: each for name, each in self.local.items() if name not in self.editable}
+        local = [f"{name} @ {wheel.path.as_uri()}" for name, wheel in wheels.items()]
         theirs = [line for line in pins if requirements.name_of(line) not in self.local]
         constraints = self._file("constraints", [*local, *theirs, *self.limits.constraints])
         options = [*self.options, "--constraint", constraints]

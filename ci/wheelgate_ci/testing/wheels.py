@@ -32,7 +32,16 @@ def under_test(project: Project) -> tuple[Project, ...]:
     workspace = Workspace.at(project)
     if not workspace or project.root in (each.root for each in workspace.packages):
         return (project,)
-    return tuple(map(workspace.configured, workspace.packages)) or (project,)
+    return tuple(map(workspace.configured, sorted(workspace.packages, key=is_private))) or (
+        project,
+    )
+
+
+def is_private(project: Project) -> bool:
+    """Whether it has the classifier with which indexes refuse it, so that no wheel is shipped."""
+    return any(
+        each.startswith("Private ::") for each in project.table("project").get("classifiers", ())
+    )
 
 
 def of_first_wheel(settings: Settings) -> Settings:

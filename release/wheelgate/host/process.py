@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import os
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
@@ -109,6 +110,8 @@ def run(
                 timed_out = child.wait(timeout, forward)
             seconds = time.monotonic() - began
             done = Completed(words, child.returncode, out.read(), err.read(), seconds, timed_out)
+            if on_output and sys.platform == "win32":
+                on_output(done.stdout)
     if step:
         output = done.output if done.ok else f"{done.output}[{done.outcome}]\n"
         joblog.record(
@@ -212,6 +215,9 @@ class _Child:
         self._trusted = trusted
         # Inherited by every descendant, so it finds even those that left the process group.
         self._mark = f"_WHEELGATE_CHILD_{os.urandom(8).hex().upper()}"
+        if sys.platform == "win32":
+            # Windows would look for the program on our own PATH, and not on the child's.
+            argv = [shutil.which(argv[0], path=env.get("PATH")) or argv[0], *argv[1:]]
         self._process = subprocess.Popen(
             argv,
             cwd=cwd,

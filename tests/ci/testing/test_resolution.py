@@ -176,8 +176,10 @@ def test_a_root_that_builds_nothing_tests_all_its_members(index, tmp_path):
 
 
 def test_a_dependency_in_a_folder_is_tested_as_it_is_now(index, tmp_path):
-    root = demo(tmp_path, 'with = ["-e ./helper"]')
-    write(root, {**member("helper"), "test_it.py": f"import helper\n{TEST}"})
+    root = demo(tmp_path, 'with = ["./helper", "-e ./inplace"]')
+    places = "assert 'site-packages' in helper.__file__ and 'site-packages' not in inplace.__file__"
+    files = {**member("helper"), **member("inplace")}
+    write(root, {**files, "test_it.py": f"import helper, inplace\n{places}\n{TEST}"})
     assert matrix(root).status == 0
     write(root, {"helper/helper.py": "raise ValueError('edited')"})
     assert "edited" in matrix(root).json["findings"][0]["message"]
