@@ -6,12 +6,14 @@ This changes the trial's environment, so it comes last. In return the wheel's by
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
+from packaging.version import Version
 
 from wheelgate.dist.metadata import Metadata, extras_of
 from wheelgate.errors import Refusal
@@ -21,9 +23,12 @@ from wheelgate.gate.trials.importer import Importer
 from wheelgate.gate.trials.installer import ONLY_WHEELS, Installer, pins
 from wheelgate.gate.trials.results import FailedFloor, Failure, Target, Trial
 from wheelgate.gate.trials.targets import helps_tests
+from wheelgate.host.interpreters import Interpreter
 from wheelgate.host.process import Completed
 
 Failures = dict[Target, Failure]
+#: How many series of a dependency are passed over, in search of one that imports.
+_MOST_STEPS = 8
 
 
 class LowVersion(NamedTuple):
@@ -37,9 +42,29 @@ def has_floor(requirement: Requirement) -> bool:
     return any(each.operator in (">=", ">", "==", "===", "~=") for each in requirement.specifier)
 
 
+def applying(metadata: Metadata, python: Interpreter) -> list[Requirement]:
+    """The requirements that a plain install takes from an index on this Python."""
+    environment = {
+        "python_version": python.version,
+        "python_full_version": python.release.rstrip("+"),
+        "implementation_name": python.implementation,
+        "platform_python_implementation": "PyPy" if python.implementation == "pypy" else "CPython",
+        "platform_machine": python.machine,
+    }
+    return [
+        each
+        for each in metadata.dependencies
+        if not each.url
+        and _name(each) != metadata.name
+        and (not each.marker or each.marker.evaluate(environment))
+    ]
+
+
 @dataclass
 class Floors:
     metadata: Metadata
+    #: The ones to lower.
+    requirements: Sequence[Requirement]
     installer: Installer
     importer: Importer
     #: The trial with the newest dependencies. What is found here is added to it.
@@ -55,21 +80,14 @@ class Floors:
         # They have passed alone already, so now they can share a process.
         passed = [each._replace(essential=each.kind == "smoke") for each in passed]
         try:
-            if passed and (low := self._lowest()):
+            if passed and self.requirements and (low := self._lowest()):
                 self._find_culprits(low, self._failures(low, passed), essential)
         except Refusal as refusal:
             self.trial.untried_floors.append(refusal.message)
 
     def _lowest(self) -> dict[str, LowVersion]:
         """The requirements that can go below the version that is installed now."""
-        newest = self.installer.versions()
-        direct = [
-            each
-            for each in self.metadata.dependencies
-            if _name(each) in newest and _name(each) != self.metadata.name and not each.url
-        ]
-        if not direct:
-            return {}
+        newest, direct = self.installer.versions(), self.requirements
         resolved = self._resolve_lowest(direct)
         if not resolved.ok:
             # Something has no wheel, so insist on one only for the requirements that have.
@@ -80,11 +98,11 @@ class Floors:
             resolved = self._resolve_lowest(direct)
         lowest = pins(resolved.require("resolving the lowest versions"))
         low: dict[str, LowVersion] = {}
-        # A name may be required several times, under markers. The one that applies fits best.
+        # Where a name is required twice, the requirement that has a floor wins.
         for each in sorted(direct, key=has_floor):
-            version = lowest.get(name := _name(each), newest[name])
-            if version != newest[name] and each.specifier.contains(version, prereleases=True):
-                low[name] = LowVersion(each, version)
+            name = _name(each)
+            if name in lowest and lowest[name] != newest.get(name):
+                low[name] = LowVersion(each, lowest[name])
         return low
 
     def _resolve_lowest(self, direct: Sequence[Requirement]) -> Completed:
@@ -109,6 +127,7 @@ class Floors:
         self, low: dict[str, LowVersion], failures: Failures, essential: set[str]
     ) -> None:
         """Each culprit is raised again, so that a failure which it hid comes to light too."""
+        steps: Counter[str] = Counter()
         while failures and low:
             target, failure = next(iter(failures.items()))
             if target.name not in essential and self._is_optional(failure):
@@ -117,7 +136,15 @@ class Floors:
                 failures = {t: each for t, each in failures.items() if each.cause != failure.cause}
                 continue
             name, failure = self._culprit(low, target, failure)
-            self.trial.failed_floors.append(FailedFloor(*low.pop(name), target, failure))
+            culprit = low.pop(name)
+            steps[name] += 1
+            # With no floor, the lowest version may be too old for this Python. No user has that
+            # one, so what counts is the first that imports.
+            may_climb = not has_floor(culprit.requirement) and steps[name] <= _MOST_STEPS
+            if may_climb and self._fails_by_itself(name, failure):
+                low.update(self._next_series(culprit))
+            else:
+                self.trial.failed_floors.append(FailedFloor(*culprit, target, failure))
             failures = self._failures(low, list(failures)) if low else {}
 
     def _culprit(
@@ -145,16 +172,32 @@ class Floors:
             raise Refusal(f"{target} passed once, and fails now with any versions")
         return names[bad - 1], failure
 
+    def _fails_by_itself(self, name: str, failure: Failure) -> bool:
+        """Whether the wheel's last act was to import this dependency, whose code then failed."""
+        entry = None
+        for frame in failure.errors[0].frames if failure.errors else ():
+            if self._owners(frame.module) == {self.metadata.name}:
+                entry = None
+            elif frame.is_installed and not entry:
+                entry = frame
+        return bool(entry and entry.function == "<module>" and name in self._owners(entry.module))
+
+    def _next_series(self, low: LowVersion) -> dict[str, LowVersion]:
+        """The first version with a higher minor number, if there is one with a wheel."""
+        name, version = _name(low.requirement), Version(low.version)
+        lines = [str(low.requirement), f"{name}>={version.major}.{version.minor + 1}"]
+        options = ["--no-deps", "--resolution", "lowest-direct", *ONLY_WHEELS]
+        found = pins(self.installer.resolve(lines, *options, step=f"look for a later {name}"))
+        return {name: LowVersion(low.requirement, found[name])} if name in found else {}
+
     def _is_optional(self, failure: Failure) -> bool:
         """Whether the wheel itself says that a part needs more, or the part needs an extra."""
         error = failure.errors[0] if failure.errors else None
         if error and error.origin and symptoms.declines(error):
             return self.metadata.name in self._owners(error.origin.module)
         # A newer dependency may bring along what otherwise only an extra does.
-        supplying = (
-            suppliers(failure.missing, self.metadata.requirements) if failure.missing else []
-        )
-        return bool(supplying) and all(map(extras_of, supplying))
+        supplying = suppliers(failure.missing, self.metadata.requirements)
+        return bool(failure.missing and supplying) and all(map(extras_of, supplying))
 
     def _owners(self, module: str) -> set[str]:
         return self.trial.installed.get(module.partition(".")[0], set())

@@ -10,12 +10,13 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 from pathlib import Path
 
+from packaging.requirements import Requirement
+
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
 from wheelgate.gate.code.program import Program
 from wheelgate.gate.policy import Policy
-from wheelgate.gate.trials import extras, processors, pythons
-from wheelgate.gate.trials.floors import Floors
+from wheelgate.gate.trials import extras, floors, processors, pythons
 from wheelgate.gate.trials.importer import Importer
 from wheelgate.gate.trials.installer import Installer
 from wheelgate.gate.trials.results import Target, Trial, Trials
@@ -32,10 +33,14 @@ def run(program: Program, policy: Policy, asked_for: Sequence[str] = ()) -> Tria
     wheel = program.wheel
     choice = pythons.choose(wheel, asked_for, fetch=policy.fetch)
     wanted = [each for each in targets(wheel, policy) if not is_left_out(each, policy)]
-    runs = [
-        _Run(wheel, policy, backwards(wanted) if index else wanted, python, is_oldest=not index)
-        for index, python in enumerate(choice.pythons)
-    ]
+    runs = []
+    lowered: list[Requirement] = []
+    for index, python in enumerate(choice.pythons):
+        # Each floor is tried once, on the oldest Python to which it applies.
+        new = [each for each in floors.applying(wheel.metadata, python) if each not in lowered]
+        lowered += new
+        ordered = backwards(wanted) if index else wanted
+        runs.append(_Run(wheel, policy, ordered, python, new, is_oldest=not index))
     with ThreadPoolExecutor(max(1, len(runs))) as pool:
         done = list(pool.map(_Run.perform, runs))
     return Trials(program, policy, done, choice.gaps, choice.is_for_host, has_index(policy.project))
@@ -47,7 +52,9 @@ class _Run:
     policy: Policy
     targets: Sequence[Target]
     python: Interpreter
-    #: Floors and the baseline processor are tried once, on the oldest Python.
+    #: The requirements to try at their floors.
+    to_lower: Sequence[Requirement]
+    #: The baseline processor is tried once, on the oldest Python.
     is_oldest: bool
 
     def perform(self) -> Trial:
@@ -80,8 +87,7 @@ class _Run:
             if self.is_oldest and not is_foreign:
                 processors.try_baseline(self.wheel, importer, essential, trial)
             trial.attempts = everything.result()
-            if self.is_oldest:
-                Floors(metadata, installer, importer, trial).run()
+            floors.Floors(metadata, self.to_lower, installer, importer, trial).run()
             trial.unresolved_extras = unresolved.result()
 
     def _install(self, folder: Path, step: str) -> Installer:

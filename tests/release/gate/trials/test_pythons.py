@@ -9,7 +9,7 @@ from support.gate import init, messages, verify
 from support.wheels import make_wheel
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
-from wheelgate.gate.trials import pythons
+from wheelgate.gate.trials import floors, pythons
 from wheelgate.host import fetching, interpreters
 
 REAL = interpreters.current()
@@ -96,3 +96,11 @@ def test_the_second_python_enters_a_circular_import_at_its_other_end(host, tmp_p
     files = {"demo/a.py": "A = 1\nfrom demo.b import B", "demo/b.py": "from demo.a import A\nB = 1"}
     result = verify(make_wheel(tmp_path, files), cwd=tmp_path)
     assert "import demo.b fails on Python 3.11" in messages(result, "import")
+
+
+def test_a_floor_is_tried_on_a_python_to_which_it_applies(tmp_path):
+    requirements = ["gear>=1", "cog>=1; python_version < '3.10'", "cog>=2; python_version > '3.9'"]
+    wheel = Wheel(make_wheel(tmp_path, headers=[f"Requires-Dist: {r}" for r in requirements]))
+    for release, wanted in (("3.9.1", ["gear>=1", "cog>=1"]), ("3.13.0", ["gear>=1", "cog>=2"])):
+        found = floors.applying(wheel.metadata, replace(REAL, release=release))
+        assert [f"{each.name}{each.specifier}" for each in found] == wanted

@@ -42,6 +42,14 @@ def test_each_floor_that_is_too_low_is_named_even_behind_another(gate):
     assert "raise the floor of gear<4,>=1" in declared["hint"]
 
 
+def test_without_a_floor_a_version_that_cannot_import_at_all_is_passed_over(gate, house):
+    for name in ("cog", "gear"):
+        make_wheel(house, {f"{name}/__init__.py": "import urllib2"}, name=name, version="0.1")
+    result = gate(init("import cog\nfrom gear import new"), headers=requiring("cog", "gear"))
+    [finding] = findings(result, "floor")
+    assert finding["message"].startswith("with gear 1.0,")
+
+
 def test_a_module_may_say_that_it_needs_more_than_the_floors(gate):
     source = "try:\n    from gear import new\nexcept ImportError:\n    raise ImportError('get 2.0')"
     result = gate({"demo/fast.py": source}, headers=requiring("gear>=1"))

@@ -49,19 +49,17 @@ def install(trials: Trials) -> Iterator[Verdict]:
 def floor(trials: Trials) -> Iterator[Verdict]:
     """What imports with the newest dependencies also imports with the lowest that the wheel allows.
 
-    On the oldest Python, each requirement is lowered to its first version that has a wheel, and
-    the modules, entry points and smoke script are tried again. Usually the code has begun to use
-    something newer than the requirement says. A requirement with no floor gets a warning.
+    Each requirement is lowered to its first version that has a wheel, on the oldest Python to which
+    it applies, and the modules, entry points and smoke script are tried again. Usually the code has
+    begun to use something newer than the requirement says. If there is no floor, this is a warning.
     """
     metadata = trials.program.wheel.metadata
-    for trial in trials.done[:1] if metadata.dependencies else ():
-        if trial.install_failure:
-            yield Skip(f"install failed on Python {trial.python}")
+    for trial in trials.successful:
         yield from map(Skip, trial.untried_floors)
         for failed in trial.failed_floors:
             yield _too_low(failed, trial, metadata.path)
-    if metadata.dependencies and not trials.done:
-        yield from map(Skip, trials.gaps)
+    if metadata.dependencies:
+        yield from untried(trials)
 
 
 def _too_low(failed: FailedFloor, trial: Trial, path: str) -> Problem:
