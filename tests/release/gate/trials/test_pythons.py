@@ -104,3 +104,11 @@ def test_a_floor_is_tried_on_a_python_to_which_it_applies(tmp_path):
     for release, wanted in (("3.9.1", ["gear>=1", "cog>=1"]), ("3.13.0", ["gear>=1", "cog>=2"])):
         found = floors.applying(wheel.metadata, replace(REAL, release=release))
         assert [f"{each.name}{each.specifier}" for each in found] == wanted
+
+
+@pytest.mark.slow
+def test_a_requirement_that_no_python_can_meet_is_one_finding(host, tmp_path):
+    host(["3.9"])
+    result = verify(make_wheel(tmp_path, headers=["Requires-Dist: absent"]), cwd=tmp_path)
+    assert len(result.json["findings"]) == 1
+    assert "does not install on Python 3.9 and 3.11" in messages(result, "install")

@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 
 from wheelgate.gate.rules.sets import INSTALL, error_if
@@ -14,9 +15,12 @@ from wheelgate.report.rules import Problem, Skip, Verdict
 
 rule = INSTALL.rule
 
+# These match what uv prints.
+_ENVIRONMENT = re.compile(r"Using .* environment at: .*\n")
 _NO_SOLUTION = "No solution found"
 _BUILD_FAILED = re.compile(r"Failed to (?:download and )?build `([\w.-]+)")
 _NO_WHEEL_HERE = re.compile(r"no wheels with a matching (platform|Python \w+) tag")
+
 _FOR_MAINTAINERS = re.compile(r"(^|-)(dev|develop|tests?|testing|docs?|lint|typ(e|es|ing))($|-)")
 _UV_LINES_SHOWN = 12
 
@@ -35,12 +39,16 @@ def install(trials: Trials) -> Iterator[Verdict]:
         yield Problem(f"was installed nowhere: {'; '.join(trials.gaps)}", hint=hint)
     else:
         yield from map(Skip, trials.gaps)
+    pythons = defaultdict(list)
     for trial in trials.done:
-        build = _BUILD_FAILED.search(trial.install_failure)
+        if trial.install_failure:
+            pythons[_ENVIRONMENT.sub("", trial.install_failure)].append(trial.python)
+    for failure, names in pythons.items():
+        build, where = _BUILD_FAILED.search(failure), " and ".join(names)
         if build and not trials.is_for_host:
-            yield Skip(f"{build[1]} has no wheel, and does not build on Python {trial.python}")
-        elif trial.install_failure:
-            message = f"does not install on Python {trial.python}: {trial.install_failure}"
+            yield Skip(f"{build[1]} has no wheel, and does not build on Python {where}")
+        else:
+            message = f"does not install on Python {where}: {failure}"
             hint = "check the requirements, and that your index has them"
             yield Problem(message, hint=hint, severity=error_if(not (build and trials.successful)))
 
