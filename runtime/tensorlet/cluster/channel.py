@@ -118,7 +118,7 @@ def unavailable(name: str, address: str, reason: str) -> errors.UnavailableError
 
 
 def unpack(reply: Payload) -> Any:
-    """A call's result, or its error raised here."""
+    """Returns a call's result, or its error raised here."""
     result, error = loads(reply)
     if error is not None:
         raise error

@@ -26,13 +26,13 @@ _REDUCTIONS: dict[str, Callable[[list[Tensor]], Tensor]] = {
 
 
 def broadcast(tensor: Any, devices: Iterable[DeviceName]) -> list[Tensor]:
-    """A copy of `tensor` on each device."""
+    """Returns a copy of `tensor` on each device."""
     value = as_tensor(tensor)
     return [_on(name, identity, value) for name in devices]
 
 
 def all_reduce(tensors: Iterable[Any], op: str = "sum") -> list[Tensor]:
-    """The `sum`, `mean`, `prod`, `min` or `max` of the tensors, on the device of each.
+    """Returns the `sum`, `mean`, `prod`, `min` or `max` of the tensors, on the device of each.
 
     It is computed once, on the first of them, so that all get the very same bits.
     """
@@ -46,7 +46,7 @@ def all_reduce(tensors: Iterable[Any], op: str = "sum") -> list[Tensor]:
 
 
 def all_gather(tensors: Iterable[Any], axis: int = 0) -> list[Tensor]:
-    """The tensors joined along `axis`, on the device of each."""
+    """Returns the tensors joined along `axis`, on the device of each."""
     return _combine(lambda parts: concat(parts, axis), _parts(tensors))
 
 

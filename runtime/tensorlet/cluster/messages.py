@@ -31,7 +31,7 @@ def send(tensor: Any, tensor_name: str, recv_device: DeviceName) -> None:
 def recv(
     tensor_name: str, send_device: DeviceName, recv_device: DeviceName, timeout: float | None = None
 ) -> Tensor:
-    """The oldest tensor of that name from that sender, on the receiving task.
+    """Returns the oldest tensor of that name from that sender, on the receiving task.
 
     It waits `timeout` seconds, by default the connection's, for another thread to send it.
     """

@@ -84,7 +84,7 @@ class RemoteDevice(Device):
                     raise
 
     def reference(self, tensor: Tensor) -> Any:
-        """An input for this worker. One on another worker goes there directly."""
+        """Returns an input for this worker. One on another worker goes there directly."""
         home = device_of(tensor)
         if not (isinstance(tensor, DeviceTensor) and isinstance(home, RemoteDevice)):
             return value_of(tensor)
@@ -96,7 +96,7 @@ class RemoteDevice(Device):
         return DeviceTensor(self, Buffer(key, self._released.append), spec)
 
     def _shipped(self, function: Any) -> Held:
-        """A function is sent, and so compiled, once."""
+        """Returns the worker's copy of a function, which is sent, and so compiled, only once."""
         if function not in self._functions:
             buffer = Buffer(self.call("keep", function), self._released.append)
             self._functions.setdefault(function, buffer)

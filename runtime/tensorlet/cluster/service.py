@@ -166,7 +166,7 @@ def _compute(op: OpDef, values: Sequence[Any], attrs: Attrs, seed: int | None) -
 
 
 def _portable(error: Exception) -> Exception:
-    """The error itself if the client is sure to be able to unpickle it, else its description."""
+    """Returns the error if the client is sure to unpickle it, and else its description."""
     if isinstance(error, errors.OpError) or type(error).__module__ == "builtins":
         with contextlib.suppress(Exception):
             pickle.loads(pickle.dumps(error))

@@ -113,7 +113,7 @@ class ClusterSpec:
         return tasks[task_index]
 
     def job_tasks(self, job_name: str) -> list[str | None]:
-        """The addresses by task index, with `None` for an index that the job skips."""
+        """Returns the addresses by task index, with `None` for an index that the job skips."""
         tasks = self._tasks(job_name)
         return [tasks.get(index) for index in range(max(tasks, default=-1) + 1)]
 
@@ -143,7 +143,7 @@ class ClusterSpec:
 
 
 def task_name(job: str, task: int) -> str:
-    """The start of the names of a task's devices."""
+    """Returns the start of the names of a task's devices."""
     if not re.fullmatch(r"[^/:\s]+", job) or job == "localhost":
         raise ValueError(f"{job!r} cannot name a job of workers")
     return f"/job:{job}/replica:0/task:{task}"

@@ -54,7 +54,7 @@ def quote(text: str) -> str:
 
 
 def block(name: str, lines: list[str]) -> list[str]:
-    """The lines of a field that holds a message."""
+    """Returns the lines of a field that holds a message."""
     return [f"{name} {{", *(f"  {line}" for line in lines), "}"]
 
 

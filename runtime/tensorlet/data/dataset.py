@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import functools
 from collections import abc
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -17,6 +17,7 @@ from tensorlet.core.dispatch import dispatch
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.core.types import DTypeLike, IndexLike
 from tensorlet.data import readers
+from tensorlet.data.elements import as_element, specs_from_types, specs_of
 from tensorlet.data.iterator import Iterator
 from tensorlet.data.mapping import MappedFunction, arrays_of
 from tensorlet.data.pipeline import DATASET, MAKE_ITERATOR, Pipeline, Start
@@ -53,27 +54,28 @@ class Dataset(Stream):
         self._depth = 0  # The number of stages before this one.
 
     @staticmethod
-    def from_tensors(tensors: Any) -> Dataset:
+    def from_tensors(tensors: Any, name: str | None = None) -> Dataset:
         """Returns a dataset whose one element is `tensors`."""
 
         def stage(*leaves: Any) -> Start:
             return lambda _: readers.Indexed(range(1), lambda _: leaves)
 
-        element = _as_element(tensors)
-        return Dataset(stage, nest.flatten(element), _specs_of(element), 1)
+        element = as_element(tensors)
+        return Dataset(stage, nest.flatten(element), specs_of(element), 1)
 
     @staticmethod
-    def from_tensor_slices(tensors: Any) -> Dataset:
+    def from_tensor_slices(tensors: Any, name: str | None = None) -> Dataset:
         """Returns a dataset with an element for each index along the first axis.
 
         Args:
             tensors: A tensor, or a tuple or dict of tensors that have one length.
+            name: Has no effect.
 
         >>> pairs = tf.data.Dataset.from_tensor_slices(([1, 2], [3, 4]))
         >>> [(int(x), int(y)) for x, y in pairs]
         [(1, 3), (2, 4)]
         """
-        whole, length = _as_element(tensors), None
+        whole, length = as_element(tensors), None
         for leaf in nest.flatten(whole):
             shapes.check_min_rank(leaf._dims, 1, "A tensor to slice")
             length = shapes.merge_dim(length, leaf._spec.dim(0), "The first dimensions")
@@ -87,13 +89,14 @@ class Dataset(Stream):
         output_shapes: Any = None,
         args: Sequence[Any] | None = None,
         output_signature: Any = None,
+        name: str | None = None,
     ) -> Dataset:
         """Returns a dataset of what `generator(*args)` yields. Each pass calls it anew."""
         if not callable(generator):
             raise TypeError(f"generator must be a function, not {generator!r}")
         if (output_types is None) == (output_signature is None):
             raise TypeError("from_generator needs either output_signature or output_types")
-        spec = output_signature or _typed(output_types, output_shapes)
+        spec = output_signature or specs_from_types(output_types, output_shapes)
 
         def convert(value: Any) -> Element:
             tensors: list[Tensor] = []
@@ -109,7 +112,9 @@ class Dataset(Stream):
         return Dataset(stage, list(map(as_tensor, args or ())), spec)
 
     @staticmethod
-    def range(*args: Any, output_type: DTypeLike = dtypes.int64) -> Dataset:
+    def range(
+        *args: Any, output_type: DTypeLike = dtypes.int64, name: str | None = None
+    ) -> Dataset:
         """Returns a dataset of the numbers that Python's `range` gives."""
         spec = TensorSpec((), output_type)
         known = list(map(get_static_value, args))
@@ -122,7 +127,7 @@ class Dataset(Stream):
         return Dataset(stage, [as_tensor(bound, dtypes.int64) for bound in args], spec, length)
 
     @staticmethod
-    def zip(*args: Any, datasets: Any = None) -> Dataset:
+    def zip(*args: Any, datasets: Any = None, name: str | None = None) -> Dataset:
         """Returns the elements of several datasets side by side, until the shortest ends."""
         structure = datasets or (args[0] if len(args) == 1 else args)
         parts = nest.flatten(structure)
@@ -149,6 +154,8 @@ class Dataset(Stream):
         map_func: Callable[..., Any],
         num_parallel_calls: int | None = None,
         deterministic: bool | None = None,
+        *,
+        name: str | None = None,
     ) -> Dataset:
         """Returns a dataset of `map_func` of each element, in order.
 
@@ -156,28 +163,39 @@ class Dataset(Stream):
             map_func: Is traced once, as by `tf.function`. A tuple is passed as several arguments.
             num_parallel_calls: Has no effect, since a pipeline runs in its consumer's thread.
             deterministic: Has no effect, since the order is always kept.
+            name: Has no effect.
 
         >>> [int(x) for x in tf.data.Dataset.range(3).map(lambda x: x + 10)]
         [10, 11, 12]
         """
         mapped = MappedFunction(map_func, self.element_spec, self._depth)
         outputs = mapped.outputs
-        spec = _specs_of(tuple(outputs) if isinstance(outputs, list) else outputs)
+        spec = specs_of(tuple(outputs) if isinstance(outputs, list) else outputs)
         return self._then(functools.partial(mapped.stage, readers.Mapped), self._length, spec)
 
-    def filter(self, predicate: Callable[..., Any]) -> Dataset:
+    def filter(self, predicate: Callable[..., Any], name: str | None = None) -> Dataset:
         """Returns the elements for which `predicate`, which is traced as in `map`, is true."""
         mapped = MappedFunction(predicate, self.element_spec, self._depth)
         if not TensorSpec((), dtypes.bool_).is_compatible_with(as_tensor(mapped.outputs)):
             raise ValueError(f"The predicate must give a scalar bool, not {mapped.outputs!r}")
         return self._then(functools.partial(mapped.stage, readers.Filtered), None)
 
-    def batch(self, batch_size: IndexLike, drop_remainder: bool = False) -> Dataset:
+    def batch(
+        self,
+        batch_size: IndexLike,
+        drop_remainder: bool = False,
+        num_parallel_calls: int | None = None,
+        deterministic: bool | None = None,
+        name: str | None = None,
+    ) -> Dataset:
         """Returns a dataset of consecutive elements, stacked along a new first axis.
 
         Args:
             batch_size: The number of elements in a batch.
             drop_remainder: Whether to leave out a last batch that is shorter.
+            num_parallel_calls: Has no effect, as in `map`.
+            deterministic: Has no effect, as in `map`.
+            name: Has no effect.
 
         >>> [len(batch) for batch in tf.data.Dataset.range(5).batch(2)]
         [2, 2, 1]
@@ -195,6 +213,7 @@ class Dataset(Stream):
         buffer_size: IndexLike,
         seed: IndexLike | None = None,
         reshuffle_each_iteration: bool | None = True,
+        name: str | None = None,
     ) -> Dataset:
         """Returns the elements in a random order.
 
@@ -203,6 +222,7 @@ class Dataset(Stream):
                 the length of the dataset.
             seed: With the seed of `tf.random.set_seed`, it decides the order.
             reshuffle_each_iteration: Whether each pass has an order of its own.
+            name: Has no effect.
 
         >>> sorted(int(x) for x in tf.data.Dataset.range(4).shuffle(4, seed=1))
         [0, 1, 2, 3]
@@ -217,7 +237,7 @@ class Dataset(Stream):
         key = uniform((), 0, 2**62, dtypes.int64) if seed is None else as_tensor(seed, dtypes.int64)
         return self._then(stage, self._length, inputs=[key])
 
-    def repeat(self, count: IndexLike | None = None) -> Dataset:
+    def repeat(self, count: IndexLike | None = None, name: str | None = None) -> Dataset:
         """Returns `count` passes over the elements, or endless ones."""
         passes = -1 if count is None else max(static_int(count), -1)
         length = None if passes < 0 else self._length and self._length * passes
@@ -227,23 +247,23 @@ class Dataset(Stream):
 
         return self._then(stage, length)
 
-    def take(self, count: IndexLike) -> Dataset:
+    def take(self, count: IndexLike, name: str | None = None) -> Dataset:
         """Returns the first `count` elements. -1 takes all."""
         end = static_int(count)
         return self if end < 0 else self._part(0, end)
 
-    def skip(self, count: IndexLike) -> Dataset:
+    def skip(self, count: IndexLike, name: str | None = None) -> Dataset:
         """Returns all but the first `count` elements. -1 skips all."""
         start = static_int(count)
         return self._part(0, 0) if start < 0 else self._part(start, None)
 
-    def enumerate(self, start: IndexLike = 0) -> Dataset:
+    def enumerate(self, start: IndexLike = 0, name: str | None = None) -> Dataset:
         """Returns pairs of a count and an element."""
         pairs = Dataset.zip(Dataset.range(start, dtypes.int64.max), self)
         pairs._length = self._length
         return pairs
 
-    def prefetch(self, buffer_size: IndexLike) -> Dataset:
+    def prefetch(self, buffer_size: IndexLike, name: str | None = None) -> Dataset:
         """Returns the same elements: a pipeline runs in its consumer's thread."""
         return self
 
@@ -287,29 +307,6 @@ class Dataset(Stream):
 def _reading(reader: Callable[..., readers.Reader], *options: Any) -> Callable[[Pipeline], Start]:
     """Returns the stage whose passes are `reader(a pass over the source, *options)`."""
     return lambda source: lambda streams: reader(source.start(streams), *options)
-
-
-def _as_element(value: Any) -> Any:
-    if isinstance(value, Mapping):
-        return {name: _as_element(item) for name, item in value.items()}
-    if isinstance(value, tuple):
-        items = map(_as_element, value)
-        return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
-    return as_tensor(value)
-
-
-def _specs_of(element: Any) -> Any:
-    if not all(isinstance(leaf, Tensor) for leaf in nest.flatten(element)):
-        raise TypeError(f"An element of a dataset holds tensors only, not {element!r}")
-    return nest.map_structure(TensorSpec.from_tensor, element)
-
-
-def _typed(types: Any, dims: Any) -> Any:
-    """Specs in the structure of `types`. `dims` has it too, with shapes for leaves."""
-    if not nest.is_nested(types):
-        return TensorSpec(dims, types)
-    leaves = [_typed(item, dims and dims[key]) for key, item in nest.children(types)]
-    return nest.rebuild(types, iter(nest.flatten(leaves)))
 
 
 def _positive(value: Any, what: str) -> int:

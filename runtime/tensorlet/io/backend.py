@@ -62,14 +62,14 @@ class FileBackend(ABC):
     def entries(
         self, path: str, prefix: str = "", limit: int | None = None
     ) -> list[DirectoryEntry]:
-        """At most `limit` of a directory's children whose names start with `prefix`, sorted."""
+        """Returns up to `limit` children whose names start with `prefix`, sorted."""
 
     @abstractmethod
     def open_reader(self, path: str) -> BinaryIO: ...
 
     @abstractmethod
     def open_writer(self, path: str, append: bool) -> BinaryIO:
-        """A stream whose `flush` makes all that was written visible to readers."""
+        """Returns a stream whose `flush` makes all that was written visible to readers."""
 
     @abstractmethod
     def makedirs(self, path: str) -> None: ...
@@ -115,7 +115,7 @@ def copy_between(origin: FileBackend, source: str, destination: FileBackend, tar
 
 
 def split_scheme(path: str) -> tuple[str, str]:
-    """`GS://a/b` gives `("gs", "a/b")`; a plain path has the scheme `""`."""
+    """Splits `GS://a/b` into `("gs", "a/b")`. A plain path has the scheme `""`."""
     url = _URL.fullmatch(path)
     return (url[1].lower(), url[2]) if url else ("", path)
 
@@ -132,7 +132,7 @@ def join(path: PathLike, *paths: PathLike) -> str:
 
 
 def split(path: str) -> tuple[str, str]:
-    """A path's directory and its last part."""
+    """Returns a path's directory and its last part."""
     scheme, rest = split_scheme(path)
     if not scheme:
         return os.path.split(path)
@@ -141,5 +141,5 @@ def split(path: str) -> tuple[str, str]:
 
 
 def os_error(number: int) -> OSError:
-    """The error that the operating system would raise for an `errno` number."""
+    """Returns the error that the operating system would raise for an `errno` number."""
     return OSError(number, os.strerror(number))

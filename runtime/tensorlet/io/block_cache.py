@@ -89,7 +89,7 @@ class BlockCache:
         return self._size
 
     def read(self, name: str, signature: Hashable, offset: int, length: int, fetch: Fetch) -> bytes:
-        """Up to `length` bytes of a file, from `offset`.
+        """Returns up to `length` bytes of a file, from `offset`.
 
         `fetch(start, stop)` gives the bytes that are not cached, and fewer at the file's end.
         A `signature` other than the last one given for `name` drops that file's blocks.
@@ -126,7 +126,7 @@ class BlockCache:
     def _block_at(
         self, name: str, signature: Hashable, offset: int, fetch: Fetch
     ) -> tuple[bytes, int, bool]:
-        """The block that holds `offset`, where it starts, and whether the file ends in it."""
+        """Returns the block that holds `offset`, its start, and whether it is the last."""
         with self._lock:
             size = self._block_size
             block, is_new = self._claim(name, signature, offset // size)

@@ -45,7 +45,7 @@ class GFile:
                     self._encoder.setstate(0)  # No byte order mark in the middle of a file.
 
     def read(self, n: int = -1) -> Any:
-        """`n` bytes, or all that is left. In text mode, a character is never cut in two."""
+        """Reads `n` bytes, or all that is left. In text mode, a character is never cut in two."""
         with self._reading() as reader:
             content = reader.read(n)
             if self._decoder is None:

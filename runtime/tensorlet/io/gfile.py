@@ -46,7 +46,7 @@ _WILDCARD = re.compile(r"[*?[]")
 
 
 def stat(path: PathLike) -> FileStatistics:
-    """The `length`, `mtime_nsec` and `is_directory` of a path."""
+    """Returns the `length`, `mtime_nsec` and `is_directory` of a path."""
     with _at(path) as (backend, name):
         return backend.stat(name)
 
@@ -61,14 +61,14 @@ def isdir(path: PathLike) -> bool:
 
 
 def listdir(path: PathLike, max_results: int | None = None) -> list[str]:
-    """The sorted names in a directory, or at most `max_results` of them."""
+    """Returns the sorted names in a directory, or at most `max_results` of them."""
     if max_results is not None and max_results < 0:
         raise errors.InvalidArgumentError(f"max_results must be at least 0, not {max_results}")
     return [entry.name for entry in _entries(path, limit=max_results)]
 
 
 def glob(pattern: PathLike | Iterable[PathLike]) -> list[str]:
-    """The paths that match one pattern or several. `*`, `?` and `[...]` never match a `/`."""
+    """Returns the paths that match one pattern or several. No wildcard matches a `/`."""
     patterns = [pattern] if isinstance(pattern, (str, bytes, os.PathLike)) else pattern
     return [path for each in patterns for path in _matches(os.fsdecode(each))]
 
@@ -176,7 +176,7 @@ def _is_link(path: PathLike) -> bool:
 
 
 def _parent(path: str) -> str:
-    """The directory above; a root, or a bucket, is its own."""
+    """Returns the directory above; a root, or a bucket, is its own."""
     parent, name = split(path)
     if not name and parent != path:
         return _parent(parent)
@@ -184,7 +184,7 @@ def _parent(path: str) -> str:
 
 
 def _ancestors(path: str) -> Iterator[str]:
-    """The directories above a path, nearest first."""
+    """Returns the directories above a path, nearest first."""
     while (parent := _parent(path)) != path:
         yield parent
         path = parent

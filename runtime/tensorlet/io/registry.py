@@ -25,7 +25,7 @@ _plugins: dict[str, FileBackend] = {}
 
 
 def resolve(path: PathLike) -> tuple[FileBackend, str]:
-    """The filesystem that holds `path`, and the path to give it."""
+    """Returns the filesystem that holds `path`, and the path to give it."""
     scheme, rest = split_scheme(os.fsdecode(path))
     if scheme in _LOCAL_SCHEMES:
         return _LOCAL, rest
@@ -43,7 +43,7 @@ def resolve(path: PathLike) -> tuple[FileBackend, str]:
 
 
 def get_registered_schemes() -> list[str]:
-    """Every scheme that has a filesystem. Some of fsspec's need a further library."""
+    """Returns every scheme that has a filesystem. Some of fsspec's need a further library."""
     schemes = {*_LOCAL_SCHEMES, *_GCS_SCHEMES, *_plugins}
     if importlib.util.find_spec("fsspec"):
         import fsspec

@@ -160,7 +160,7 @@ class FsspecBackend(FileBackend):
         return info is not None and (bool(info.get("islink")) or info["type"] == "link")
 
     def _native(self, path: str) -> str:
-        """The path as the filesystem wants it: it does not know a scheme that a plug-in gave it."""
+        """Returns the path without a scheme that only a plug-in has given the filesystem."""
         scheme, rest = split_scheme(path)
         return f"{scheme}://{rest}" if scheme in protocols(self._fs) else rest
 
@@ -214,7 +214,7 @@ class FsspecBackend(FileBackend):
 
 
 def protocols(filesystem: AbstractFileSystem) -> tuple[str, ...]:
-    """The schemes that a filesystem knows as its own."""
+    """Returns the schemes that a filesystem knows as its own."""
     protocol = filesystem.protocol
     return (protocol,) if isinstance(protocol, str) else tuple(protocol)
 

@@ -48,7 +48,7 @@ def is_runtime_call(node: ast.AST) -> bool:
 
 
 def _can_defer(nodes: Sequence[ast.expr]) -> bool:
-    """Inside a lambda, `:=` would bind the lambda's own variable."""
+    """Whether the nodes may move into a lambda, where `:=` would bind the lambda's own variable."""
     return not contains(nodes, ast.NamedExpr)
 
 
@@ -63,7 +63,7 @@ class Expressions(ast.NodeTransformer):
         return ast.copy_location(rewritten, node)
 
     def rewrite_test(self, node: ast.expr) -> ast.expr:
-        """Rewrite an expression of which only the truth matters."""
+        """Rewrites an expression of which only the truth matters."""
         return self.rewrite(_as_test(node))
 
     def rewrite_call(self, node: ast.Call) -> ast.expr:
@@ -172,7 +172,7 @@ class Expressions(ast.NodeTransformer):
 
 
 def _as_test(node: ast.expr) -> ast.expr:
-    """In a test, the operands of `and` and `or` need not be of one type."""
+    """Reduces each operand of `and` and `or` to its truth, so that they need not be of one type."""
     if isinstance(node, ast.BoolOp):
         operands = [call(RUNTIME, "truth", _as_test(value)) for value in node.values]
         node.values = [ast.copy_location(operand, node) for operand in operands]
@@ -180,7 +180,7 @@ def _as_test(node: ast.expr) -> ast.expr:
 
 
 def _chain(left: ast.expr, operators: list[ast.cmpop], rest: list[ast.expr]) -> ast.expr:
-    """`a < b < c` is `a < b and b < c`, with `b` evaluated once."""
+    """Rewrites `a < b < c` as `a < b and b < c`, with `b` evaluated once."""
     if len(operators) == 1:
         return _compare(left, operators[0], rest[0])
     first, second = f"{RUNTIME}left", f"{RUNTIME}right"
@@ -190,7 +190,7 @@ def _chain(left: ast.expr, operators: list[ast.cmpop], rest: list[ast.expr]) -> 
 
 
 def _compare(left: ast.expr, operator: ast.cmpop, right: ast.expr) -> ast.expr:
-    """Tensors cannot overload `is` and `in`, so those become calls."""
+    """Returns one comparison. Tensors cannot overload `is` and `in`, so those become calls."""
     if type(operator) in _COMPARISONS:
         return call(RUNTIME, _COMPARISONS[type(operator)], left, right)
     return ast.Compare(left, [operator], [right])

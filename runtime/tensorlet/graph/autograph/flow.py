@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The control statements of one call of a converted function."""
+"""`Flow`: runs the `if`, `while`, `for` and jumps of one call of a converted function."""
 
 from __future__ import annotations
 
@@ -94,7 +94,7 @@ class Flow(CallState):
     def while_(
         self, test: Callable[[], Any], body: Block, places: Places, options: Options = LoopOptions
     ) -> Any:
-        """Like `for_`, returns whether the loop was left early, which skips its `else`."""
+        """Runs a `while` loop. Returns whether it was left early, which skips its `else`."""
         verdicts: list[Any] = []
 
         def decide() -> Any:
@@ -176,13 +176,13 @@ class Flow(CallState):
         return left
 
     def handle_exception(self) -> None:
-        """An exception cancels the jump that it interrupted."""
+        """Starts an `except` block. The exception cancels any jump that it interrupted."""
         self.__exit__(*sys.exc_info())
         self.jumps = Jumps()
 
     @contextmanager
     def jumps_suspended(self) -> Iterator[None]:
-        """For a `finally` block, which runs whole whatever jump is under way."""
+        """Surrounds a `finally` block, which runs whole whatever jump is under way."""
         pending, self.jumps = self.jumps, Jumps()
         yield
         self.jumps = pending

@@ -53,7 +53,7 @@ class Journal:
             self.lines.setdefault(owner, user_line())
 
     def _as_first_seen(self, owner: int, items: dict[Any, Any]) -> dict[Any, Any]:
-        """The dict of an object or a module may have had some of its entries recorded already."""
+        """Returns a dict's items, with the first value of those that were recorded on their own."""
         known = {key: self._entries.get((owner, key)) for key in items}
         first = {key: entry.before if entry else items[key] for key, entry in known.items()}
         return {key: value for key, value in first.items() if value is not Absent.UNDEFINED}

@@ -13,7 +13,7 @@ _COMPREHENSIONS = (ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp)
 
 
 def walk_scope(nodes: Iterable[ast.AST]) -> Iterator[ast.AST]:
-    """Walk nodes, leaving out the insides of nested functions and classes."""
+    """Walks nodes, leaving out the insides of nested functions and classes."""
     pending = list(nodes)
     while pending:
         node = pending.pop()
@@ -38,7 +38,7 @@ def jumps_out(node: ast.AST) -> bool:
 
 
 def reads(nodes: Iterable[ast.AST]) -> set[str]:
-    """Names of this scope that the nodes may read, now or from a closure."""
+    """Returns the names of this scope that the nodes may read, now or from a closure."""
     found: set[str] = set()
     for node in nodes:
         inner = reads(ast.iter_child_nodes(node))
@@ -57,7 +57,7 @@ def reads(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def writes(nodes: Iterable[ast.AST]) -> set[str]:
-    """Names of this scope that the nodes may bind or delete."""
+    """Returns the names of this scope that the nodes may bind or delete."""
     found: set[str] = set()
     private: set[ast.AST] = set()
     for node in walk_scope(nodes):
@@ -75,7 +75,7 @@ def writes(nodes: Iterable[ast.AST]) -> set[str]:
 
 
 def certain_writes(node: ast.AST) -> set[str]:
-    """Names that are bound whenever a simple statement or an expression completes."""
+    """Returns the names that are always bound once a simple statement or expression completes."""
     if isinstance(node, ast.BoolOp):
         return certain_writes(node.values[0])
     if isinstance(node, ast.IfExp):

@@ -51,7 +51,7 @@ def or_(left: Any, right: Deferred) -> Any:
 
 
 def is_(left: Any, right: Any) -> Any:
-    """`left is right`, where either may stand for a value that a tensor chooses."""
+    """Computes `left is right`, where either may stand for a value that a tensor chooses."""
     for one, other in ((left, right), (right, left)):
         if is_stale(one):
             raise one.out_of_scope()
@@ -82,7 +82,7 @@ def is_not(left: Any, right: Any) -> Any:
 
 
 def in_(item: Any, container: Any) -> Any:
-    """`item in container`, which is a chain of comparisons if the item or a member is staged."""
+    """Computes `item in container`, by comparing with each member if a tensor is involved."""
     is_plain = type(container) in (list, tuple, set, frozenset, dict, type({}.keys()))
     if not is_plain or not (is_staged(item) or any(map(is_staged, container))):
         return item in advancing(container)
@@ -109,7 +109,7 @@ def matched(subject: Any) -> Any:
 
 
 def asserted(test: Any, message: Deferred | None = None) -> Any:
-    """What Python's own `assert` is left to check."""
+    """Adds an `Assert` node for a staged test. Returns what Python's own `assert` is to check."""
     if not is_staged(test):
         return test
     Assert(conditional.truth(test), [message() if message else str(user_line())])

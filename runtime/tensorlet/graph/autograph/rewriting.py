@@ -55,7 +55,7 @@ def rewritten_function(function: FunctionType, runtime: CellType) -> FunctionTyp
 
 @functools.lru_cache(maxsize=4096)
 def _converted_code(code: CodeType, _filename: str) -> CodeType | None:
-    """Code objects from different files can be equal, so the file's name is part of the key."""
+    """Compiles rewritten code. Code from two files can be equal, so the key has the file."""
     try:
         return compile_in_scope(_rewritten(code), code, [*code.co_freevars, RUNTIME])
     except UnconvertibleError as error:

@@ -67,7 +67,7 @@ def _rows_of_tensor(tensor: Tensor) -> Rows:
 
 
 def _counting(start: Tensor, limit: Tensor, step: int) -> Rows:
-    """A range that is never stored."""
+    """Returns the rows of a range, which are computed one by one and never stored."""
 
     def at(index: Any) -> Tensor:
         count = cast(index, start.dtype)

@@ -34,7 +34,7 @@ class Definition:
 
 
 def find_definition(code: CodeType) -> Definition:
-    """Return a private copy of the definition that `code` was compiled from."""
+    """Returns a private copy of the definition that `code` was compiled from."""
     try:
         lines, _ = inspect.findsource(code)
         candidates = _definitions_by_line("".join(lines)).get(code.co_firstlineno, [])
@@ -56,7 +56,7 @@ def find_definition(code: CodeType) -> Definition:
 
 
 def _only(fitting: list[Definition], code: CodeType) -> Definition:
-    """Lambdas on one line may differ in nothing but their jumps, or what they build."""
+    """Picks the lambda that `code` came from, among those on one line that look alike."""
     if len(fitting) > 1:
         fitting = list({ast.dump(each.node): each for each in fitting}.values())
     if len(fitting) > 1:
@@ -72,7 +72,7 @@ def _bytecode(code: CodeType) -> list[bytes]:
 
 
 def compile_in_scope(definition: Definition, like: CodeType, free: Sequence[str]) -> CodeType:
-    """Compile a definition where the names in `free` belong to an enclosing function."""
+    """Compiles a definition where the names in `free` belong to an enclosing function."""
     node = definition.node
     inner: ast.stmt = ast.Expr(node) if isinstance(node, ast.Lambda) else node
     if definition.class_name:
@@ -99,7 +99,7 @@ def _holding(header: str, statement: ast.stmt) -> ast.FunctionDef | ast.ClassDef
 
 
 def _bare(original: FunctionNode) -> FunctionNode:
-    """Copy a definition without the parts that were evaluated when it was defined."""
+    """Copies a definition without the parts that were evaluated when it was defined."""
     node = copy.deepcopy(original)
     node.args.defaults = []
     node.args.kw_defaults = [None] * len(node.args.kwonlyargs)
@@ -128,7 +128,7 @@ def _definitions_by_line(source: str) -> dict[int, list[Definition]]:
 
 
 def _compiles_to(definition: Definition, code: CodeType) -> bool:
-    """Tell lambdas on one line apart, and notice a file that was edited after its import."""
+    """Tells lambdas on one line apart, and notices a file that was edited after its import."""
     try:
         compiled = compile_in_scope(definition, code, code.co_freevars)
     except SyntaxError:
@@ -137,7 +137,7 @@ def _compiles_to(definition: Definition, code: CodeType) -> bool:
 
 
 def _fingerprint(code: CodeType) -> list[object]:
-    """What code computes, without the details that depend on where it was compiled."""
+    """Returns what code computes, without the details that depend on where it was compiled."""
     parts: list[object] = []
     for inner in _walk(code):
         parts.append(inner.co_varnames)

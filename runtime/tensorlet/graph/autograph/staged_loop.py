@@ -226,7 +226,7 @@ class StagedLoop:
 
 
 def _first_value(place: Place, before: Any) -> Any:
-    """An object that has no attribute of its own starts from that of its class."""
+    """Returns a place's value before the loop. A missing attribute starts from its class's."""
     return (
         place.default() if isinstance(place, Attribute) and before is Absent.UNDEFINED else before
     )

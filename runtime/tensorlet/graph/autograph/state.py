@@ -56,11 +56,11 @@ class Jumps(NamedTuple):
     result: Any = Absent.UNWANTED
 
     def given(self, true: Any) -> Jumps:
-        """The flags on a path where this tensor is known to be true."""
+        """Returns the flags on a path where the tensor `true` is known to be true."""
         return Jumps(*[flag is true or flag for flag in self[:3]], self.result)  # type: ignore[call-arg]
 
     def may_read(self) -> Wanted:
-        """Which ways of carrying on are open."""
+        """Returns the points at which the function may still read its variables."""
         if self.returned is True:
             return Wanted.AFTER_RETURN
         wanted = Wanted.AFTER_RETURN
@@ -117,7 +117,7 @@ class CallState:
         """Why each variable that has no single value was unbound, in case it is read."""
 
     def join(self, place: Place, first: Seen, second: Seen, merger: Merger) -> Rebuild:
-        """The value of a place after two paths."""
+        """Returns the value of a place after two paths."""
         if Absent.UNDEFINED is not first.value and Absent.UNDEFINED is not second.value:
             self.lost.pop(place.label, None)
         if isinstance(place, Attribute):
@@ -132,7 +132,7 @@ class CallState:
             return lambda _: Absent.UNDEFINED
 
     def explained(self, error: BaseException | None) -> MismatchError | None:
-        """The real cause of a `NameError` that comes of reading a lost variable."""
+        """Returns the real cause of a `NameError` that comes of reading a lost variable."""
         name = re.search(r"variable '(\w+)'", str(error)) if isinstance(error, NameError) else None
         if error is None or name is None or name[1] not in self.lost:
             return None

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Rewrite a function's control statements as calls to its `Flow`.
+"""Rewrites a function's control statements as calls to its `Flow`.
 
-Each block becomes a nested function that shares the original's variables. A jump only sets flags,
-and the statements that it would skip move into a block that tests them.
+Each block becomes a nested function that shares the original's variables. A jump (`break`,
+`continue` or `return`) only sets flags, and the statements that it would skip move into a block
+that tests them.
 """
 
 from __future__ import annotations
@@ -35,7 +36,7 @@ Statements = list[ast.stmt]
 
 
 def rewrite_function(node: FunctionNode, *, is_method: bool) -> None:
-    """Rewrite a definition in place, or raise `UnconvertibleError` and leave it as it was."""
+    """Rewrites a definition in place, or raises `UnconvertibleError` and leaves it as it was."""
     positional = [*node.args.posonlyargs, *node.args.args]
     expressions = Expressions(positional[0].arg if is_method and positional else None)
     if isinstance(node, ast.Lambda):
@@ -68,7 +69,7 @@ def _always_jumps(block: Statements) -> bool:
 
 
 def _move_skipped_statements(block: Statements) -> None:
-    """Move what follows `if c: return` into its `else`, so that one `cond` does for both."""
+    """Moves what follows `if c: return` into its `else`, so that one `cond` does for both."""
     for index, node in enumerate(block):
         if isinstance(node, ast.If) and _always_jumps(node.body) != _always_jumps(node.orelse):
             (node.orelse if _always_jumps(node.body) else node.body).extend(block[index + 1 :])
@@ -77,7 +78,7 @@ def _move_skipped_statements(block: Statements) -> None:
 
 
 def _located(new: ast.stmt, original: ast.stmt) -> ast.stmt:
-    """Tracebacks and messages cite the first line of the statement that `new` stands for."""
+    """Gives `new` the line of the statement that it stands for, for tracebacks and messages."""
     if new is not original:
         new.lineno = new.end_lineno = original.lineno
         new.col_offset = new.end_col_offset = original.col_offset
@@ -233,7 +234,7 @@ class _StatementRewriter:
         return node
 
     def _definition(self, node: ast.stmt) -> ast.stmt:
-        """Rewrite a nested function now: library code may be what calls it."""
+        """Rewrites a nested function now: library code may be what calls it."""
         if isinstance(node, ast.FunctionDef):
             opted_out = any("do_not_convert" in ast.dump(part) for part in node.decorator_list)
             if not opted_out:
@@ -266,7 +267,7 @@ def _message(node: ast.Assert) -> list[ast.expr]:
 
 
 def _loop_options(body: Statements) -> list[ast.expr]:
-    """If a body starts with `set_loop_options(...)`, a lambda that makes the call earlier."""
+    """If a body starts with `set_loop_options(...)`, returns a lambda that makes that call."""
     first = body[0]
     if not (isinstance(first, ast.Expr) and isinstance(first.value, ast.Call)):
         return []

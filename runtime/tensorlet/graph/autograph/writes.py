@@ -125,9 +125,14 @@ def made_here(getter: Getter) -> None:
         each.born.update(map(id, getter.__closure__ or ()))
 
 
+def is_python_iterator(value: Any) -> bool:
+    """Whether a value is an iterator other than a dataset's. Files are taken to be for output."""
+    return isinstance(value, Iterator) and not isinstance(value, (Stream, io.IOBase))
+
+
 def advancing(items: Any) -> Any:
     """Returns `items`, unless it is a Python iterator whose position a tensor would decide."""
-    if not isinstance(items, Iterator) or isinstance(items, (Stream, io.IOBase)):
+    if not is_python_iterator(items):
         return items
     journals = block_journals()
     if id(items) in function_journal().overrun or (journals and id(items) not in journals[-1].born):

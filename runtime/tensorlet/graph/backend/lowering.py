@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Before the passes: calls are inlined, and frames hold no more than gradients will read."""
+"""Prepares a graph for the passes: inlines calls, and trims frames to what gradients read."""
 
 from __future__ import annotations
 
@@ -10,7 +10,10 @@ from tensorlet.graph.ir.names import NodeNames
 
 
 def lower(graph: GraphDef, keep: Keep) -> GraphDef:
-    """`keep` says whether the graph's own frame may be read by gradients yet to be traced."""
+    """Inlines calls, and decides how much each remaining call, branch and loop keeps.
+
+    `keep` says whether the graph's own frame may be read by gradients yet to be traced.
+    """
     if not any(node.functions for node in graph.nodes):
         return graph
     names = NodeNames(node.name for node in graph.nodes)

@@ -1,8 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The quickest Python that does a node's work, given what is known of its inputs.
+"""Chooses the quickest Python for a node's work, given what is known of its inputs.
 
-Each shortcut drops checks that shape inference has already made, and gives the bits that the
-kernel would.
+Each shortcut drops checks that shape inference has already made, and gives exactly the result that
+the kernel would.
 """
 
 from __future__ import annotations
@@ -78,7 +78,7 @@ def _is_static(spec: Spec) -> bool:
 
 
 def _fitting(result: Spec, inputs: Sequence[Spec]) -> list[int]:
-    """The inputs that have the dtype and shape of an element-wise result."""
+    """Returns the inputs that have the dtype and shape of an element-wise result."""
     if not result.shape or size_of(result.shape) == 1:  # numpy is slow to write one in place.
         return []
     is_certain = _is_static(result) or sum(spec.shape != () for spec in inputs) == 1
@@ -128,7 +128,7 @@ def _sum_to_shape(node: Node, inputs: Sequence[Spec]) -> Code | None:
 
 
 def _accumulation(combine: np.ufunc) -> Shortcut:
-    """The array that is added to a variable becomes its new value."""
+    """Returns a shortcut that stores a variable's new value in the array that was added to it."""
 
     def shortcut(node: Node, inputs: Sequence[Spec]) -> Code:
         kernel = node.op.kernel

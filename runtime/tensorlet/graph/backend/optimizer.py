@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Runs the passes, built in or plugged in, and holds each to its contract."""
+"""Runs the optimization passes, built in or plugged in, and checks what each returns."""
 
 from __future__ import annotations
 
@@ -28,7 +28,7 @@ def _use(chosen: Mapping[str, Pass]) -> None:
 
 
 def list_passes() -> dict[str, Pass]:
-    """The passes by name, in the order in which they run."""
+    """Returns the passes by name, in the order in which they run."""
     return dict(passes)
 
 
@@ -59,7 +59,7 @@ def using_passes(chosen: Mapping[str, Pass]) -> Iterator[None]:
 
 
 def nodes_to_preserve(graph: GraphDef) -> frozenset[str]:
-    """The names of the feeds, the fetches and the stateful nodes."""
+    """Returns the names of the feeds, the fetches and the stateful nodes."""
     ends = [output.node for output in (*graph.feeds, *graph.fetches)]
     return frozenset([*ends, *_stateful(graph)])
 

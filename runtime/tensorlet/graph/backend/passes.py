@@ -77,7 +77,7 @@ def merge_duplicates(graph: GraphDef, preserve: Set[str]) -> GraphDef:
 
 
 def _exactly(value: Any) -> object:
-    """A key that, unlike `==`, tells 0.0 from -0.0 and 1 from True."""
+    """Returns a key that, unlike `==`, tells 0.0 from -0.0 and 1 from True."""
     if isinstance(value, tuple):
         return tuple(map(_exactly, value))
     if isinstance(value, (np.ndarray, np.generic)) and value.size <= _LARGEST_COMPARED:

@@ -74,7 +74,7 @@ def while_loop(
 
 
 def _as_loop_vars(returned: Any, loop_vars: Sequence[Any]) -> list[Any]:
-    """With one variable, the body may return it bare."""
+    """Returns a body's result as a list. With one variable, the body may return it bare."""
     is_sequence = isinstance(returned, (list, tuple))
     if len(loop_vars) == 1:
         wrapped = is_sequence and len(returned) == 1

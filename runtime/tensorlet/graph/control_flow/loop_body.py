@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Traces a loop's body until its variables come out as they went in."""
+"""Traces a loop's body until each variable leaves it with the type that it entered with."""
 
 from __future__ import annotations
 
@@ -72,7 +72,7 @@ class LoopBody:
         return [convert_to_tensor(x.value, x.spec.dtype) for x in self._leaves if x.spec]
 
     def trace(self, body: Body) -> None:
-        """Once is enough unless a Python number must take another dtype, or a shape be relaxed."""
+        """Traces the body, and again if a variable must take another dtype or shape."""
         probed = not any(type(leaf.value) in NUMBERS for leaf in self._leaves)
         while True:
             try:
@@ -84,7 +84,7 @@ class LoopBody:
                 probed = True
 
     def variables(self, tensors: Sequence[Tensor], *, after: bool = False) -> list[Any]:
-        """The loop variables with these tensors in them, before an iteration or `after` one."""
+        """Returns the loop variables that hold these tensors, before or `after` an iteration."""
         remaining = iter(tensors)
         leaves = [
             mark_chosen(next(remaining), leaf.is_python) if leaf.spec else leaf.value

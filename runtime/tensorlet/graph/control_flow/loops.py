@@ -114,7 +114,7 @@ def _trace_iteration(
 def _depend_on_sources(
     body: FunctionGraph, initially: Sequence[bool], externals: Sequence[Tensor]
 ) -> list[bool]:
-    """For each loop variable, whether some iteration may make it depend on what is watched."""
+    """Says for each loop variable whether some iteration makes it depend on what is watched."""
     eligible = [parameter.dtype in DIFFERENTIABLE for parameter in body.parameters]
     varying = [can and does for can, does in zip(eligible, initially)]
     while True:

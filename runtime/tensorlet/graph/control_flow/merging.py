@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Joins two Python values, one from each path, by pairing the tensors inside them."""
+"""Joins the Python values of two branches into one, by pairing the tensors inside them."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ class Merger:
         return lambda chosen: pack([first, second], [leaf(chosen) for leaf in leaves])
 
     def _one_sided(self, first: Any, second: Any) -> Rebuild:
-        """Only one path needs the value; the other supplies zeros that nothing reads."""
+        """Joins a value that only one path needs. The other supplies zeros, which nothing reads."""
         value, graph = (second, 1) if first is Absent.UNWANTED else (first, 0)
 
         def is_inside(leaf: Any) -> bool:
@@ -147,7 +147,7 @@ def _converted(value: Any, dtype: DType) -> Tensor:
 
 
 def common_dtype(first: Any, second: Any) -> DType:
-    """Python numbers take the dtype of a tensor, and an int that of a float."""
+    """Returns one dtype for both: a tensor's wins over a number's, a float's over an int's."""
 
     def weight(value: Any) -> int:
         if type(value) in NUMBERS:

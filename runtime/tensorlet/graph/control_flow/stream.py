@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""What graphs need to know of datasets and their iterators."""
+"""`Stream`: the part of datasets and iterators that tracing needs, without `tf.data`."""
 
 from __future__ import annotations
 

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Nested Python values as flat lists, in which a `TensorArray` is its one tensor."""
+"""Flattens nested values into lists of tensors and back, with a `TensorArray` as one tensor."""
 
 from __future__ import annotations
 
@@ -24,7 +24,7 @@ def flatten(structure: Any) -> list[Any]:
 
 
 def pack(alternatives: Sequence[Any], leaves: Sequence[Any]) -> Any:
-    """New leaves in the structure that the alternatives share."""
+    """Puts new leaves in the structure that the alternatives share."""
     packed = [
         TensorArray._either(old, new) if isinstance(old[0], TensorArray) else new
         for new, *old in zip(leaves, *map(nest.flatten, alternatives))
@@ -48,7 +48,7 @@ def _array_dtype(leaf: Any) -> Any:
 
 
 def common_shape(first: Dims, second: Dims) -> Dims:
-    """What is known of a tensor that has one shape or the other."""
+    """Returns what is known of a tensor that has one shape or the other."""
     return TensorShape(first).most_specific_compatible_shape(second)._dims
 
 

@@ -62,7 +62,10 @@ class Identity:
 
 
 def key_of(value: Any, tensors: list[Any]) -> TraceKey:
-    """All that a trace may depend on but the shapes of tensors, which are added to `tensors`."""
+    """Returns the key that selects a trace for `value`, and adds its tensors to `tensors`.
+
+    The key holds all that a trace may depend on, except the shapes of those tensors.
+    """
     kind = type(value)
     if kind is EagerTensor or isinstance(value, (Tensor, TensorSpec)):
         tensors.append(value)
@@ -83,7 +86,10 @@ def key_of(value: Any, tensors: list[Any]) -> TraceKey:
 
 
 def exact_key(value: Any) -> TraceKey:
-    """Unlike `==`, tells 1 from 1.0 and True, and 0.0 from -0.0, and finds NaN equal to itself."""
+    """Returns a key for a value that is no tensor.
+
+    Unlike `==`, keys tell 1 from 1.0 and True, and 0.0 from -0.0, and find NaN equal to itself.
+    """
     kind: Any = type(value)
     if kind in _BY_VALUE:
         return kind, value
@@ -136,7 +142,7 @@ def other_leaves(value: Any) -> list[Any]:
 def substituted(
     value: Any, tensors: Iterator[Any], other: Callable[[Any], Any] = lambda leaf: leaf
 ) -> Any:
-    """`value` with new tensors where `key_of` finds them, and `other` applied to the rest."""
+    """Returns `value` with its tensors replaced, and `other` applied to the other leaves."""
     kind = type(value)
     if isinstance(value, (Tensor, TensorSpec, *_ARRAYS)):
         return next(tensors)

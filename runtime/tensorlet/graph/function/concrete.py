@@ -180,7 +180,7 @@ def _as_result(leaf: Any) -> Tensor | None:
 
 
 def _weakly(value: Any) -> Any:
-    """A trace must not keep alive the object that it was made for."""
+    """Returns a weak stand-in for an object, which a trace made for it must not keep alive."""
     key = exact_key(value)
     return key if isinstance(key, Identity) else value
 

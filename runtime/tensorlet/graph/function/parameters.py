@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""A Python function's parameters, so that each way of spelling a call gives the same values."""
+"""Binds a call to a function's parameters, so that each spelling of it gives one key."""
 
 from __future__ import annotations
 
@@ -25,7 +25,7 @@ class Parameters:
         self._rest = next((x.name for x in declared if x.kind is x.VAR_POSITIONAL), "args")
 
     def bind(self, args: tuple[Any, ...], kwargs: dict[str, Any]) -> Arguments:
-        """The call with its defaults filled in, and by position wherever it can be."""
+        """Returns the arguments with defaults filled in, and by position where possible."""
         if self._only_positional and not kwargs and len(args) == len(self.positional):
             return args, kwargs
         bound = self._signature.bind(*args, **kwargs)
@@ -33,6 +33,6 @@ class Parameters:
         return bound.args, bound.kwargs
 
     def named(self, args: Sequence[Any], kwargs: Mapping[str, Any]) -> dict[str, Any]:
-        """The arguments of a bound call, each under a name."""
+        """Returns the arguments of a bound call, each under a name."""
         extra = [f"{self._rest}_{index}" for index in range(len(args) - len(self.positional))]
         return {**dict(zip([*self.positional, *extra], args)), **kwargs}

@@ -13,7 +13,15 @@ from typing import TYPE_CHECKING, Any, Generic, TypeVar, overload
 
 from tensorlet.core import nest
 from tensorlet.core.context import thread
-from tensorlet.graph.function.arguments import TraceKey, conform, exact_key, key_of, substituted
+from tensorlet.graph.autograph.writes import is_python_iterator
+from tensorlet.graph.function.arguments import (
+    TraceKey,
+    conform,
+    exact_key,
+    key_of,
+    other_leaves,
+    substituted,
+)
 from tensorlet.graph.function.concrete import ConcreteFunction, refuse_specs
 from tensorlet.graph.function.parameters import Arguments, Parameters
 from tensorlet.graph.function.tracer import CallTracer, NewTrace
@@ -121,7 +129,7 @@ class Function(Generic[_P, _R_co]):
         return result
 
     def get_concrete_function(self, /, *args: Any, **kwargs: Any) -> ConcreteFunction[_R_co]:
-        """The trace for these arguments, in which a `TensorSpec` may stand for a tensor."""
+        """Returns the trace for these arguments, in which a `TensorSpec` may stand for a tensor."""
         tensors: list[Any] = []
         if self.input_signature is None:
             call = self._parameters.bind(args, kwargs)
@@ -138,7 +146,7 @@ class Function(Generic[_P, _R_co]):
         return concrete
 
     def experimental_get_tracing_count(self) -> int:
-        """How many times the Python function has been traced."""
+        """Returns how many times the Python function has been traced."""
         return self._traces.count
 
     def pretty_printed_concrete_signatures(self, verbose: bool = True) -> str:
@@ -147,7 +155,7 @@ class Function(Generic[_P, _R_co]):
     def _under_signature(
         self, call: Arguments, tensors: list[Any]
     ) -> tuple[Arguments, TraceKey, list[Any]]:
-        """The call with specs as its leading arguments, its key, and all in it that has a shape."""
+        """Returns the call with the signature's specs in it, its key, and its specs and tensors."""
         signature = self.input_signature or ()
         args, kwargs = call
         if len(args) < len(signature):
@@ -174,7 +182,9 @@ class Function(Generic[_P, _R_co]):
                 wanted = traces.relaxed(key, specs) if self._reduce_retracing else specs
                 new = self._trace(call, wanted, tensors)
                 concrete = new.for_this_call()
-                traces.add(key, wanted, new.usual)
+                # The body may have advanced a Python iterator, which no graph can do again.
+                if not any(map(is_python_iterator, other_leaves(call))):
+                    traces.add(key, wanted, new.usual)
                 self._warn_of_retracing()
         return concrete
 
@@ -210,7 +220,7 @@ class Function(Generic[_P, _R_co]):
             warnings.warn_explicit(message, RetracingWarning, *user_line())
 
     def __reduce__(self) -> Any:
-        """A copy starts with no traces, which would have captured the original's variables."""
+        """Pickles without the traces, which have captured the original's variables."""
         module = sys.modules.get(self.__module__) if self.__module__ != "__main__" else None
         if getattr(module, self._name, None) is self:
             return self._name

@@ -34,7 +34,7 @@ def containers_in(arguments: Mapping[str, Any]) -> Iterator[tuple[str, Change]]:
 
 
 def check_unchanged(containers: Sequence[tuple[str, Change]]) -> None:
-    """A function is traced on copies of its lists and dicts, so its caller would see no change."""
+    """Refuses a change to a list or dict argument: the function is traced on a copy of it."""
     for name, (place, before) in containers:
         if any(place.changes_since(before)):
             raise ValueError(

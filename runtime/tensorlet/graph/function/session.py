@@ -37,7 +37,7 @@ def get_default_graph() -> Graph:
 
 
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SymbolicTensor:
-    """A tensor that `Session.run` must be fed a value for."""
+    """Returns a tensor that `Session.run` must be fed a value for."""
     spec = Spec(as_dtype(dtype), TensorShape(shape)._dims)
     return get_default_graph().placeholder(spec, name or "Placeholder")
 
@@ -47,6 +47,7 @@ def gradients(
     xs: Any,
     grad_ys: Any = None,
     name: str = "gradients",
+    *,
     unconnected_gradients: Any = "none",
 ) -> list[Tensor | None]:
     """Adds to the current graph the gradient of the sum of `ys` for each of `xs`."""
@@ -87,7 +88,7 @@ class Session:
         self._functions = None
 
     def run(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Any:
-        """numpy values for tensors and variables, and `None` for operations, nested as given.
+        """Returns numpy values for tensors, and `None` for operations, nested as given.
 
         Tensors and operations may be given by name, and any tensor may be fed.
         """
@@ -148,7 +149,7 @@ def _subgraph(
     wanted: Sequence[SymbolicTensor],
     targets: Sequence[Operation],
 ) -> GraphDef:
-    """The needed nodes, with shapes inferred anew, since a fed constant may have decided some."""
+    """Returns the needed nodes, with shapes inferred anew: a fed constant may have decided some."""
     names = NodeNames(op.name for op in graph.get_operations())
     nodes, replacements = [], {}
     for tensor in fed:

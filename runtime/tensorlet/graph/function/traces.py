@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The traces of one function, by key and shapes."""
+"""The cache of one function's traces, by the key and shapes of their arguments."""
 
 from __future__ import annotations
 
@@ -41,7 +41,7 @@ class Traces:
         return self._by_key.get(key, {}).get(_shapes(specs))
 
     def accepting(self, key: TraceKey, specs: Sequence[TensorSpec]) -> ConcreteFunction[Any] | None:
-        """The most specific trace that takes tensors of these shapes."""
+        """Returns the most specific trace that takes tensors of these shapes."""
         wanted, best = _shapes(specs), None
         for shapes in self._by_key.get(key, {}):
             if _covers(shapes, wanted) and (best is None or _covers(best, shapes)):
@@ -54,7 +54,7 @@ class Traces:
         return concrete
 
     def relaxed(self, key: TraceKey, specs: Sequence[TensorSpec]) -> list[TensorSpec]:
-        """The specs, less what earlier traces show may vary."""
+        """Returns the specs, without the dimensions in which earlier traces differ from them."""
         shapes = _shapes(specs)
         for earlier in self._by_key.get(key, {}):
             shapes = tuple(map(common_shape, shapes, earlier))

@@ -29,11 +29,14 @@ def PLACEHOLDER(dtype: DType, shape: Dims) -> None:
 
 
 class Keep(enum.Enum):
-    """Which of its intermediate values a function returns, in a frame, for its gradient."""
+    """Which of its intermediate values a function returns for its gradient.
 
-    NOTHING = enum.auto()
+    They come back together in a *frame*, the last output of every call, branch and loop.
+    """
+
+    NOTHING = enum.auto()  # No gradient will be asked for.
     SAVED = enum.auto()  # Those that the gradients traced so far read.
-    ALL = enum.auto()
+    ALL = enum.auto()  # All that any gradient could read.
 
     __hash__ = object.__hash__  # Each call looks one up, and an enum's own hash runs in Python.
 
@@ -85,7 +88,7 @@ class Node(NamedTuple):
         return {key: self.attrs[key] for key in declared if declared[key].type == "func"}
 
     def rewired(self, replacements: Mapping[Output, Output]) -> Node:
-        """This node, reading the replacement of each input that has one."""
+        """Returns a copy of this node that reads the replacement of each input that has one."""
         inputs = tuple([replacements.get(source, source) for source in self.inputs])
         return self if inputs == self.inputs else self._replace(inputs=inputs)
 
@@ -125,7 +128,7 @@ class GraphDef(NamedTuple):
         return {out: spec for node in self.nodes for out, spec in zip(node.outputs, node.specs)}
 
     def library(self) -> dict[str, FunctionDef]:
-        """Every function that the nodes call, at any depth, by name."""
+        """Returns every function that the nodes call, at any depth, by name."""
         found: dict[str, FunctionDef] = {}
         pending = [self]
         while pending:
@@ -192,7 +195,7 @@ def assigns(node: Node) -> bool:
 
 
 def needed_by(nodes: Sequence[Node], roots: Iterable[str]) -> list[Node]:
-    """The named nodes and all that they depend on, in their present order."""
+    """Returns the named nodes and all that they depend on, in their present order."""
     needed = set(roots)
     kept = []
     for node in reversed(nodes):

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Where in the user's program something happened."""
+"""Finds the line of the user's program that made a node or caused an error."""
 
 from __future__ import annotations
 
@@ -30,7 +30,7 @@ def is_ours(filename: str) -> bool:
 
 
 def user_frame() -> FrameType:
-    """The innermost frame outside tensorlet."""
+    """Returns the innermost frame outside tensorlet."""
     frame = sys._getframe(1)
     while frame.f_back and frame.f_code.co_filename.startswith(_NOT_THE_USERS):
         frame = frame.f_back

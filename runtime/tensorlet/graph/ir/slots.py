@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The values of `variant` tensors: numbered slots that hold other values."""
+"""The values of `variant` tensors: lists of tensors, and the frames that gradients read."""
 
 from __future__ import annotations
 

@@ -1,7 +1,8 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The ops that run functions. The last output of each is a frame, or for a loop a list of them.
+"""The ops that run functions: calls, `If` and `While`.
 
-Their gradients need more than a node holds, so `calls`, `conditional` and `loops` record those.
+The last output of each is a frame, or for a loop a list of frames. Their gradients need more than a
+node holds, so `calls`, `conditional` and `loops` record those while tracing.
 """
 
 from __future__ import annotations

@@ -27,7 +27,7 @@ class _ScatteredFrame(Frame):
 def run_function(
     function: FunctionDef, inputs: Sequence[Tensor], keep: Keep, results: Sequence[Spec]
 ) -> Sequence[Tensor]:
-    """The function's results and its frame. While a graph is current, they are a node's outputs."""
+    """Returns a function's results, then its frame. While tracing, they are a node's outputs."""
     if thread.context.graph is None and _spans_devices(function, inputs):
         with scoped(recorders=()):
             values = _interpret_function(function, keep, *map(unwrapped, inputs))

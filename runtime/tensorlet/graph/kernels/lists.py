@@ -34,7 +34,7 @@ class _IndexError(OutOfRangeError, InvalidArgumentError):
 
 
 def empty() -> Tensor:
-    """The zero of lists."""
+    """Returns the list that has only gaps, which is the zero of lists."""
     return EagerTensor(EMPTY)
 
 

@@ -1,8 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """Differentiates a finished function, reading its intermediate values from a frame.
 
-Nothing is computed twice, so state and randomness need no care. A frame is itself a
-differentiable tensor, so the same code gives every higher order.
+A frame holds the values of one run of the function. Nothing is computed twice, so a function may
+assign variables and draw random numbers. A frame is itself a differentiable tensor, so the same
+code gives every higher derivative.
 """
 
 from __future__ import annotations
@@ -38,7 +39,7 @@ class BackwardGraph(FunctionGraph):
     def differentiate(
         self, frame: Tensor, grads: Gradients, sources: Sequence[Tensor]
     ) -> list[Tensor | None]:
-        """The gradients of `sources`, from those of the forward results and, last, of the frame."""
+        """Returns the gradients of `sources`, given those of the results and the frame."""
         forward = self.forward
         self._frames[forward] = frame
         *result_grads, frame_grad = grads
@@ -77,7 +78,7 @@ class BackwardGraph(FunctionGraph):
 
 
 def zero_gradient(source: Tensor, *graphs: FunctionGraph) -> Tensor:
-    """Zeros like a tensor, or like the variable that it is the handle of."""
+    """Returns zeros like a tensor, or like the variable that it is the handle of."""
     for graph in graphs:
         variable = graph.history.variables.get(id(source))
         if variable is not None:
@@ -112,7 +113,7 @@ def record_composite(
 
 
 def _jvp(graphs: Sequence[FunctionGraph], step: Step, tangents: Gradients) -> Gradients:
-    """A gradient traced later may read more of the frame, and all of that needs tangents."""
+    """Computes tangents, for all of the frame: a gradient traced later may read any of it."""
     for graph in graphs:
         for function in graph.definition.family:
             function.saved.update(function.readable)
@@ -120,6 +121,6 @@ def _jvp(graphs: Sequence[FunctionGraph], step: Step, tangents: Gradients) -> Gr
 
 
 def spread(present: Sequence[bool], values: Sequence[Tensor | None]) -> list[Tensor | None]:
-    """`values` at the true places, and `None` at the others."""
+    """Returns a list with `values` at the true places of `present`, and `None` at the others."""
     remaining = iter(values)
     return [next(remaining) if is_present else None for is_present in present]

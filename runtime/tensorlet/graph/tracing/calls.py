@@ -33,7 +33,7 @@ class _Backward(NamedTuple):
 
 
 def call_graph(graph: FunctionGraph, arguments: Sequence[Tensor]) -> Sequence[Tensor]:
-    """The results of a finished graph for its parameters."""
+    """Calls a finished graph, and tells the tapes of the call as one step."""
     watchable: list[Tensor] = []
     if thread.context.recorders:
         announce_variables(graph)
@@ -64,7 +64,7 @@ def _call_gradient(forward: FunctionGraph, step: Step, *grads: Tensor | None) ->
 
 
 def _fitted(grad: Tensor, result: Tensor) -> Tensor:
-    """Compiled code relies on shapes, and a user may give one seed for a whole tensor."""
+    """Broadcasts a gradient to its result's shape, since a user may give just one number."""
     return grad if compatible(grad._dims, result._dims) else broadcast_to(grad, shape_of(result))
 
 

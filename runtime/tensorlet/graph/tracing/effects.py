@@ -95,7 +95,7 @@ def Assert(
 
 
 def _stream(stream: Any) -> Any:
-    """The standard streams go by name, so that a later redirection takes effect."""
+    """Checks a stream. The standard ones go by name, so that a later redirection takes effect."""
     if stream is None or stream is sys.stderr:
         return "stderr"
     if stream is sys.stdout:

@@ -69,7 +69,7 @@ class FunctionGraph(Graph):
 
     @contextmanager
     def tracing(self) -> Iterator[None]:
-        """Like `as_default`, but the caller's device stays out: it applies to the whole call."""
+        """Adds a block's ops to this graph, without the device that the caller is on."""
         with self.as_default(), scoped(device=None):
             yield
         if self.failure is not None:
@@ -97,7 +97,10 @@ class FunctionGraph(Graph):
         )
 
     def _readable(self, graph_def: GraphDef) -> Sequence[int]:
-        """Gradients read what leads to a result, but a custom one may close over anything."""
+        """Returns the slots that gradients may read: those that lead to a result.
+
+        A custom gradient may close over anything, so with one of those every slot is readable.
+        """
         if self.history.has_custom_gradients:
             return range(len(self.intermediates))
         roots = [output.node for output in (*graph_def.feeds, *graph_def.fetches)]
@@ -110,7 +113,7 @@ class FunctionGraph(Graph):
         return super().as_graph_def()._replace(feeds=feeds, fetches=fetches)
 
     def save(self, tensor: SymbolicTensor) -> int:
-        """The slot of the frame in which a gradient will find this tensor's value."""
+        """Marks a tensor as needed by a gradient, and returns its slot in the frame."""
         slot = self._slots[id(tensor)]
         self.definition.saved.add(slot)
         return slot
@@ -156,7 +159,7 @@ class FunctionGraph(Graph):
 
 
 def fixed_value(tensor: Tensor) -> Any:
-    """The value of a tensor that another graph can copy with no loss to any gradient."""
+    """Returns a tensor's value if another graph can copy it and lose no gradient, else `None`."""
     if type(tensor) is EagerTensor:
         return None if tensor.dtype is dtypes.resource else tensor._array
     if not (isinstance(tensor, SymbolicTensor) and _is_unfeedable(tensor)):
@@ -166,7 +169,7 @@ def fixed_value(tensor: Tensor) -> Any:
 
 
 def _is_unfeedable(tensor: Tensor) -> bool:
-    """A session may feed any tensor of a plain graph, so such a value cannot be relied on."""
+    """Whether a tensor's known value can be relied on. A session may feed any in a plain graph."""
     return isinstance(tensor, SymbolicTensor) and tensor.graph.building_function
 
 

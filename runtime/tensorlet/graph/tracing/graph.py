@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""`Graph`: takes ops in place of their kernels, and infers their shapes."""
+"""`Graph`: records each op as a node in place of running it, and infers its shapes."""
 
 from __future__ import annotations
 
@@ -92,7 +92,7 @@ class Graph:
             self._control_inputs = outer
 
     def operations_of(self, element: Any) -> list[Operation]:
-        """What must run for a tensor or operation, or for the `assign` that returned a variable."""
+        """Returns what must run for a tensor or operation; for a variable, its last write."""
         if isinstance(element, Variable):
             return self.assignments_to(element)[-1:]
         operation = getattr(element, "op", element)
@@ -147,11 +147,11 @@ class Graph:
         return library[name]
 
     def to_dot(self) -> str:
-        """A drawing of the graph and its library, for Graphviz."""
+        """Returns a drawing of the graph and its library, for Graphviz."""
         return drawing.to_dot(self.as_graph_def())
 
     def to_mermaid(self) -> str:
-        """A drawing of the graph and its library, as a Mermaid flowchart."""
+        """Returns a drawing of the graph and its library, as a Mermaid flowchart."""
         return drawing.to_mermaid(self.as_graph_def())
 
     def execute(self, op: OpDef, inputs: Sequence[Tensor], attrs: Attrs, name: str | None) -> Any:
@@ -172,7 +172,7 @@ class Graph:
         return self._add(name, PLACEHOLDER, (), attrs, (spec,))[0]
 
     def capture(self, tensor: Tensor) -> SymbolicTensor:
-        """The tensor of this graph that stands for `tensor`, which may come from outside it."""
+        """Returns this graph's stand-in for a tensor, which may come from outside it."""
         if isinstance(tensor, SymbolicTensor) and tensor.op.graph is self:
             return tensor
         if id(tensor) not in self._captured:
@@ -180,7 +180,7 @@ class Graph:
         return self._captured[id(tensor)][1]
 
     def given_for(self, placeholder: Output) -> Tensor | None:
-        """The tensor that a placeholder stands for, if there is one already."""
+        """Returns the tensor that a placeholder stands for, if there is one already."""
         return None
 
     def can_capture(self, tensor: SymbolicTensor) -> bool:
@@ -213,7 +213,7 @@ class Graph:
 
 
 def current_graph() -> Graph | None:
-    """The graph that this thread's ops go to."""
+    """Returns the graph that this thread's ops go to."""
     graph = thread.context.graph
     return graph if isinstance(graph, Graph) else None
 

@@ -71,7 +71,7 @@ class Operation:
         return self.node_def.op
 
     def get_attr(self, name: str) -> Any:
-        """An attribute, or the dtype that a type variable of the op, such as `T`, stands for."""
+        """Returns an attribute, or the dtype of one of the op's type variables, such as `T`."""
         op, attrs = self.op_def, self.node_def.attrs
         if name in attrs:
             is_shape = name in op.attrs and op.attrs[name].type == "shape"

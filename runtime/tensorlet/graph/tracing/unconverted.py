@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Why Python was left to decide something that depends on a tensor."""
+"""Explains, for error messages, why AutoGraph did not convert the code that met a tensor."""
 
 from __future__ import annotations
 

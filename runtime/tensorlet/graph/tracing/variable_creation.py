@@ -75,7 +75,7 @@ class VariableCreator:
 
 
 def _replace_by_value(graph: OwningGraph, node: Node, values: Sequence[Any]) -> None:
-    """The first call runs this graph, and must not draw a random value a second time."""
+    """Makes a node a constant, so that the first call does not draw its value a second time."""
     if node.op is not READ_VARIABLE and [type(value) for value in values] == [np.ndarray]:
         operation = graph.get_operation_by_name(node.name)
         operation.node_def = node._replace(op=CONST, inputs=(), attrs={"value": values[0]})

@@ -168,3 +168,8 @@ def test_an_eager_tensor_array_refuses_to_lose_a_write():
     array.write(1, 2.0)
     with pytest.raises(ValueError, match="was dropped"):
         array.stack()
+
+
+def test_a_python_iterator_argument_advances_on_each_call():
+    take, numbers = tf.function(lambda items: next(items)), iter([1, 2])
+    assert [take(numbers), take(numbers)] == [1, 2]
