@@ -65,6 +65,22 @@ def step(batch: tf.Tensor, times: int) -> tuple[tf.Tensor, int]:
 
 assert_type(step(x, 2), tuple[tf.Tensor, int])
 step(x, "twice")  # type: ignore[arg-type]
+
+
+class Scaler(tf.Module):
+    @tf.function(reduce_retracing=True)
+    def scale(self, batch: tf.Tensor) -> tf.Tensor:
+        return tf.cond(tf.reduce_sum(batch) > 0, lambda: batch, lambda: -batch)
+
+
+assert_type(Scaler().scale(x), tf.Tensor)
+assert_type(Scaler().scale.get_concrete_function(x)(x), tf.Tensor)
+assert_type(tf.cond(True, lambda: x, lambda: -x), tf.Tensor)
+assert_type(tf.map_fn(tf.reduce_sum, x), tf.Tensor)
+assert_type(tf.TensorArray(tf.float32, 2).write(0, x).stack(), tf.Tensor)
+Scaler().scale(x, x)  # type: ignore[call-arg]
+tf.cond("yes", lambda: x, lambda: x)  # type: ignore[arg-type]
+tf.data.Dataset.range(4).batch(1.5)  # type: ignore[arg-type]
 """
 # These take longer to read than all the rest, and no public type comes from them.
 SKIPPED = "[mypy-dask.*,distributed.*,fsspec.*,gcsfs.*,aiohttp.*]\nfollow_imports = skip\n"
