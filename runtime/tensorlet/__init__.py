@@ -37,7 +37,8 @@ from tensorlet.ops.basic import (
 from tensorlet.ops.creation import (
     constant, fill, ones, ones_like, range_ as range, zeros, zeros_like,
 )
-from tensorlet.ops.gathering import boolean_mask, gather, gather_nd, one_hot, where
+from tensorlet.ops.gathering import gather, gather_nd
+from tensorlet.ops.masking import boolean_mask, one_hot, where
 from tensorlet.ops.joining import concat, split, stack, unstack
 from tensorlet.ops.operators import install as _install_operators
 from tensorlet.ops.scattering import (

@@ -17,10 +17,11 @@ from tensorlet.ops.pooling import (
     max_pool as max_pool2d,
 )
 from tensorlet.ops.sampling import dropout
-from tensorlet.ops.softmax import (
-    log_softmax, sigmoid_cross_entropy_with_logits, softmax, softmax_cross_entropy_with_logits,
+from tensorlet.ops.cross_entropy import (
+    sigmoid_cross_entropy_with_logits, softmax_cross_entropy_with_logits,
     sparse_softmax_cross_entropy_with_logits, weighted_cross_entropy_with_logits,
 )
+from tensorlet.ops.softmax import log_softmax, softmax
 from tensorlet.ops.sorting import top_k
 from tensorlet.ops.statistics import l2_loss, l2_normalize, moments
 from tensorlet.ops.transcendental import sigmoid, softplus, tanh

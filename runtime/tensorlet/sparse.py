@@ -11,7 +11,8 @@ from tensorlet.core.types import IndexLike, TensorLike
 from tensorlet.debugging import Assert
 from tensorlet.ops.basic import convert_to_tensor, shape
 from tensorlet.ops.creation import fill, ones, zero_of, zeros_like
-from tensorlet.ops.gathering import gather_nd, where
+from tensorlet.ops.gathering import gather_nd
+from tensorlet.ops.masking import where
 from tensorlet.ops.reductions import reduce_all
 from tensorlet.ops.scattering import scatter_nd, tensor_scatter_nd_update
 

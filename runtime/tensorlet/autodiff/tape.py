@@ -25,9 +25,9 @@ from tensorlet.core.dtypes import INEXACT, VALUES
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 from tensorlet.ops.basic import broadcast_to, convert_to_tensor, reshape, shape, shape_of
 from tensorlet.ops.creation import one_of, ones_like, zeros
-from tensorlet.ops.gathering import one_hot
 from tensorlet.ops.joining import concat, stack
 from tensorlet.ops.magnitude import conj
+from tensorlet.ops.masking import one_hot
 from tensorlet.ops.variable import Variable
 
 if TYPE_CHECKING:

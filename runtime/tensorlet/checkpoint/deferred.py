@@ -143,7 +143,7 @@ def _before_first_use(variable: Variable) -> None:
         if _is_restoring:
             return
         # Unless it is restored now, it may be put into a list later: its next use must look again.
-        del variable.handle
+        vars(variable).pop("handle", None)
         for _ in range(len(_polled)):
             module, listener = next(iter(_polled.items()))
             if listener.catch_up(until=variable):

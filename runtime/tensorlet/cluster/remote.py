@@ -21,7 +21,7 @@ from tensorlet.core.signature import Attrs
 from tensorlet.core.tensor import Tensor
 from tensorlet.devices.base import Buffer, Device, DeviceTensor, device_of, functions_of, value_of
 from tensorlet.extras import needs_extra
-from tensorlet.ops.sampling import RANDOM_KEY, seed_for_another_process
+from tensorlet.ops.seeds import RANDOM_KEY, seed_for_another_process
 
 with needs_extra("cluster", "A cluster"):
     from distributed import Security

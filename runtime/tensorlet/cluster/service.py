@@ -23,7 +23,7 @@ from tensorlet.core.registry import OpDef, list_ops
 from tensorlet.core.signature import Attrs
 from tensorlet.core.spec import Spec
 from tensorlet.extras import needs_extra
-from tensorlet.ops.sampling import seeded
+from tensorlet.ops.seeds import seeded
 
 with needs_extra("cluster", "A worker"):
     from distributed.comm.core import Comm

@@ -26,7 +26,8 @@ from tensorlet.data.seeds import ShuffleSeed
 from tensorlet.graph.control_flow.stream import Stream
 from tensorlet.graph.function.arguments import conform, substituted
 from tensorlet.graph.tracing.tensor_spec import TensorSpec
-from tensorlet.ops.sampling import global_seed, uniform
+from tensorlet.ops.sampling import uniform
+from tensorlet.ops.seeds import global_seed
 
 
 class Dataset(Stream):

@@ -14,7 +14,7 @@ from tensorlet.data.positions import Element
 from tensorlet.data.readers import Mapped
 from tensorlet.data.seeds import NodeStreams, random_sites
 from tensorlet.graph.function.polymorphic import Function
-from tensorlet.ops.sampling import global_seed
+from tensorlet.ops.seeds import global_seed
 
 
 class MappedFunction:

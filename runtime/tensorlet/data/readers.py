@@ -17,7 +17,7 @@ from tensorlet.core.errors import InvalidArgumentError, UnimplementedError
 from tensorlet.core.shapes import show
 from tensorlet.data.positions import Element, Position
 from tensorlet.data.seeds import NodeStreams, ShuffleSeed
-from tensorlet.ops.sampling import drawing_from
+from tensorlet.ops.seeds import drawing_from
 
 MaybeElement = Optional[Element]
 

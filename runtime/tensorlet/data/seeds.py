@@ -7,7 +7,7 @@ import threading
 
 from tensorlet.core.dtypes import Array
 from tensorlet.graph.ir.graphdef import FunctionDef
-from tensorlet.ops.sampling import RANDOM_KEY, Streams, derived_key
+from tensorlet.ops.seeds import RANDOM_KEY, Streams, derived_key
 
 
 class ShuffleSeed:

@@ -24,6 +24,7 @@ from tensorlet.ops.creation import ones as ones_of_shape
 from tensorlet.ops.creation import zeros as zeros_of_shape
 from tensorlet.ops.matrices import eye
 from tensorlet.ops.products import matmul
+from tensorlet.ops.seeds import next_key
 from tensorlet.ops.solvers import svd
 from tensorlet.training.floatx import floatx
 
@@ -92,7 +93,7 @@ class Identity(Initializer):
 
 
 def _key(seed: int | None) -> Any:
-    return sampling.next_key(None) if seed is None else np.array([seed, 0], np.int64)
+    return next_key(None) if seed is None else np.array([seed, 0], np.int64)
 
 
 @dataclass(eq=False)

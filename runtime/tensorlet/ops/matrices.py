@@ -16,8 +16,9 @@ from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, ShapeLike
 from tensorlet.ops.basic import broadcast_to, ensure_shape, reshape, shape_of
 from tensorlet.ops.creation import range_
-from tensorlet.ops.gathering import one_hot, picking_gradient, positions_in
+from tensorlet.ops.gathering import picking_gradient, positions_in
 from tensorlet.ops.joining import concat
+from tensorlet.ops.masking import one_hot
 from tensorlet.ops.reductions import reduce_sum
 from tensorlet.ops.scattering import tensor_scatter_nd_update
 

@@ -12,7 +12,7 @@ import numpy as np
 from tensorlet.core import shapes
 from tensorlet.core.convert import as_pair
 from tensorlet.core.tensor import Operand, Tensor
-from tensorlet.ops import arithmetic, gathering, logic, magnitude, products, slicing, transcendental
+from tensorlet.ops import arithmetic, logic, magnitude, masking, products, slicing, transcendental
 from tensorlet.ops.creation import constant
 from tensorlet.ops.elementwise import Binary
 from tensorlet.ops.variable import Variable
@@ -62,7 +62,7 @@ def _equality(compare: Binary, when_unlike: bool) -> Any:
 
 def _getitem(x: Operand, key: Any) -> Tensor:
     if isinstance(key, (Operand, np.ndarray)) and key.dtype == np.bool_:
-        return gathering.boolean_mask(x, key)
+        return masking.boolean_mask(x, key)
     result = slicing.subscript(x._to_tensor(), key)
     if isinstance(x, Variable):
         result.assign = functools.partial(x._assign_slice, key)
