@@ -13,6 +13,7 @@ from tensorlet.keras import (
     metrics,
     models,
     optimizers,
+    utils,
 )
 from tensorlet.keras.layer import Layer
 from tensorlet.keras.models import Input, Model, Sequential
@@ -20,7 +21,7 @@ from tensorlet.keras.models import Input, Model, Sequential
 # fmt: off
 __all__ = [
     "Input", "Layer", "Model", "Sequential", "activations", "backend", "initializers", "layers",
-    "losses", "metrics", "models", "optimizers",
+    "losses", "metrics", "models", "optimizers", "utils",
 ]
 # fmt: on
 
