@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from tensorlet.core import nest
 from tensorlet.core.left_out import CHECKPOINT, OWN_LOOP, LeftOut, missing_names
 from tensorlet.core.shapes import TensorShape
+from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike
 from tensorlet.graph.autograph.conversion import converted_callback
 from tensorlet.keras.calling import FUNCTIONAL_API, InputSpec, with_training
@@ -168,6 +169,9 @@ class Sequential(Model):
     def call(self, inputs: Any, training: Any = None) -> Any:
         if self._input_spec is not None:
             inputs = _conformed(inputs, self._input_spec)
+            # An `Embedding` takes its integers as they are, since a float might not hold them.
+            if all(getattr(first, "autocast", True) for first in self.steps[:1]):
+                inputs = cast(inputs, self._input_spec.dtype)
         mode = {} if training is None else {"training": training}
         for step in self.steps:
             kwargs = mode if isinstance(step, Layer) else with_training(step, (inputs,), mode)[2]
@@ -183,7 +187,7 @@ def _declared_input(layer: Any) -> InputSpec | None:
     return None
 
 
-def _conformed(inputs: Any, spec: InputSpec) -> Any:
+def _conformed(inputs: Any, spec: InputSpec) -> Tensor:
     """As in Keras, a last dimension of 1 may be left out or added."""
     x = convert_to_tensor(inputs)
     have, want = x._dims, tuple(spec.shape)
@@ -193,7 +197,7 @@ def _conformed(inputs: Any, spec: InputSpec) -> Any:
         x = x[..., 0]
     if not x.shape[1:].is_compatible_with(want[1:]):
         raise ValueError(f"The model takes inputs of shape {want}, not {x.shape}")
-    return cast(x, spec.dtype)
+    return x
 
 
 if not TYPE_CHECKING:

@@ -164,12 +164,13 @@ class Variable(Operand, metaclass=_Creatable):
 
     __iadd__ = __isub__ = __imul__ = __itruediv__ = __ipow__ = _refuse_in_place
 
-    def _update(self, op: OpDef, value: Any, name: str | None) -> Variable:
+    def _update(self, op: OpDef, value: Any, name: str | None, read_value: bool) -> Variable | Any:
         dtype = self._declared.dtype
         if type(value) is not EagerTensor or value._array.dtype is not dtype._numpy:
             value = convert_to_tensor(as_tensor(value, dtype), dtype)
         dispatch(op, (self.handle, value), NO_ATTRS, name)
-        return self
+        # In a graph, the variable stands for the update, as in `control_dependencies`.
+        return self if read_value or thread.context.graph else None
 
     def assign(
         self,
@@ -177,14 +178,14 @@ class Variable(Operand, metaclass=_Creatable):
         use_locking: bool = False,
         name: str | None = None,
         read_value: bool = True,
-    ) -> Variable:
+    ) -> Variable | Any:
         """Replaces the value, and returns this variable. Earlier reads stay as they were.
 
         Args:
             value: A value of the variable's dtype and shape.
             use_locking: Not needed, since every update is atomic.
             name: The name of the node in a graph.
-            read_value: Not needed, since returning the variable reads nothing.
+            read_value: If it is false, an eager call returns `None`.
 
         >>> tf.Variable([1, 2]).assign([3, 4]).numpy().tolist()
         [3, 4]
@@ -195,7 +196,7 @@ class Variable(Operand, metaclass=_Creatable):
                 f"Cannot assign a value of shape {tensor.shape} to variable {self.name!r} "
                 f"of shape {self.shape}"
             )
-        return self._update(ASSIGN, tensor, name)
+        return self._update(ASSIGN, tensor, name, read_value)
 
     def assign_add(
         self,
@@ -203,9 +204,9 @@ class Variable(Operand, metaclass=_Creatable):
         use_locking: bool = False,
         name: str | None = None,
         read_value: bool = True,
-    ) -> Variable:
+    ) -> Variable | Any:
         """Adds to the value, atomically, and returns this variable."""
-        return self._update(ASSIGN_ADD, delta, name)
+        return self._update(ASSIGN_ADD, delta, name, read_value)
 
     def assign_sub(
         self,
@@ -213,9 +214,9 @@ class Variable(Operand, metaclass=_Creatable):
         use_locking: bool = False,
         name: str | None = None,
         read_value: bool = True,
-    ) -> Variable:
+    ) -> Variable | Any:
         """Subtracts from the value, atomically, and returns this variable."""
-        return self._update(ASSIGN_SUB, delta, name)
+        return self._update(ASSIGN_SUB, delta, name, read_value)
 
     def scatter_nd_update(
         self, indices: IndexLike, updates: TensorLike, name: str | None = None

@@ -202,6 +202,7 @@ def test_arguments_that_change_a_result_are_obeyed():
     rows = tf.nn.embedding_lookup(shards, [[2, 0, 1]], 2.5)
     np.testing.assert_allclose(rows, [[[0, 2.5], [1.5, 2], [0, 1]]], rtol=1e-6)
     assert [tf.strings.length("żó", unit) for unit in ("BYTE", "UTF8_CHAR")] == [4, 2]
+    assert tf.Variable(1).assign_add(1, read_value=False) is None
     twice = tf.SparseTensor([[0], [0]], [1, 2], [2])
     assert tf.sparse.to_dense(twice, validate_indices=False).numpy().tolist() == [2, 0]
     with pytest.raises(tf.errors.InvalidArgumentError, match="repeated"):

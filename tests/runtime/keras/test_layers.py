@@ -179,6 +179,11 @@ def test_a_model_that_knows_its_input_has_its_weights_at_once(make):
         model(np.ones((1, 9, 6)))
 
 
+def test_an_embedding_gets_its_integers_exactly():
+    table = layers.Embedding(2050, 1, weights=np.arange(2050.0)[:, None])
+    assert keras.Sequential([keras.Input([], dtype="float16"), table])([2049]) == 2049
+
+
 def test_set_weights_changes_nothing_unless_all_fit():
     layer = layers.Dense(1, kernel_initializer="zeros")
     with pytest.raises(ValueError, match="build it first"):

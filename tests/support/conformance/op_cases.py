@@ -97,6 +97,7 @@ tf.math.real(tf.exp(tf.complex(x, y))), abs(tf.complex(x, y)), tf.math.angle(tf.
 tf.Variable([1, 2, 3]).scatter_nd_add([[0], [0]], [5, 5]).numpy()
 tf.Variable([1, 2, 3])[1:].assign([7, 8]).numpy()
 tf.Variable([1.0]).assign([1.0, 2.0])
+tf.Variable(1).assign(2, read_value=False) is None
 tf.nest.flatten(tf.ragged.constant([[1], [2, 3]]), expand_composites=True)
 tf.sparse.to_dense(tf.sparse.from_dense(ints))
 tf.sparse.to_dense(tf.SparseTensor([[0], [0]], [1, 2], [2]))
@@ -128,7 +129,6 @@ tf.constant(300, tf.uint8)
 tf.add(1, x)
 tf.constant([x, y]).numpy()
 tf.linalg.solve(m, tf.stack([x, y]))
-tf.Variable(1).assign(2, read_value=False) is None
 losses.CategoricalCrossentropy()(hot, activations.sigmoid(x))
 (lambda make: make((3,)) == make((3,)))(initializers.HeNormal())
 """.strip().splitlines()
