@@ -4,15 +4,16 @@
 from __future__ import annotations
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from importlib.resources import files
 from pathlib import Path
 from string import Template
 
+from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal
 from wheelgate_ci.init.sessions import Session
-from wheelgate_ci.sanity import running
+from wheelgate_ci.sanity import declared, running
 
 # The second is for a project that has a noxfile of its own.
 NAMES = ("noxfile.py", "noxfile_wheelgate.py")
@@ -46,6 +47,15 @@ def restyle(settings: Settings, path: Path) -> None:
     """
     findings = running.restyle(settings, path.name).errors
     codes = sorted({each.message.split()[0] for each in findings if each.path == path.name})
-    if codes:
-        path.write_bytes(f"# ruff: noqa: {', '.join(codes)}\n".encode() + path.read_bytes())
+    comments = [f"# ruff: noqa: {', '.join(codes)}\n"] if codes else []
+    # flake8 is not run here, and by default allows shorter lines than ruff writes.
+    lines = path.read_text("utf-8").splitlines()
+    if not codes and _uses_flake8(settings.project, lines) and max(map(len, lines)) > 79:
+        comments.append("# flake8: noqa\n")
+    if comments:
+        path.write_bytes("".join(comments).encode() + path.read_bytes())
         running.restyle(settings, path.name)
+
+
+def _uses_flake8(project: Project, noxfile: Sequence[str]) -> bool:
+    return any("flake8" in line for line in noxfile) or bool(declared.pre_commit(project, "flake8"))

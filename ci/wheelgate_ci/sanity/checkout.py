@@ -57,6 +57,7 @@ class Checkout:
         return self.settings.project.root
 
     def included(self, names: Iterable[str]) -> list[str]:
+        """The names that `sanity.exclude` does not match."""
         excluded = GitIgnoreSpec.from_lines(self.settings[EXCLUDE])
         return [name for name in names if not excluded.match_file(name)]
 
@@ -69,6 +70,7 @@ class Checkout:
         )
 
     def under_review(self, *patterns: str) -> list[str]:
+        """The matching files, or under `--changed` those that changed. None is NotApplicable."""
         names = [n for n in self.matching(*patterns) if self.changed is None or n in self.changed]
         if not names:
             qualifier = "" if self.changed is None else "changed "
@@ -76,7 +78,7 @@ class Checkout:
         return names
 
     def sources(self, *, changed_or_not: bool = False) -> list[Source]:
-        """All the source, if any of it is under review: one module can break another."""
+        """Every source, as soon as one is under review, because a module can break its users."""
         entries = self.settings[SOURCES]
         touched = self.changed is None or any(
             PurePosixPath(name).is_relative_to(entry) for name in self.changed for entry in entries

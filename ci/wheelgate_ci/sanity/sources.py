@@ -87,7 +87,7 @@ def _named_to_backend(project: Project) -> list[Path]:
 
 
 def locate(root: Path, entries: Iterable[str]) -> Iterator[Source]:
-    """An entry is a package, a module, or a folder of them such as `src`."""
+    """Find the sources in `entries`, each a package, a module, or a folder of them like `src`."""
     for entry in entries:
         if import_root := _import_root(root, Path(entry)):
             yield Source(root / entry, import_root)
@@ -98,7 +98,7 @@ def locate(root: Path, entries: Iterable[str]) -> Iterator[Source]:
 
 
 def _import_root(root: Path, entry: Path) -> Path | None:
-    """None for a folder that only holds packages."""
+    """The folder from which `entry` is imported, or None if it only holds other packages."""
     path, parts = root / entry, entry.parts
     # Nothing marks a namespace package but the name by which its own files import it.
     imported = {

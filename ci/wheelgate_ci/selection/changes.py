@@ -31,18 +31,24 @@ class Selection:
     reason: str
 
 
-def since(git: Git, base: str, but: Path | None) -> list[str]:
-    """What changed in the whole repository, relative to the project: a neighbour may matter too."""
+def since(git: Git, base: str, ignored: Path | None) -> list[str]:
+    """List the files that changed since `base`, by their paths from the project's root.
+
+    The whole repository is searched, because the tests may use a neighbouring folder.
+    """
     git.commit(base)
     top = Git(Path(git.text("rev-parse", "--show-toplevel")))
     files = [top.root / name for name in top.changed_since(base) if not _LITTER.search(name)]
-    return [Path(os.path.relpath(file, git.root)).as_posix() for file in files if file != but]
+    return [Path(os.path.relpath(file, git.root)).as_posix() for file in files if file != ignored]
 
 
 def select(
     root: Path, paths: Sequence[str], changed: Sequence[str], collected: Results
 ) -> Selection:
-    """`paths` are the project's files, and `changed` may add deleted ones."""
+    """Choose the collected tests that the changed files can affect, and say why.
+
+    `paths` are the project's files as they are now. `changed` may also name deleted ones.
+    """
     tests = collected.selected or []
     if not changed:
         return Selection([], "nothing has changed")

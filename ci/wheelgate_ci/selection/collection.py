@@ -20,7 +20,10 @@ _OPTIONS = ("--collect-only", "-qq", "--assert=plain")
 
 
 def collect(settings: Settings, shard: Shard | None) -> Results:
-    """Any error in collection is a Refusal: part of a list would pass for the whole."""
+    """Collect the tests without running them.
+
+    Any error in collection is a Refusal, because a partial list would be taken for the whole.
+    """
     if not uses_pytest(settings):
         raise UsageError(f"tests can be listed only if {COMMAND.key} runs pytest")
     python = active_python()

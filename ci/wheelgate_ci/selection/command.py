@@ -55,7 +55,7 @@ def run(args: argparse.Namespace, settings: Settings) -> Report | None:
 def _list(args: argparse.Namespace, settings: Settings) -> Report | None:
     output = Path(args.output).absolute() if args.output not in (None, "-") else None
     git = Git(settings.project.root)
-    changed = None if args.changed is None else changes.since(git, args.changed, but=output)
+    changed = None if args.changed is None else changes.since(git, args.changed, ignored=output)
     results = collection.collect(settings, args.shard)
     tests = results.selected or []
     if changed is not None:

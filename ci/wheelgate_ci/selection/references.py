@@ -60,7 +60,7 @@ class References:
 
 
 def scan(source: bytes, package: list[str]) -> References:
-    """`package` is the file's folder, against which relative imports are resolved."""
+    """Read one file. `package` is its folder, against which relative imports are resolved."""
     tree = imports.parse(source)
     if tree is None:
         # It may be sound on the project's Python, if that is newer than ours.

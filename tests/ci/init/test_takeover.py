@@ -197,6 +197,7 @@ def test_the_rest_of_a_test_job_becomes_a_session(tmp_path):
         ("run: sudo apt-get install redis", "sudo"),
         ("run: rm -rf src && ./check", "./check"),
         ("run: check | tee log", "check"),
+        ('run: test -z "$(git status -s)"', "test"),
         ("run: check ${{ github.sha }}", "check"),
         ("{run: check, if: github.ref == 'main'}", "check"),
         ("{run: check, env: {T: '${{ secrets.T }}'}}", "check"),

@@ -56,7 +56,8 @@ def test_a_pin_that_cannot_be_installed_fails_and_ours_does_not_stand_in(tmp_pat
 @pytest.mark.parametrize("check", ["lint", "format"])
 def test_ruff_reads_a_package_named_like_build_output_and_lists_what_is_excluded(tmp_path, check):
     files = dict.fromkeys(["src/demo/dist/a.py", "src/demo/dist/b.py", "dist/c.py"], "x =  y\n")
-    files["ruff.toml"] = "extend-exclude = ['b.py']"
+    files["ruff.toml"] = "include = ['src/**/*.py']\nextend-exclude = ['b.py']"
+    files["not_included.py"] = "x =  y\n"
     assert sanity(tmp_path, files, check) == (
         ["src/demo/dist/a.py"],
         ["left out by ruff's configuration: src/demo/dist/b.py"],

@@ -30,7 +30,7 @@ class Purpose(Enum):
 # Each pattern is matched with the start of a command, after `unwrap`. The first that fits counts.
 _PATTERNS = {
     Purpose.NOTHING: r"\S+ (--version|-V)$|echo|printf|ls|pwd|cat|set|exit|env$|source|\."
-    r"|\[\[?|test|true|which|uv (python|cache)|(uv )?pip (list|freeze|show|cache)"
+    r"|\[\[?|true|which|uv (python|cache)|(uv )?pip (list|freeze|show|cache)"
     r"|poetry (config|env)",
     Purpose.ARRANGE: r"mv|cp|mkdir|rm|tar|export|(uv )?venv|virtualenv",
     Purpose.INSTALL: r"(uv )?pip install|pipx install|uv (sync|tool install)"

@@ -151,7 +151,8 @@ def _without_paths(value: Any, root: Path, scratch: Path) -> Any:
     value = re.sub(rf"{work}[/\\][^/\\\s]+[/\\](bin|Scripts)[/\\]", "", value)
     value = re.sub(rf"{work}\S*?site-packages", SITE, value)
     value = re.sub(rf"{work}([/\\][^/\\\s]+[/\\]tmp\b)?", SCRATCH, value)
-    return value.replace(str(root), ROOT)
+    # On Windows, a backslash in a path would be lost when a command is split into words.
+    return value.replace(str(root), ROOT).replace(os.sep, "/")
 
 
 def environments(plain: Any, with_arguments: Any, written: str) -> list[ToxEnvironment]:

@@ -34,7 +34,8 @@ class RuffRun:
 
 def _ruff(checkout: Checkout, *command: str) -> RuffRun:
     names = checkout.under_review("*.py", "*.pyi", "*.ipynb")
-    usual = _read_by_ruff(checkout, names)
+    # Given a file by name, ruff would read it even if the project's `include` does not have it.
+    usual = _read_by_ruff(checkout, ["."]).intersection(names)
     source = checkout.modules(checkout.sources(changed_or_not=True))
     dropped = [name for name in names if name in source and name not in usual]
     # ruff's defaults are meant for build output. A package `demo.dist` is source like any other.
