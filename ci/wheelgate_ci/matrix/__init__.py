@@ -1,2 +1,2 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Tests a project's wheel on each Python and architecture that it supports."""
+"""Tests a project's wheel in every cell: each Python, system, architecture and variant."""

@@ -29,7 +29,7 @@ class CellRun:
     lock: Lock | None = None
     #: In a `lowest` cell, the floors that lie below what was installed.
     untested_floors: list[str] = field(default_factory=list)
-    #: The options that the caller's PYTEST_ADDOPTS gave to pytest.
+    #: The options that PYTEST_ADDOPTS gave to pytest.
     addopts: str = ""
     #: The test command, if it came to that.
     done: Completed | None = None

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import hashlib
 import os
+from collections.abc import Iterable
 from contextlib import ExitStack
 from dataclasses import replace
 
@@ -25,7 +26,10 @@ _INSTALL_SECONDS = 1800
 
 
 class Installation:
-    """Making one builds the local dependencies, whose wheels last until `stack` is closed."""
+    """The wheels, requirements and lock file of one cell, and the way to install them.
+
+    Making one builds the local dependencies, whose wheels last until `stack` is closed.
+    """
 
     def __init__(
         self,
@@ -39,6 +43,7 @@ class Installation:
         self._settings = settings
         self._interpreter = interpreter
         self._limits = limits
+        self._has_more = bool(more and more.lines)
         self.wheel = wheel
         project = settings.project
         self._needed = needed = dependencies.for_tests(settings, wheel, more)
@@ -65,18 +70,17 @@ class Installation:
     @property
     def tested(self) -> list[Wheel]:
         """The wheels that the tests are about."""
-        return [
-            self.wheels[name] for name in self._members if name not in self._local.editable
-        ] or [self.wheel]
+        return self._installed_wheels(self._members) or [self.wheel]
 
     @property
     def shipped(self) -> frozenset[str]:
         """The top-level names that must come from a wheel: the project's and its siblings'."""
-        names = [self.wheel.filename.name, *self._local.locations]
-        wheels = (
-            self.wheels[name] for name in names if name in self.wheels.keys() - self._local.editable
-        )
+        wheels = [self.wheel, *self._installed_wheels(self._local.locations)]
         return frozenset().union(*map(shipped_names, wheels))
+
+    def _installed_wheels(self, names: Iterable[str]) -> list[Wheel]:
+        from_wheels = self.wheels.keys() - self._local.editable
+        return [self.wheels[name] for name in names if name in from_wheels]
 
     @property
     def inputs(self) -> object:
@@ -99,11 +103,8 @@ class Installation:
         )
         what = f"installing {self.wheel.path.name} and the test dependencies"
         record = environment.root / "installed.txt"
-        if (
-            self._is_all_named
-            and record.is_file()
-            and record.read_text() == self._state(environment)
-        ):
+        is_unchanged = record.is_file() and record.read_text() == self._state(environment)
+        if is_unchanged and self._is_all_named:
             installer.replace_local(what)
         else:
             self._resolve_and_install(installer, what)
@@ -120,9 +121,8 @@ class Installation:
         """Differs from last time if a test has installed something, or uv has other indexes."""
         variables = {**os.environ, **environment.variables}
         for_uv = sorted(pair for pair in variables.items() if pair[0].startswith("UV_"))
-        return hashlib.sha256(
-            ascii((environment.versions(), sorted(self.wheels), for_uv)).encode()
-        ).hexdigest()
+        state = ascii((environment.versions(), sorted(self.wheels), for_uv))
+        return hashlib.sha256(state.encode()).hexdigest()
 
     def _resolve_and_install(self, installer: Installer, what: str) -> None:
         pins = self._pins(installer)
@@ -140,8 +140,13 @@ class Installation:
             installer.options.append("--prerelease=allow")
         if resolution == "lowest" and (own := self._own_requirements()):
             return installer.lowest(own, self._lines)
-        if not self.lock:
-            return []
+        return self._locked_pins(installer, self.lock) if self.lock else []
+
+    def _locked_pins(self, installer: Installer, lock: locks.Lock) -> list[str]:
+        """The lock file's pins, but for those that `with` or the caller's limits displace."""
+        if any(pin.startswith("-") for pin in lock.pins):
+            # The lock names indexes of its own, and its hashes say which file is the right one.
+            installer.options.append("--index-strategy=unsafe-first-match")
         asked = [*dependencies.requested(self._settings), *self._limits.constraints]
         asked += self._limits.overrides
         freed = set(map(requirements.name_of, asked)) - {None}
@@ -153,8 +158,8 @@ class Installation:
             if isinstance(line, str) and requirements.name_of(line) not in freed
         ]
         installer.limits = replace(self._limits, overrides=(*overrides, *self._limits.overrides))
-        pins = [pin for pin in self.lock.pins if requirements.name_of(pin) not in freed]
-        if not (asked or self.lock.stale):
+        pins = [pin for pin in lock.pins if requirements.name_of(pin) not in freed]
+        if not (asked or self._has_more or lock.stale):
             return pins
         return installer.nearest_to(pins, self._lines)
 

@@ -13,6 +13,7 @@ from pathlib import Path
 
 from filelock import FileLock
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
 from wheelgate.config.project import Project, parse_toml
@@ -126,10 +127,18 @@ def _from_uv(project: Project, interpreter: Interpreter, needed: Dependencies) -
         check = uv("lock", "--check", "--offline", env={**env, **dict.fromkeys(_INDEXES)})
         if not check.ok:
             check = uv("lock", "--check")
-    pins = _pins(export, project.root)
+    pins = (*_explicit_indexes(project), *_pins(export, project.root))
     if "needs to be updated" in check.output:
         return Lock("uv.lock", pins, stale="`uv lock` would change it")
     return Lock("uv.lock", pins, unverified="" if check.ok else check.failure("uv lock --check", 4))
+
+
+def _explicit_indexes(project: Project) -> Iterator[str]:
+    """Indexes that serve only the packages that name them, which an export does not record."""
+    for index in project.table("tool.uv").get("index", []):
+        if index.get("explicit") and (url := index.get("url")):
+            option = "--find-links" if index.get("format") == "flat" else "--extra-index-url"
+            yield f"{option} {url if '://' in url else (project.root / url).resolve().as_uri()}"
 
 
 def _uv_selection(root: Project, needed: Dependencies) -> Iterator[str]:
@@ -140,7 +149,9 @@ def _uv_selection(root: Project, needed: Dependencies) -> Iterator[str]:
         for conflict in member.table("tool.uv").get("conflicts", []):
             for item in conflict:
                 for kind, wanted in (("group", needed.groups), ("extra", needed.extras)):
-                    if kind in item and item[kind] not in wanted:
+                    if kind in item and canonicalize_name(item[kind]) not in map(
+                        canonicalize_name, wanted
+                    ):
                         yield f"--no-{kind}={item[kind]}"
 
 

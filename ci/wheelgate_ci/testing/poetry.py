@@ -33,7 +33,7 @@ def export(project: Project) -> Completed:
     """The whole of poetry.lock as a requirements file. Poetry refuses to export a stale one."""
     with tool_environment(project, "poetry", "poetry>=2", "poetry-plugin-export>=1.9") as tools:
         argv = [str(tools.python), "-I", "-m", "poetry", "export", "--no-ansi", "--no-interaction"]
-        argv += ["--all-groups", "--all-extras", "--without-urls"]
+        argv += ["--all-groups", "--all-extras"]
         return process.run(
             argv, cwd=project.root, env=tools.variables, step="poetry export", timeout=_SECONDS
         )

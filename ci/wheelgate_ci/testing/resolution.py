@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -48,51 +48,54 @@ class Installer:
 
     def install(self, lines: Sequence[str], pins: Sequence[str], what: str) -> None:
         """Make the environment hold exactly what `lines` need, in versions that fit `pins`."""
+        file = self._file("requirements", [*lines, *self._in_place])
         fresh = [f"--reinstall-package={name}" for name in self.local]
-        arguments = [
-            "--exact",
-            *fresh,
-            *self._limits(pins),
-            "-r",
-            self._file("requirements", [*lines, *self._in_place]),
-        ]
-        done = self.environment.install(
-            *arguments, step=f"{self.label}: install", timeout=self.timeout
-        )
-        done.require(what, hint=_HINT)
+        self._install(what, "--exact", *fresh, *self._limits(pins), "-r", file)
 
     def replace_local(self, what: str) -> None:
         """Install the local wheels anew, and leave all else as it is. No index is asked."""
-        paths = [wheel.path for wheel in self.local.values()]
-        step = f"{self.label}: install"
-        self.environment.install("--no-deps", "--reinstall", *paths, step=step).require(what)
+        paths = [str(wheel.path) for wheel in self.local.values()]
+        self._install(what, "--no-deps", "--reinstall", *paths)
 
     def nearest_to(self, pins: Sequence[str], lines: Sequence[str]) -> list[str]:
         """Pins for all that `lines` need, which differ from `pins` only where they must."""
+        parsed = {line: requirements.parse(line) for line in pins}
+        versions = {line: pin for line, pin in parsed.items() if pin and not pin.url}
+        fixed = [line for line in pins if line not in versions]
         # uv prefers the versions that it finds in the output file.
-        addresses = [line for line in pins if (pin := requirements.parse(line)) and pin.url]
-        done = self._compile(
-            [*lines, *self._in_place], addresses, "--output-file", self._file("preferred", pins)
-        )
-        return self._resolved(done.require("resolving the test dependencies", hint=_HINT))
+        preferred = ["--output-file", self._file("preferred", versions)]
+        done = self._compile([*lines, *self._in_place], fixed, *preferred)
+        resolved = self._resolved(done.require("resolving the test dependencies", hint=_HINT))
+        # A pin that has stayed is repeated as the lock file has it, for its hashes.
+        stayed = (line for line, pin in versions.items() if _spelling(pin) in resolved)
+        return [*fixed, *stayed, *resolved]
 
     def lowest(self, own: Sequence[Requirement], lines: Sequence[str]) -> list[str]:
         """Pins for the oldest releases of `own` that install here, and that `lines` allow."""
-        names = {canonicalize_name(each.name) for each in own} - set(self.local)
-        direct = [str(each) for each in own]
-        allowed = [line for line in lines if requirements.name_of(line) in names]
-        lowest = "--resolution=lowest-direct"
-        # The oldest sdists rarely build, so they are tried only where no wheel will do.
-        done = self._compile(direct, allowed, lowest, *(f"--only-binary={name}" for name in names))
-        for name in _without_wheels(done, names):
-            others = (f"--only-binary={each}" for each in names - {name})
-            done = self._compile(direct, allowed, lowest, *others)
+        direct = {str(each): canonicalize_name(each.name) for each in own}
+        names = set(direct.values()) - set(self.local)
+        allowed = [
+            line for line in lines if requirements.name_of(line) in names or _is_option(line)
+        ]
+
+        def resolve(wanted: Iterable[str], binary: Iterable[str], *options: str) -> Completed:
+            flags = [f"--only-binary={name}" for name in sorted(binary)]
+            return self._compile(wanted, allowed, "--resolution=lowest-direct", *flags, *options)
+
+        # The oldest sdists rarely build, so they are tried only for a package that has no wheel.
+        done = resolve(direct, names)
         if not done.ok:
-            done = self._compile(direct, allowed, lowest)
+            lacking = {n for line, n in direct.items() if not resolve([line], [n], "--no-deps").ok}
+            done = resolve(direct, names - lacking)
         pins = self._resolved(done.require("finding the lowest versions", hint=_HINT))
         return [pin for pin in pins if requirements.name_of(pin) in names]
 
-    def _compile(self, lines: Sequence[str], pins: Sequence[str], *options: str) -> Completed:
+    def _install(self, what: str, *arguments: str) -> None:
+        step = f"{self.label}: install"
+        done = self.environment.install(*arguments, step=step, timeout=self.timeout)
+        done.require(what, hint=_HINT)
+
+    def _compile(self, lines: Iterable[str], pins: Sequence[str], *options: str) -> Completed:
         argv = ["pip", "compile", self._file("direct", lines), *self._limits(pins), *options]
         argv += ["--python", str(self.environment.python), "--no-sources", "--no-annotate"]
         return self.environment.uv(*argv, step=f"{self.label}: resolve", timeout=self.timeout)
@@ -124,8 +127,13 @@ class Installer:
         return file.as_uri() if name in ("constraints", "overrides") else str(file)
 
 
-def _without_wheels(done: Completed, names: Collection[str]) -> list[str]:
-    return [] if done.ok else [name for name in names if f"for `{name}`" in done.output][:1]
+def _spelling(pin: Requirement) -> str:
+    """As `uv pip compile` writes it."""
+    return f"{canonicalize_name(pin.name)}{pin.specifier}"
+
+
+def _is_option(line: str) -> bool:
+    return line.startswith("-") and not line.startswith(("-e", "--editable"))
 
 
 def untested_floors(own: Iterable[Requirement], versions: Mapping[str, str]) -> list[str]:

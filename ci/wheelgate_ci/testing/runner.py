@@ -69,9 +69,8 @@ def run_cell(
         file.unlink(missing_ok=True)
     run.junit.parent.mkdir(parents=True, exist_ok=True)
     # Emulation is slow enough as it is.
-    measured = (
-        request.coverage and not run.emulated and coverage.is_measured(request.settings, cell)
-    )
+    is_wanted = request.coverage and not run.emulated
+    measured = is_wanted and coverage.is_measured(request.settings, cell)
     more = coverage.NEEDS if measured else None
     try:
         wheel = wheels.for_interpreter(interpreter)
@@ -96,9 +95,7 @@ def _test(
     settings = request.settings
     run.environment, run.versions = environment.root, installation.versions
     run.lock, run.untested_floors = installation.lock, installation.untested_floors
-    run.addopts = (
-        "" if "PYTEST_ADDOPTS" in settings[ENVIRONMENT] else os.getenv("PYTEST_ADDOPTS", "")
-    )
+    run.addopts = {**os.environ, **settings[ENVIRONMENT]}.get("PYTEST_ADDOPTS", "")
     command = _command(request, run, environment, installation)
     measurement = None
     if request.coverage:

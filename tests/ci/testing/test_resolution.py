@@ -3,6 +3,7 @@
 
 import hashlib
 import subprocess
+import sys
 
 import pytest
 from uv import find_uv_bin
@@ -61,8 +62,7 @@ def demo(folder, more="", floor="1"):
 
 def uv_lock(root):
     pins = [f"--upgrade-package={pin}" for pin in ("lib==2", "base==2", "tool==1")]
-    python = interpreters.current().executable
-    subprocess.run([find_uv_bin(), "lock", "--python", python, *pins], cwd=root, check=True)
+    subprocess.run([find_uv_bin(), "lock", "--python", sys.executable, *pins], cwd=root, check=True)
 
 
 def matrix(root, *flags, dist="../dist"):
@@ -110,6 +110,26 @@ def test_a_stale_lock_fails_the_cell_whose_tests_still_run(index, tmp_path):
     result = matrix(demo(tmp_path, floor="3"))
     assert (result.status, result.rules) == (1, {"lock-current"}), result.output
     assert (versions(result), result.json["cells"][0]["tests"]) == ({"default": "3 2 1"}, 1)
+
+
+def test_a_lock_keeps_its_own_index_and_leaves_out_the_conflicting_group(index, tmp_path):
+    make_wheel(tmp_path / "private", name="tool", version="1+private")
+    root = demo(
+        tmp_path,
+        """
+        [tool.uv]
+        index = [{ name = "own", url = "../private", format = "flat", explicit = true }]
+        sources.tool = { index = "own" }
+        conflicts = [[{ group = "test" }, { group = "newer" }]]
+        """,
+    )
+    text = (root / "pyproject.toml").read_text()
+    write(
+        root, {"pyproject.toml": text.replace('["tool"]', '["tool", "lib<3"]\nnewer = ["lib>2"]')}
+    )
+    subprocess.run([find_uv_bin(), "lock", "--python", sys.executable], cwd=root, check=True)
+    result = matrix(root)
+    assert (result.status, versions(result)) == (0, {"default": "2 3 1+private"}), result.output
 
 
 def test_a_lock_file_that_git_does_not_track_is_not_the_projects(tmp_path):

@@ -34,9 +34,13 @@ def configure(options: str, tops: list[str]) -> None:
         "concurrency": ",".join(concurrency),
         "include": "\n".join(include),
         "parallel": "True",
+        "sigterm": str(bool(own.get_option("run:sigterm"))),
         # Most of the processes that tests start have no use for the project's code.
         "disable_warnings": "no-data-collected,module-not-measured,already-imported,no-ctracer",
     }
+    if coverage.version_info >= (7, 10):
+        # A forked worker ends with os._exit, which would lose its data.
+        parser["run"]["patch"] = "_exit"
     with open(options, "w", encoding="utf-8") as file:
         parser.write(file)
 
