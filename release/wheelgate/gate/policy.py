@@ -30,7 +30,6 @@ from wheelgate.gate.settings import (
     Expected,
 )
 from wheelgate.report.rules import Ignore
-from wheelgate.versions import declared
 
 T = TypeVar("T")
 
@@ -91,6 +90,9 @@ class Policy:
     @cached_property
     def declared_version(self) -> Version | None:
         """The version in the project's files. None if it comes from git or from running code."""
+        # Slow to import, and not needed outside a project.
+        from wheelgate.versions import declared
+
         with suppress(Refusal):
             found = declared.find(self.project)
             return found.version if found else None

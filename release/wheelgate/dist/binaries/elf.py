@@ -23,6 +23,7 @@ _MACHINES = {
     "EM_RISCV": "riscv64",
     "EM_LOONGARCH": "loongarch64",
 }
+_SECTIONS = {6: "SHT_DYNAMIC", 11: "SHT_DYNSYM", 0x6FFFFFFE: "SHT_GNU_verneed"}
 _WEAK_VERSION = 0x2
 # A damaged count would have the parser read one entry again billions of times.
 _MOST_VERSIONS = 200
@@ -57,9 +58,10 @@ def _sections(elf: Any) -> dict[str, list[Any]]:
     """The sections that we read, by type. `iter_sections` would parse every hash table too."""
     found = defaultdict(list)
     for index in range(elf["e_shnum"]):
-        elf.stream.seek(elf["e_shoff"] + index * elf["e_shentsize"])
-        kind = elf.structs.Elf_Shdr.parse_stream(elf.stream)["sh_type"]
-        if kind in ("SHT_DYNAMIC", "SHT_GNU_verneed", "SHT_DYNSYM"):
+        # The type is the second word of a section's header.
+        elf.stream.seek(elf["e_shoff"] + index * elf["e_shentsize"] + 4)
+        (code,) = struct.unpack("<I" if elf.little_endian else ">I", elf.stream.read(4))
+        if kind := _SECTIONS.get(code):
             found[kind].append(elf.get_section(index))
     return found
 

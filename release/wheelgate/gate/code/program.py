@@ -179,7 +179,7 @@ class Program:
         return {each.top_level for each in imports if each.when is When.GUARDED}
 
     def may_be_on_its_path(self, top_level: str) -> bool:
-        """Whether the wheel has such a module in some folder, and changes sys.path."""
+        """Whether the wheel has such a module in some folder, and changes where Python looks."""
         return top_level in self._inner_names and self._changes_path
 
     @cached_property
@@ -190,7 +190,7 @@ class Program:
     def _changes_path(self) -> bool:
         sources = map(self.source, self.modules(Reach.GUARDED))
         has_pth = any(path.endswith(".pth") and "/" not in path for path in self.layout.files)
-        return has_pth or any("sys.path" in source for source in sources)
+        return has_pth or any("sys.path" in text or "sys.meta_path" in text for text in sources)
 
     def lacks(self, module: str) -> bool:
         """Whether `module` belongs in one of the wheel's packages, and nothing there makes it."""

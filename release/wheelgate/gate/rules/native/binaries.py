@@ -119,7 +119,12 @@ def macos_version(code: Code) -> Iterator[Problem]:
 
     Usually a bundled library came from Homebrew. Between versions before 11 this is a warning.
     """
-    for platform, binary, image in images(code.wheel, "macosx"):
+    # Both machines of a universal binary usually have the same fault.
+    yield from dict.fromkeys(_too_new_for_macos(code.wheel))
+
+
+def _too_new_for_macos(wheel: Wheel) -> Iterator[Problem]:
+    for platform, binary, image in images(wheel, "macosx"):
         promised = max(platform.version, (11, 0) if image.machine == "arm64" else (0, 0))
         if image.oldest_macos > promised:
             needed = ".".join(map(str, image.oldest_macos))
