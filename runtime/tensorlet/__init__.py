@@ -31,9 +31,9 @@ from tensorlet.linalg import einsum, eye, matmul, norm, tensordot
 from tensorlet.ops.arithmetic import realdiv
 from tensorlet.ops.axes import expand_dims, reverse, squeeze, transpose
 from tensorlet.ops.basic import (
-    broadcast_to, convert_to_tensor, ensure_shape, identity, rank, reshape, shape, size,
-    stop_gradient,
+    convert_to_tensor, ensure_shape, identity, rank, reshape, shape, size, stop_gradient,
 )
+from tensorlet.ops.broadcasting import broadcast_to
 from tensorlet.ops.creation import (
     constant, fill, ones, ones_like, range_ as range, zeros, zeros_like,
 )

@@ -25,7 +25,8 @@ from tensorlet.core.errors import MissingGradientError
 from tensorlet.core.registry import Differentiable, Gradients, Step
 from tensorlet.core.signature import Attrs
 from tensorlet.core.tensor import Tensor
-from tensorlet.ops.basic import broadcast_to, convert_to_tensor, shape_of
+from tensorlet.ops.basic import convert_to_tensor, shape_of
+from tensorlet.ops.broadcasting import broadcast_to
 
 
 def transposed_gradient(

@@ -23,7 +23,8 @@ from tensorlet.core.context import executing_eagerly, scoped, thread
 from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import INEXACT, VALUES
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
-from tensorlet.ops.basic import broadcast_to, convert_to_tensor, reshape, shape, shape_of
+from tensorlet.ops.basic import convert_to_tensor, reshape, shape, shape_of
+from tensorlet.ops.broadcasting import broadcast_to
 from tensorlet.ops.creation import one_of, ones_like, zeros
 from tensorlet.ops.joining import concat, stack
 from tensorlet.ops.magnitude import conj

@@ -3,6 +3,7 @@
 
 from typing import TYPE_CHECKING
 
+import tensorlet
 from tensorlet.core.left_out import CHECKPOINT, OWN_LOOP, missing_names
 from tensorlet.keras import (
     activations,
@@ -26,10 +27,13 @@ __all__ = [
 # fmt: on
 
 if not TYPE_CHECKING:
-    __getattr__ = missing_names(
+    _missing = missing_names(
         "tf.keras",
         callbacks=OWN_LOOP,
         datasets="load the arrays yourself",
         regularizers="add the penalty to the loss yourself",
         saving=CHECKPOINT,
     )
+
+    def __getattr__(name: str) -> str:
+        return tensorlet.__version__ if name == "__version__" else _missing(name)

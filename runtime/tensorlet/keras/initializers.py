@@ -19,7 +19,8 @@ from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, NumericLike, ShapeLike
 from tensorlet.keras.naming import by_name
 from tensorlet.ops import sampling
-from tensorlet.ops.basic import broadcast_to, cast, reshape
+from tensorlet.ops.basic import cast, reshape
+from tensorlet.ops.broadcasting import broadcast_to
 from tensorlet.ops.creation import ones as ones_of_shape
 from tensorlet.ops.creation import zeros as zeros_of_shape
 from tensorlet.ops.matrices import eye

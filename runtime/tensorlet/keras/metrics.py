@@ -23,7 +23,8 @@ from tensorlet.keras.loss_functions import (
 )
 from tensorlet.keras.metric import Metric
 from tensorlet.ops.arithmetic import divide_no_nan, square
-from tensorlet.ops.basic import broadcast_to, cast, dims_of, shape_of
+from tensorlet.ops.basic import cast, dims_of, shape_of
+from tensorlet.ops.broadcasting import broadcast_to
 from tensorlet.ops.creation import ones_like
 from tensorlet.ops.logic import equal
 from tensorlet.ops.reductions import Reduction, reduce_mean, reduce_sum

@@ -26,7 +26,8 @@ from tensorlet.ops.arithmetic import (
     square,
 )
 from tensorlet.ops.axes import transpose
-from tensorlet.ops.basic import cast, dims_of, unbroadcast
+from tensorlet.ops.basic import cast, dims_of
+from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.creation import zeros_like
 from tensorlet.ops.elementwise import unary
 from tensorlet.ops.logic import select

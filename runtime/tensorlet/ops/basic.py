@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The ops that all others lean on: constants, identity, casts, shapes and broadcasting."""
+"""The ops that all others lean on: constants, identity, casts and shapes."""
 
 from __future__ import annotations
 
@@ -20,8 +20,6 @@ from tensorlet.core.shapes import Dims, TensorShape, show, size_of
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 from tensorlet.core.types import DTypeLike, NumericLike, ShapeLike, TensorLike
-
-_LONG_SUM = 2**18
 
 
 @define("Const", [], Spec.of, attrs={"value": "tensor"}, differentiable=False)
@@ -220,10 +218,10 @@ def shape_of(x: Operand) -> Any:
 def shape_input(x: Operand) -> Tensor:
     """`shape_of` as an op's input."""
     dims = x._dims
-    return shape(x) if dims is None or None in dims else _known_shape(dims)
+    return shape(x) if dims is None or None in dims else known_shape(dims)
 
 
-_known_shape = functools.lru_cache(maxsize=256)(as_indices)
+known_shape = functools.lru_cache(maxsize=256)(as_indices)
 
 
 def dims_of(x: Tensor, why: str) -> list[Any]:
@@ -285,79 +283,3 @@ def reshape(tensor: TensorLike, shape: ShapeLike, name: str | None = None) -> Te
     if dims._dims == ():
         raise ValueError("The shape for Reshape must be a vector, not a scalar: use [size]")
     return dispatch(RESHAPE, (as_tensor(tensor), dims), name=name)
-
-
-def _broadcast_to_shape(x: Spec, shape: Spec) -> Spec:
-    dims = shape.as_shape()
-    if not shapes.compatible(shapes.broadcast(x.shape, dims), dims):
-        raise ValueError(f"cannot broadcast {show(x.shape)} to {show(dims)}")
-    return Spec(x.dtype, dims)
-
-
-@define("BroadcastTo", ["input", "shape: I"], _broadcast_to_shape, types={"I": INDICES})
-def BROADCAST_TO(x: Array, shape: Array) -> Array:
-    result = np.empty(shape.tolist(), x.dtype)
-    if x.ndim > result.ndim:
-        raise ValueError("the input has too many dimensions")
-    result[...] = x
-    return result
-
-
-@BROADCAST_TO.set_gradient
-def _broadcast_to_gradient(step: Step, grad: Tensor) -> Gradients:
-    return unbroadcast(grad, step.inputs[0]), None
-
-
-def broadcast_to(input: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
-    """`input` repeated along its missing dimensions and those of size 1."""
-    return dispatch(BROADCAST_TO, (as_tensor(input), as_indices(shape)), name=name)
-
-
-def sum_array(x: Array, axis: Any, keepdims: Any = False) -> Any:
-    """For kernels. Down columns numpy adds one by one, so a narrow running total would stall."""
-    if (x.size > _LONG_SUM or x.itemsize == 2) and x.dtype.kind == "f":
-        return np.add.reduce(x, axis, np.float64, keepdims=keepdims).astype(x.dtype)
-    return np.add.reduce(x, axis, x.dtype, keepdims=keepdims)
-
-
-def _sum_to_shape_shape(x: Spec, shape: Spec) -> Spec:
-    return Spec(x.dtype, shape.as_shape())
-
-
-@define("SumToShape", ["input", "shape: I"], _sum_to_shape_shape, types={"I": INDICES})
-def SUM_TO_SHAPE(x: Array, shape: Array) -> Any:
-    dims = tuple(shape.tolist())
-    if dims == x.shape:
-        return x
-    if x.ndim == 2 and dims == x.shape[1:]:
-        return sum_of_rows(x)
-    total = sum_array(x, _stretched_axes(x.ndim, dims))
-    return total if total.shape == dims else total.reshape(dims)
-
-
-def sum_of_rows(matrix: Array) -> Any:
-    """For kernels. BLAS takes a third of the time of a reduction."""
-    if 0 < matrix.size <= _LONG_SUM and matrix.dtype.char in "fd":
-        return _ones(len(matrix), matrix.dtype).dot(matrix)
-    return sum_array(matrix, 0)
-
-
-_ones = functools.lru_cache(maxsize=16)(np.ones)
-
-
-@functools.lru_cache(maxsize=256)
-def _stretched_axes(rank: int, dims: tuple[int, ...]) -> tuple[int, ...]:
-    return tuple(axis for axis, dim in enumerate((1,) * (rank - len(dims)) + dims) if dim == 1)
-
-
-@SUM_TO_SHAPE.set_gradient
-def _sum_to_shape_gradient(step: Step, grad: Tensor) -> Gradients:
-    return broadcast_to(grad, shape_of(step.inputs[0])), None
-
-
-def unbroadcast(grad: Tensor, like: Tensor) -> Tensor:
-    """Sums a gradient over the dimensions along which `like` was broadcast."""
-    dims = like._dims
-    if dims is None or None in dims:
-        return dispatch(SUM_TO_SHAPE, (grad, shape(like)))
-    return grad if dims == grad._dims else dispatch(SUM_TO_SHAPE, (grad, _known_shape(dims)))

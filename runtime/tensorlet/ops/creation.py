@@ -17,7 +17,8 @@ from tensorlet.core.shapes import TensorShape
 from tensorlet.core.spec import Opaque, Spec, like_first
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 from tensorlet.core.types import DTypeLike, NumericLike, ShapeLike, TensorLike
-from tensorlet.ops.basic import cast, placed, reshape, shape_input, shape_of, unbroadcast
+from tensorlet.ops.basic import cast, placed, reshape, shape_input, shape_of
+from tensorlet.ops.broadcasting import unbroadcast
 
 
 def constant(

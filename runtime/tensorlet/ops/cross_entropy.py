@@ -19,7 +19,8 @@ from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike
 from tensorlet.ops.arithmetic import add, multiply_no_nan, subtract
 from tensorlet.ops.axes import expand_dims
-from tensorlet.ops.basic import cast, sum_of_rows
+from tensorlet.ops.basic import cast
+from tensorlet.ops.broadcasting import sum_of_rows
 from tensorlet.ops.reductions import reduce_sum
 from tensorlet.ops.softmax import log_softmax, log_softmax_rows, softmax, through_softmax
 from tensorlet.ops.transcendental import softplus

@@ -26,7 +26,8 @@ from tensorlet.core.shapes import Dim, Dims, merge_dim, positive_axes
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike
-from tensorlet.ops.basic import dims_of, unbroadcast
+from tensorlet.ops.basic import dims_of
+from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.creation import ones
 from tensorlet.ops.matrices import eye
 from tensorlet.ops.precision import accumulates_in_single

@@ -14,7 +14,7 @@ from tensorlet.core.registry import Gradients, Kernel, OpDef, Step, register
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.core.types import NumericLike, TensorLike
-from tensorlet.ops.basic import unbroadcast
+from tensorlet.ops.broadcasting import unbroadcast
 
 _F = TypeVar("_F", bound=Callable[..., Tensor])
 

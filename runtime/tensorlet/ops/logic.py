@@ -15,7 +15,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import TensorLike
-from tensorlet.ops.basic import unbroadcast
+from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.documenting import BINARY, document
 from tensorlet.ops.elementwise import AnyBinary, binary, unary
 

@@ -14,7 +14,8 @@ from tensorlet.core.shapes import check_min_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, ShapeLike
-from tensorlet.ops.basic import broadcast_to, ensure_shape, reshape, shape_of
+from tensorlet.ops.basic import ensure_shape, reshape, shape_of
+from tensorlet.ops.broadcasting import broadcast_to
 from tensorlet.ops.creation import range_
 from tensorlet.ops.gathering import picking_gradient, positions_in
 from tensorlet.ops.joining import concat

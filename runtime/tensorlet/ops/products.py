@@ -15,7 +15,7 @@ from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import NumericLike
 from tensorlet.ops.axes import expand_dims, squeeze
-from tensorlet.ops.basic import unbroadcast
+from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.magnitude import conj
 
 

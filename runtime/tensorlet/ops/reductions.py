@@ -18,7 +18,8 @@ from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, IndexLike, NumericLike
 from tensorlet.ops.arithmetic import divide_no_nan
-from tensorlet.ops.basic import cast, reshape, shape_input, shape_of, sum_array
+from tensorlet.ops.basic import cast, reshape, shape_input, shape_of
+from tensorlet.ops.broadcasting import sum_array
 from tensorlet.ops.creation import zeros_like
 from tensorlet.ops.documenting import REDUCTION, document
 from tensorlet.ops.logic import equal, is_nan, not_equal, select

@@ -18,7 +18,8 @@ from tensorlet.core.shapes import Dim, KnownRank, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor
 from tensorlet.core.types import IndexLike, TensorLike
-from tensorlet.ops.basic import shape, shape_input, shape_of, unbroadcast
+from tensorlet.ops.basic import shape, shape_input, shape_of
+from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.creation import zero_of
 
 FROM_INPUT = "?"  # In a key, stands for the op's next index input.

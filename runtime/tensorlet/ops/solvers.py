@@ -20,7 +20,7 @@ from tensorlet.core.types import NumericLike
 from tensorlet.ops import axes
 from tensorlet.ops.arithmetic import add_n, divide_no_nan, multiply
 from tensorlet.ops.axes import matrix_transpose
-from tensorlet.ops.basic import unbroadcast
+from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.matrices import band_part, diag, diag_part
 from tensorlet.ops.products import matmul
 from tensorlet.ops.reductions import reduce_sum

@@ -25,7 +25,8 @@ from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike, TensorLike
 from tensorlet.ops.arithmetic import maximum
 from tensorlet.ops.axes import expand_dims
-from tensorlet.ops.basic import broadcast_to, cast, dims_of, reshape, shape_of, size, unbroadcast
+from tensorlet.ops.basic import cast, dims_of, reshape, shape_of, size
+from tensorlet.ops.broadcasting import broadcast_to, unbroadcast
 from tensorlet.ops.creation import ones_like, range_, zero_of
 from tensorlet.ops.gathering import picking_gradient
 from tensorlet.ops.logic import equal, select

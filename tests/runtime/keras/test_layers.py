@@ -210,6 +210,10 @@ def test_a_container_that_call_writes_to_is_the_callers_own():
     assert list(cache) == ["seen", "last"]
 
 
+def test_keras_has_tensorlets_version():
+    assert keras.__version__ == tf.__version__
+
+
 def test_floatx_sets_the_dtype_of_all_that_is_made_afterwards():
     keras.backend.set_floatx("float64")
     try:

@@ -18,7 +18,7 @@ from tensorlet.core.dtypes import Array
 from tensorlet.core.shapes import size_of
 from tensorlet.core.spec import Spec
 from tensorlet.graph.ir.graphdef import Node
-from tensorlet.ops.basic import sum_of_rows
+from tensorlet.ops.broadcasting import sum_of_rows
 from tensorlet.ops.resource import Storage
 
 # On numpy scalars an operator is ten times quicker than its ufunc.

@@ -23,7 +23,8 @@ from tensorlet.graph.tracing.backward_graph import (
     spread,
 )
 from tensorlet.graph.tracing.function_graph import FunctionGraph
-from tensorlet.ops.basic import broadcast_to, shape_of
+from tensorlet.ops.basic import shape_of
+from tensorlet.ops.broadcasting import broadcast_to
 
 
 class _Backward(NamedTuple):
