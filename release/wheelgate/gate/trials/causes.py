@@ -159,6 +159,8 @@ class _Diagnosis:
         top, *below = name.split(".")
         if symptoms.is_for_another_system(name):
             return Cause(need=ANOTHER_SYSTEM)
+        if re.fullmatch(r"_*(cuda|rocm|gpu)", below[-1] if below else ""):
+            return Cause(need=f"{name}, which only a build for GPUs has")
         # Some projects spread one package over several distributions, named for its parts.
         for each in self.program.wheel.metadata.requirements:
             is_sibling = alike(top, each.name) and each.name != self.program.wheel.metadata.name

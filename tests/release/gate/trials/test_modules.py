@@ -53,6 +53,7 @@ NEEDS = {
     "token": "import os\nos.environ['TOKEN']",
     "watcher": "from select import NOT_ON_THIS_SYSTEM",
     "stencil": "__NAME__.upper()",
+    "accelerated": "import demo._cuda",
     "models": DJANGO,
     # The event that a connection raises, without the connection.
     "online": "import sys\nsys.audit('socket.connect', None, ('a.invalid', 80))",
@@ -106,6 +107,7 @@ def test_a_failure_is_an_error_only_if_it_is_clearly_the_wheels(module, report):
 def test_a_module_that_needs_something_else_is_counted_as_not_checked(report):
     assert [name for name in NEEDS if findings(report, "import", f"demo/{name}.py")] == []
     assert sorted(untried(report, "import")) == [
+        "demo.accelerated needs demo._cuda, which only a build for GPUs has",
         "demo.amiga, demo.kernel, demo.solaris and 1 more need another system",
         "demo.is_none, demo.plots, demo.qt and 2 more need an optional library (absent_library)",
         "demo.models needs a framework's settings",

@@ -9,7 +9,10 @@ from support.gate import init, messages, verify
 from support.wheels import make_wheel
 from wheelgate.dist.wheel import Wheel
 from wheelgate.errors import Refusal
+from wheelgate.gate.code.program import Program
+from wheelgate.gate.rules.installed.installing import extra_resolves
 from wheelgate.gate.trials import floors, pythons
+from wheelgate.gate.trials.results import Trial, Trials
 from wheelgate.host import fetching, interpreters
 
 REAL = interpreters.current()
@@ -112,3 +115,13 @@ def test_a_requirement_that_no_python_can_meet_is_one_finding(host, tmp_path):
     result = verify(make_wheel(tmp_path, headers=["Requires-Dist: absent"]), cwd=tmp_path)
     assert len(result.json["findings"]) == 1
     assert "does not install on Python 3.9 and 3.11" in messages(result, "install")
+
+
+def test_an_extra_that_fails_on_one_python_is_a_warning_unless_it_is_for_maintainers(tmp_path):
+    conflict = "error: No solution found when resolving dependencies"
+    headers = [f"Requires-Dist: gear; extra == '{name}'" for name in ("fast", "docs")]
+    oldest = Trial("3.9", unresolved_extras={"fast": conflict, "docs": conflict})
+    program = Program(Wheel(make_wheel(tmp_path, headers=headers)))
+    docs, fast = extra_resolves(Trials(program, None, [oldest, Trial("3.13")]))
+    assert docs.reason.startswith("the extra docs on Python 3.9")
+    assert (fast.severity, fast.message.split()[2]) == ("warning", "fast")

@@ -21,7 +21,9 @@ _NO_SOLUTION = "No solution found"
 _BUILD_FAILED = re.compile(r"Failed to (?:download and )?build `([\w.-]+)")
 _NO_WHEEL_HERE = re.compile(r"no wheels with a matching (platform|Python \w+) tag")
 
-_FOR_MAINTAINERS = re.compile(r"(^|-)(dev|develop|tests?|testing|docs?|lint|typ(e|es|ing))($|-)")
+_FOR_MAINTAINERS = re.compile(
+    r"(^|-)(dev|develop|test(s|ing)?|docs?|lint(ing)?|qa|checks?|ci|typ(e|es|ing)|mypy)($|-)"
+)
 _UV_LINES_SHOWN = 12
 
 
