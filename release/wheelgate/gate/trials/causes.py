@@ -12,6 +12,7 @@ import re
 from dataclasses import dataclass
 
 from wheelgate.dist.metadata import extras_of
+from wheelgate.dist.wheel import SCRIPT_GROUPS
 from wheelgate.gate.code.program import Program, Reach
 from wheelgate.gate.code.suppliers import alike, suppliers
 from wheelgate.gate.trials import symptoms
@@ -56,6 +57,10 @@ def unmet_need(program: Program, failure: Failure) -> str:
     missing = failure.missing
     if not missing or program.owns(missing) or missing.partition(".")[0] in stdlib.MODULES:
         return ""
+    groups = {each.group for each in program.wheel.valid_entry_points}.difference(SCRIPT_GROUPS)
+    host = missing.partition(".")[0].lstrip("_")
+    if any(re.fullmatch(rf"{re.escape(host)}(\d*|[._].*)", each, re.IGNORECASE) for each in groups):
+        return f"{host}, the program that it extends"
     extras = [extras_of(each) for each in suppliers(missing, program.wheel.metadata.requirements)]
     if not extras or not all(extras):
         return ""

@@ -173,3 +173,9 @@ def test_a_module_that_hangs_is_reported_and_the_rest_are_still_tried(gate):
     assert "import demo.a fails" in messages(result, "import")
     assert "was stopped after" in messages(result, "import")
     assert "import demo.b fails" in messages(result, "import")
+
+
+def test_a_plugins_package_may_need_the_program_that_it_extends(gate):
+    result = gate({**init("import pytest"), "{info}/entry_points.txt": "[pytest11]\ndemo = demo\n"})
+    assert result.json["findings"] == []
+    assert untried(result, "import") == ["demo needs pytest, the program that it extends"]

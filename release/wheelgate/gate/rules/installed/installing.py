@@ -22,7 +22,7 @@ _BUILD_FAILED = re.compile(r"Failed to (?:download and )?build `([\w.-]+)")
 _NO_WHEEL_HERE = re.compile(r"no wheels with a matching (platform|Python \w+) tag")
 
 _FOR_MAINTAINERS = re.compile(
-    r"(^|-)(dev|develop|test(s|ing)?|docs?|lint(ing)?|qa|checks?|ci|typ(e|es|ing)|mypy)($|-)"
+    r"(^|-)(dev|develop|test(s|ing)?|docs?|lint(ing)?|rtd|qa|checks?|ci|typ(e|es|ing)|mypy)($|-)"
 )
 _UV_LINES_SHOWN = 12
 
