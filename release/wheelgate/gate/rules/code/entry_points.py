@@ -46,9 +46,15 @@ def script_target(code: Code) -> Iterator[Problem]:
             yield Problem(
                 f"{said}: {entry.module} is not in the wheel", path, None, INCLUDE, severity
             )
-        elif name and program.lacks_name(entry.module, name):
+        elif name and not _takes_nothing(program, entry) and program.lacks_name(entry.module, name):
             message = f"{said}: {program.path(entry.module)} defines no {name}"
             yield Problem(message, path, None, "correct the name", error_if(is_script))
+
+
+def _takes_nothing(program: Program, entry: EntryPoint) -> bool:
+    """Whether the text shows a plain `def main():`, which saves parsing a large module."""
+    source = f"\n{program.source(entry.module)}"
+    return source.count(f"def {entry.attribute}(") == 1 and f"\ndef {entry.attribute}()" in source
 
 
 def _is_dotted_attribute(program: Program, entry: EntryPoint) -> bool:
@@ -65,6 +71,8 @@ def script_call(code: Code) -> Iterator[Problem]:
     click's, is not judged, since the decorator may supply the arguments.
     """
     for entry in code.wheel.scripts:
+        if _takes_nothing(code.program, entry):
+            continue
         module, node = _definition(code.program, entry.module, entry.attribute)
         said, path = f"the script {entry.name} = {entry.value}", code.program.path(module)
         if isinstance(node, ast.AsyncFunctionDef) and not node.decorator_list:
