@@ -9,7 +9,8 @@ from __future__ import annotations
 
 import collections
 import threading
-from collections.abc import Iterator
+import weakref
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any, Protocol
 
@@ -26,6 +27,7 @@ class Restorer(Protocol):
 
     saved: SavedTree
     found: dict[Reference, str]
+    allow_partial: bool
 
     def restore_late(self, site: Site) -> None: ...
 
@@ -34,7 +36,9 @@ class Restorer(Protocol):
 
 _lock = threading.RLock()
 _is_restoring = False
-_polled: collections.OrderedDict[Reference, Listener] = collections.OrderedDict()
+# By their module's id. A module keeps its listener alive, so this need not keep either.
+_polled: collections.OrderedDict[int, Callable[[], Listener | None]] = collections.OrderedDict()
+_USES_WATCHED = 16  # A variable that is in no awaited list after so many uses is someone else's.
 
 
 @contextmanager
@@ -52,7 +56,7 @@ def restoring() -> Iterator[None]:
 def listen(module: Module, listener: Listener | None) -> None:
     """Replaces whatever an earlier restore has left on a module."""
     vars(module).pop("_restore_listener", None)
-    _polled.pop(Reference(module), None)
+    _polled.pop(id(module), None)
     if listener is not None:
         vars(module)["_restore_listener"] = listener
         listener.update_polling()
@@ -119,9 +123,10 @@ class Listener:
 
     def update_polling(self) -> None:
         """Has the module looked at while it waits for more than plain attributes."""
-        module = Reference(self.owner.module)
+        module = id(self.owner.module)
         if any(len(path) > 1 or not path[0].isidentifier() for path, _ in self.owner.awaited()):
-            _polled[module] = self
+            # A program may keep a list, and drop the `Checkpoint` that it was restored through.
+            _polled[module] = (lambda: self) if self.owner.is_checkpoint else weakref.ref(self)
             _polled.move_to_end(module, last=False)
         else:
             _polled.pop(module, None)
@@ -130,7 +135,7 @@ class Listener:
 def catch_up(roots: list[tuple[str, Any]]) -> ObjectGraph:
     """Restores all that has appeared below some roots, and returns the objects there."""
     graph = ObjectGraph(roots)
-    for listener in list(_polled.values()):
+    for listener in filter(None, [each() for each in _polled.values()]):
         if listener.owner.is_checkpoint or id(listener.owner.module) in graph.keys:
             listener.catch_up()
     return graph
@@ -143,12 +148,16 @@ def _before_first_use(variable: Variable) -> None:
         if _is_restoring:
             return
         # Unless it is restored now, it may be put into a list later: its next use must look again.
-        vars(variable).pop("handle", None)
+        uses = vars(variable)["_uses"] = vars(variable).get("_uses", 0) + 1
+        if uses < _USES_WATCHED:
+            vars(variable).pop("handle", None)
         for _ in range(len(_polled)):
-            module, listener = next(iter(_polled.items()))
-            if listener.catch_up(until=variable):
+            module, reference = next(iter(_polled.items()))
+            if (listener := reference()) is None:
+                del _polled[module]
+            elif listener.catch_up(until=variable):
                 return
-            if module in _polled:  # Modules tend to be built in order, so the next goes first.
+            elif module in _polled:  # Modules tend to be built in order, so the next goes first.
                 _polled.move_to_end(module)
             if not _polled:
                 return

@@ -27,7 +27,7 @@ class Restorer:
         self.found: dict[Reference, str] = {}
         self.unused = set(saved.snapshot.values)
         self.owners: list[Owner] = []
-        self._allow_partial = allow_partial
+        self.allow_partial = allow_partial
         self._used: set[str] = set()
         self._slots: list[SavedSlots] = []
 
@@ -53,7 +53,7 @@ class Restorer:
             Site(self.saved.child(owner.key, name), child, owner, (name,))
             for name, child in children(owner.module).items()
         ]
-        if not self._allow_partial:
+        if not self.allow_partial:
             others = (each for each in self.owners if each is not owner)
             missing = [key for _, key in owner.awaited()]
             self._refuse_gaps(Match(self.saved, sites, self.found), missing, others, ())
@@ -63,10 +63,11 @@ class Restorer:
         match = Match(self.saved, sites, self.found)
         if conflicts := list(match.conflicts()):
             self.saved.refuse(conflicts)
-        waits = [each for each in match.absent if self._may_wait(each, is_late)]
-        if not self._allow_partial:
-            missing = [each.key for each in match.absent if not self._may_wait(each, is_late)]
-            self._refuse_gaps(match, missing, self.owners, waits)
+        if not self.allow_partial:
+            expected = [each for each in match.absent if self._is_expected(each, is_late)]
+            missing = [each.key for each in match.absent if not self._is_expected(each, is_late)]
+            self._refuse_gaps(match, missing, self.owners, expected)
+        waits = [each for each in match.absent if self._may_come(each, is_late)]
         new_slots = self._plan_slots(match, waits)
         with deferred.restoring(), scoped(graph=None, device=None, recorders=()):
             self._assign(match, new_slots)
@@ -77,14 +78,15 @@ class Restorer:
                 listener = deferred.Listener(self, owner) if self._has_more_to_do(owner) else None
                 deferred.listen(owner.module, listener)
 
-    def _may_wait(self, absence: Absence, is_late: bool) -> bool:
-        """Returns whether the program may still make this object."""
+    def _is_expected(self, absence: Absence, is_late: bool) -> bool:
+        """Returns whether the program looks as if it is still going to make this object."""
         if absence.has_siblings:  # A list that is being filled as we look may grow further.
             return is_late
         owner, is_in_empty_list = absence.owner, len(absence.path) > 1
-        if is_in_empty_list and owner.module._is_unbuilt(has_variables=False):
-            return True
-        return owner.is_unbuilt or owner.is_checkpoint or self._allow_partial
+        return owner.is_unbuilt or owner.is_checkpoint or (is_in_empty_list and _may_grow(owner))
+
+    def _may_come(self, absence: Absence, is_late: bool) -> bool:
+        return self._is_expected(absence, is_late) or _may_grow(absence.owner)
 
     def _has_more_to_do(self, owner: Owner) -> bool:
         if owner.is_checkpoint and set(self.saved.children(owner.key)) - set(vars(owner.module)):
@@ -93,7 +95,7 @@ class Restorer:
 
     def _must_match(self, owner: Owner) -> bool:
         """Returns whether each variable that a module makes later must be in the checkpoint."""
-        if self._allow_partial or owner.key in self.saved.unbuilt:
+        if self.allow_partial or owner.key in self.saved.unbuilt:
             return False
         # Version 1 does not say which modules were saved before they were built.
         return self.saved.snapshot.version > 1 or owner.key in self.saved
@@ -135,7 +137,7 @@ class Restorer:
                 reached = self._awaited(self.owners, waits) | self._used
                 reached.update(key for key, _ in match.stateful)
                 planned.append(SavedSlots(saved, key, optimizer, self.unused))
-                planned[-1].plan(reached, ChainMap(match.found, self.found), self._allow_partial)
+                planned[-1].plan(reached, ChainMap(match.found, self.found), self.allow_partial)
         return planned
 
     def _assign(self, match: Match, new_slots: list[SavedSlots]) -> None:
@@ -156,3 +158,8 @@ class Restorer:
             for reference, key in self.found.items():
                 if isinstance(reference.deref(), Variable):
                     slots.assign(key, reference.deref())
+
+
+def _may_grow(owner: Owner) -> bool:
+    """A layer is complete after its first call. Nothing tells when a plain module is."""
+    return owner.module._is_unbuilt(has_variables=False)

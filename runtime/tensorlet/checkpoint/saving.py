@@ -71,9 +71,9 @@ class _Collector:
         for key, module in self._graph.of_type(Module):
             listener, awaited = module._restore_listener, []
             if isinstance(listener, Listener):
-                # An attribute that a built module lacks was passed over with `allow_partial`.
-                owner = listener.owner
-                awaited = [pair for pair in owner.awaited() if owner.is_unbuilt or len(pair[0]) > 1]
+                # What a built module lacks under `allow_partial` was passed over on purpose.
+                if listener.owner.is_unbuilt or not listener.restorer.allow_partial:
+                    awaited = list(listener.owner.awaited())
                 for path, saved_key in awaited:
                     new_key = functools.reduce(child_key, path, key)
                     self._carry_over(listener.restorer, saved_key, new_key)

@@ -2,12 +2,17 @@
 """Restoring into objects that make their variables later."""
 
 import collections
+import contextlib
 import copy
+import gc
+import random
+import weakref
 
 import pytest
 
 import tensorlet as tf
 from tensorlet.checkpoint import deferred, matching
+from tensorlet.checkpoint.saved_tree import CheckpointMismatchError
 
 layers, Checkpoint = tf.keras.layers, tf.train.Checkpoint
 ONE = tf.ones([1, 1])
@@ -243,6 +248,51 @@ def test_objects_that_are_attached_to_a_checkpoint_later_are_restored(tmp_path):
     assert resumed.listed[0] == original.listed[0]
     assert [step(resumed), step(resumed)] == [step(original), step(original)]
     status.assert_consumed()
+
+
+def test_a_model_that_is_never_built_can_be_freed(tmp_path):
+    model = Growing(2)
+    Checkpoint(model=model).restore(saved(tmp_path, Growing(2)))
+    alive = weakref.ref(model)
+    del model
+    gc.collect()
+    assert alive() is None
+
+
+def grow(objects, moves, values):
+    """Each move adds a new object, or a second path to an earlier one, below an earlier one."""
+    makers = {"module": tf.Module, "list": list, "dict": dict}
+    for kind, parent, tied in moves:
+        if kind == "tie":
+            item = objects[tied]
+        else:
+            item = makers[kind]() if kind in makers else tf.Variable(values.random())
+        holder, name = objects[parent], f"a{len(objects)}"
+        if isinstance(holder, list):
+            holder.append(item)
+        elif isinstance(holder, dict):
+            holder[name] = item
+        else:
+            setattr(holder if isinstance(holder, tf.Module) else objects[0], name, item)
+        objects.append(item)
+    return [float(each) for each in objects if isinstance(each, tf.Variable)]
+
+
+@pytest.mark.parametrize("allow_partial", [False, True])
+def test_a_restore_at_any_moment_of_a_random_build_is_right_or_refused(tmp_path, allow_partial):
+    rng, restored = random.Random(0), 0
+    kinds = ["variable"] * 3 + ["module", "list", "dict", "tie"]
+    for _ in range(60):
+        moves = [(rng.choice(kinds), rng.randint(0, n), rng.randint(0, n)) for n in range(10)]
+        original, resumed, moment = [tf.Module()], [tf.Module()], rng.randrange(10)
+        expected = grow(original, moves, rng)
+        grow(resumed, moves[:moment], rng)
+        path = Checkpoint(model=original[0]).write(tmp_path / "c")
+        with contextlib.suppress(CheckpointMismatchError):
+            Checkpoint(model=resumed[0]).restore(path, allow_partial=allow_partial)
+            assert grow(resumed, moves[moment:], rng) == expected
+            restored += 1
+    assert restored == 60 if allow_partial else restored > 15
 
 
 def test_the_last_restore_wins_also_in_a_copy(tmp_path):
