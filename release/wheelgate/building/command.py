@@ -85,7 +85,7 @@ def _check_flags(args: argparse.Namespace, settings: Settings) -> None:
 
 
 def _judge(backend: Backend, sdist: Path, wheels: Sequence[Path]) -> Report:
-    if not backend.ignored.left_out:
+    if not backend.ignored.left_out and not backend.ignored.needed:
         return Report()
     in_sdist = frozenset(member.name.partition("/")[2] for member in Sdist.read(sdist).members)
     in_wheels = frozenset(name for wheel in wheels for name in Wheel(wheel).files)

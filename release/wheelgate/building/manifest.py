@@ -26,7 +26,9 @@ _ROOT_TABLES = (
     "tool.pdm.build",
     "tool.pdm.version",
     "tool.scikit-build",
+    "tool.setuptools_scm",
     "tool.uv.build-backend",
+    "tool.versioningit",
 )
 _POETRY_KEYS = ("include", "packages", "readme", "build")
 _PROJECT_KEYS = ("readme", "license", "license-files")

@@ -140,6 +140,9 @@ class _Relabelling:
         if literals.is_version_module(top, path):
             places = literals.matches(content, literals.DUNDER, self.old_version)
             content = literals.overwrite(content, places, str(self.version))
+            if tuples := literals.matches(content, literals.TUPLE, self.old_version):
+                numbers = literals.as_tuple(self.version, like=tuples[0])
+                content = literals.overwrite(content, tuples, numbers)
         if self.name != self.old_name and re.search(rb"metadata|pkg_resources", content):
             own_name = rf"""["']{nightly_backend.name_pattern(self.old_name)}["']"""
             asks_for_own = rf"({_METADATA_CALL})(?:{own_name}|__name__|__package__)(?=\s*\))"

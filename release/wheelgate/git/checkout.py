@@ -26,7 +26,11 @@ def check_out(git: Git, commit: str, target: Path) -> Path:
     copy = Git(target)
     copy.read("config", "include.path", common.resolve() / "config")
     copy.read("config", "core.hooksPath", os.devnull)
-    (target / ".git/HEAD").write_text(f"{commit}\n")
+    # A shallow repository is not shared by `git clone`, but only copied as far as its refs reach.
+    (target / ".git/objects/info/alternates").write_bytes(
+        os.fsencode(f"{common.resolve()}/objects\n")
+    )
+    copy.read("update-ref", "--no-deref", "HEAD", commit)
     # The user's repository writes the files, since it has the filters' keys and objects.
     index = target / ".git/index"
     settings = ["core.sparseCheckout=false", "core.splitIndex=false", "core.fsmonitor=false"]

@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import configparser
 import hashlib
+import os
 import re
 import tarfile
 from collections.abc import Callable, Iterable, Iterator
@@ -107,7 +108,9 @@ def _in_sdist(file: Path) -> Iterator[Member]:
     with tarfile.open(file) as archive:
         for entry in archive:
             path = entry.name.partition("/")[2]
-            stream = archive.extractfile(entry) if entry.isfile() else None
+            if entry.issym():
+                yield _member(path, path, iter([os.fsencode(f"a link to {entry.linkname}")]))
+            stream = archive.extractfile(entry) if entry.isfile() or entry.islnk() else None
             if stream and not _METADATA.fullmatch(path):
                 member = _member(path, path, _chunks(stream))
                 # setuptools adds a setup.cfg to a project that has none.

@@ -32,7 +32,6 @@ class Destination:
         self.retries = RetryPolicy(settings[ATTEMPTS])
         #: Seconds that the index may take to list a file.
         self.lag = settings[LAG]
-        self._given_index = settings[INDEX_URL]
         section, url = _chosen_repository(settings)
         #: Whether the address is PyPI's just because no other was given.
         self.is_default = not (section or url)
@@ -40,6 +39,23 @@ class Destination:
             section or "pypi", url, timeout=settings[TIMEOUT], may_prompt=may_prompt
         )
         self.url = self.twine.url
+        self._given_index = settings[INDEX_URL]
+        if not settings.is_overridden(INDEX_URL) and self._is_another(settings, section, url):
+            # The project's index would list files that this repository has never seen.
+            self._given_index = None
+
+    def _is_another(self, settings: Settings, section: str | None, url: str | None) -> bool:
+        """Whether a flag or a variable has chosen another repository than the project's own."""
+        table = settings.project.table("tool.wheelgate.publish")
+        own_section, own_url = table.get("repository"), table.get("repository-url")
+        if own_url:
+            return str(own_url).rstrip("/") != self.url.rstrip("/") and (section, url) != (
+                own_section,
+                own_url,
+            )
+        if own_section and section:
+            return bool(section != own_section)
+        return self.is_pypi and not self.is_default
 
     @property
     def is_pypi(self) -> bool:

@@ -37,6 +37,8 @@ class Provenance:
     #: Accepted, though there is nothing to compare them with.
     ignored: list[str] = field(default_factory=list)
     compiled: list[str] = field(default_factory=list)
+    #: Those of the ignored ones that lie in the user's tree, and that the project does not name.
+    private: list[str] = field(default_factory=list)
     #: Why the commit could not be built again, where that was needed.
     build_failure: str = ""
 
@@ -110,8 +112,10 @@ class _Comparison:
 
     def _without_ignored(self, members: dict[str, Member]) -> dict[str, Member]:
         absent = {self._home(k) + m.path: k for k, m in members.items() if not self._places(m)}
-        ignored = {absent[path] for path in self._source.ignored(absent)} if absent else set()
+        paths = self._source.ignored(absent) if absent else set()
+        ignored = {absent[path] for path in paths}
         self._result.ignored = sorted(members[key].path for key in ignored)
+        self._result.private = sorted(filter(self._source.is_private, paths))
         return {key: member for key, member in members.items() if key not in ignored}
 
     def _lacking(self) -> list[str]:

@@ -84,6 +84,12 @@ def tag_content(file: Provenance) -> Iterator[Verdict]:
         hint = "look for a date, a path or another version of the backend in them"
         message = f"building HEAD again generates other content for {names}"
         yield Problem(message, hint=hint, severity=WARNING)
+    if file.private:
+        names = ", ".join(_first(file.private))
+        hint = "`wheelgate build` leaves them out; if they belong, name them in build.include"
+        yield Problem(
+            f"it holds git-ignored files from your tree: {names}", hint=hint, severity=WARNING
+        )
     for kind, paths in (("compiled", file.compiled), ("ignored by git", file.ignored)):
         if paths:
             yield Skip(f"{kind}, so not compared with the commit: {', '.join(_first(paths))}")

@@ -8,10 +8,11 @@ import posixpath
 from collections import defaultdict
 from collections.abc import Iterable
 from functools import cached_property
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from wheelgate.building import nightly, workspace
 from wheelgate.building.backend import Backend, without_backend_warnings
+from wheelgate.building.ignored import IgnoredFiles
 from wheelgate.building.settings import TIMEOUT
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
@@ -49,6 +50,15 @@ class Source:
 
     def ignored(self, paths: Iterable[str]) -> set[str]:
         return ignored_by_commit(self._copy.root, paths)
+
+    def is_private(self, path: str) -> bool:
+        """Whether the user's tree has an ignored file there, which `build` would leave out."""
+        left_out = self._left_out.intersection(map(str, (path, *PurePosixPath(path).parents)))
+        return bool(left_out) and (self._settings.project.root / path).exists()
+
+    @cached_property
+    def _left_out(self) -> set[str]:
+        return set(IgnoredFiles.of(self._settings.project).left_out)
 
     def rebuilt(self, kind: str) -> Contents:
         """The commit's `sdist` or `wheel`, built on first use. A failure is a Refusal."""

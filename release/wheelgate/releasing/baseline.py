@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from wheelgate.building import output
@@ -14,10 +14,12 @@ from wheelgate.errors import Refusal, UsageError
 from wheelgate.gate.housekeeping import move_aside
 from wheelgate.host import console
 from wheelgate.net.index import Index, ListedFile
-from wheelgate.report.findings import NotChecked, Report
+from wheelgate.report.findings import WARNING, Finding, NotChecked, Report
+from wheelgate.versions.tags import Tag
 
 
-def fetch(index: Index, artifacts: Artifacts, folder: Path) -> Report:
+def fetch(index: Index, artifacts: Artifacts, folder: Path, tagged: Sequence[Tag] = ()) -> Report:
+    """Download the previous wheels to `folder`. `tagged` has the releases that git knows of."""
     releases = {found.release for file in artifacts.files if (found := identify(file.name))}
     if len(releases) != 1:
         raise Refusal(
@@ -40,11 +42,19 @@ def fetch(index: Index, artifacts: Artifacts, folder: Path) -> Report:
     if version:
         report.notes.append(f"the baseline is {current.name} {version}, in {folder}")
     else:
-        reason = (
-            f"a first release: {index.url} has no wheel of {current.name} before {current.version}"
-        )
-        report.not_checked.append(NotChecked("baseline", reason))
+        report.extend(_none_found(index, current, tagged))
     return report
+
+
+def _none_found(index: Index, current: Identity, tagged: Sequence[Tag]) -> Report:
+    reason = f"{index.url} has no wheel of {current.name} before {current.version}"
+    earlier = [tag for tag in tagged if tag.version < current.version]
+    if not earlier:
+        return Report(not_checked=[NotChecked("baseline", f"a first release: {reason}")])
+    # Some private indexes answer a stranger as if the project did not exist.
+    hint = "check --index-url, and WHEELGATE_INDEX_PASSWORD for a private index"
+    doubt = Finding("index", WARNING, f"{reason}, though {earlier[-1].name} is tagged", hint=hint)
+    return Report([doubt], [NotChecked("baseline", reason)])
 
 
 def previous_wheels(

@@ -20,8 +20,9 @@ from wheelgate.host import console
 from wheelgate.publishing.settings import INDEX_URL, REPOSITORY, REPOSITORY_URL
 from wheelgate.releasing import baseline, check, history, notes, prepare
 from wheelgate.releasing.notes import Notes
-from wheelgate.releasing.settings import BOTS, TAG
+from wheelgate.releasing.settings import BOTS, TAG, VERSION_FILES
 from wheelgate.report.findings import Report
+from wheelgate.versions import declared
 from wheelgate.versions.tags import Tag, Tags
 
 Step = Callable[[argparse.Namespace, Settings], Optional[Report]]
@@ -87,17 +88,18 @@ def _notes(args: argparse.Namespace, settings: Settings) -> Report | None:
         console.say(f"there is no commit since {since}; --current describes the tag on HEAD")
     collected = notes.collect(tags.git, commits, settings[BOTS])
     suggested = (
-        _suggest(tags, previous, collected) if previous and commits and not current else None
+        _suggest(settings, previous, collected) if previous and commits and not current else None
     )
     markdown = collected.markdown()
     fields = {"contributors": collected.contributors, "next_version": suggested}
     return _emit(args, markdown, since=since, notes=markdown, **fields)
 
 
-def _suggest(tags: Tags, previous: Tag, collected: Notes) -> str | None:
+def _suggest(settings: Settings, previous: Tag, collected: Notes) -> str | None:
     # Loading griffe takes longer than writing the notes.
     from wheelgate.releasing.next_version import suggest
 
+    tags = _tags(settings)
     try:
         version, reason = suggest(tags.git, previous, collected, date.today())
     except Refusal as failure:
@@ -107,6 +109,9 @@ def _suggest(tags: Tags, previous: Tag, collected: Notes) -> str | None:
     last = tags.last(tags.behind_head())
     if last and last.version > version:
         version, reason = Version(last.version.base_version), f"{last.name} leads up to it"
+    written = declared.find(settings.project, settings[VERSION_FILES])
+    if written and written.version > version:
+        version, reason = Version(written.version.base_version), f"{written.path.name} declares it"
     console.say(f"suggested version: {version} ({reason})")
     return str(version)
 
@@ -126,9 +131,9 @@ def _baseline(args: argparse.Namespace, settings: Settings) -> Report:
     # Loading twine takes longer than any of the other steps.
     from wheelgate.publishing.destination import Destination
 
-    return baseline.fetch(
-        Destination(settings).index, find_built(args.dist, settings.project), args.out
-    )
+    git, built = Git(settings.project.root), find_built(args.dist, settings.project)
+    tagged = Tags(git, settings[TAG]).behind_head() if git.has_commits else []
+    return baseline.fetch(Destination(settings).index, built, args.out, tagged)
 
 
 def _checksums(args: argparse.Namespace, settings: Settings) -> Report | None:

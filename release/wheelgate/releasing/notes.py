@@ -73,7 +73,11 @@ def collect(git: Git, commits: Sequence[Commit], bots: tuple[str, ...] = ()) -> 
     ]
     sections: dict[str, list[Entry]] = {BREAKING: [], FEATURES: [], FIXES: [], OTHER: []}
     id_length = len(git.run("rev-parse", "--short", "HEAD").text.strip()) or _SHORTEST_ID
+    # A merge that has its pull request's title often repeats the subject of its one commit.
+    titles = {_PULL_REQUEST_NUMBER.sub("", each.subject) for each in changes if each.is_merge}
     for commit in changes:
+        if commit.subject in titles and not (commit.is_merge or _BREAKING_NOTE.search(commit.body)):
+            continue
         for section, entry in _entries(commit, commit.id[:id_length]):
             sections[section].append(entry)
     used = {heading: entries for heading, entries in sections.items() if entries}

@@ -14,6 +14,7 @@ from wheelgate.config.repository import Repository
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.git.runner import Git
+from wheelgate.host import console
 from wheelgate.releasing import branches, history, notes
 from wheelgate.releasing.changelog.document import Changelog, locate
 from wheelgate.releasing.check import require_clean
@@ -96,6 +97,8 @@ def _update_changelog(settings: Settings, tags: Tags, draft: Draft, version: Ver
             words = [word.replace("{version}", str(version)) for word in command]
             draft.run([word.replace("{tag}", tags.name(version)) for word in words])
         return
+    for tool in {"towncrier", "scriv"} & settings.project.table("tool").keys():
+        console.say(f"to have {tool} write the changelog instead, set release.changelog-command")
     path = locate(draft.project.root, settings[CHANGELOG])
     if not path.resolve().is_relative_to(draft.git.root):
         raise UsageError(

@@ -103,15 +103,11 @@ def _edit(
     if not places:
         return False
     if pattern is literals.TUPLE:
-        text = ", ".join(map(str, _padded(new, places[0]["version"].count(b",") + 1)))
+        text = literals.as_tuple(new, like=places[0])
     else:
         text = _semver(new) if path.stem == "Cargo" else str(new)
     path.write_bytes(literals.overwrite(content, places, text))
     return True
-
-
-def _padded(version: Version, length: int) -> tuple[int, ...]:
-    return version.release + (0,) * (length - len(version.release))
 
 
 def _short(version: Version) -> Version:
@@ -120,7 +116,7 @@ def _short(version: Version) -> Version:
 
 def _semver(version: Version) -> str:
     """Cargo takes three numbers, and spells 2.0rc1 as 2.0.0-rc.1."""
-    text = ".".join(map(str, _padded(version, 3)))
+    text = f"{version.major}.{version.minor}.{version.micro}"
     if version.pre:
         kind, number = version.pre
         text += f"-{ {'a': 'alpha', 'b': 'beta'}.get(kind, kind) }.{number}"

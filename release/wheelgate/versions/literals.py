@@ -77,6 +77,12 @@ def overwrite(content: bytes, places: Sequence[re.Match[bytes]], text: str) -> b
     return content
 
 
+def as_tuple(version: Version, like: re.Match[bytes]) -> str:
+    """The version's numbers, at least as many as a match of TUPLE has."""
+    padding = (0,) * (like["version"].count(b",") + 1 - len(version.release))
+    return ", ".join(map(str, version.release + padding))
+
+
 def edit_toml(content: bytes, change: Callable[[tomlkit.TOMLDocument], None]) -> bytes:
     """Apply `change` to a TOML file, keeping its comments and layout."""
     document = tomlkit.parse(content.decode("utf-8-sig"))

@@ -89,6 +89,15 @@ def test_what_stayed_out_of_a_package_is_reported_unless_the_backend_made_it(tmp
     assert members(sdist) & set(ignored) == {"demo/_version.py"}
 
 
+def test_an_included_file_that_the_backend_itself_leaves_out_is_reported(tmp_path):
+    files = project("hatchling", extra='[tool.wheelgate.build]\ninclude = ["*.js"]')
+    commit(tmp_path, {**files, ".gitignore": "a.js\n", "demo/.gitignore": "b.js\n"})
+    write(tmp_path, {"demo/a.js": "", "demo/b.js": ""})
+    (finding,) = wheelgate("build", "--format=json", cwd=tmp_path).json["findings"]
+    assert finding["message"] == "demo/a.js is ignored by git, and the backend left it out"
+    assert "demo/b.js" in members(tmp_path / "dist" / SDIST)
+
+
 def test_the_backend_gets_the_builds_variables_and_no_upload_credentials(tmp_path, monkeypatch):
     monkeypatch.setenv("TWINE_PASSWORD", "upload-token")
     check = "assert (os.environ['SPEEDUPS'], os.getenv('TWINE_PASSWORD')) == ('1', None)"

@@ -77,6 +77,7 @@ def test_the_code_reports_the_nightly_version(tmp_path, code):
     namespace = {"__name__": "demo", "metadata": Installed}
     exec((top / "demo/__init__.py").read_text(), namespace)
     assert namespace["__version__"] == NIGHTLY
+    assert namespace.get("VERSION", (1, 0, 1)) == (1, 0, 1)
     assert (top / "demo/_vendor/six.py").read_text() == vendored
 
 

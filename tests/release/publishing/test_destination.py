@@ -58,6 +58,14 @@ def test_a_flag_beats_twines_variables_which_beat_the_file(index, tmp_path, monk
     assert Destination(Settings(project, flags)).url == index.url + "section/"
 
 
+def test_the_projects_index_is_not_asked_about_another_repository(index, tmp_path):
+    own = {"repository-url": index.url + "own/", "index-url": index.url + "listing/"}
+    project = Project(tmp_path, {"tool": {"wheelgate": {"publish": own}}})
+    for upload, listing in [("own", "listing/"), ("other/", "other/simple/")]:
+        flags = Namespace(**{"setting:publish.repository-url:--repository-url": index.url + upload})
+        assert Destination(Settings(project, flags)).index.url == index.url + listing
+
+
 @pytest.mark.parametrize(
     ("options", "cause"),
     [

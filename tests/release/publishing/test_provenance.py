@@ -130,6 +130,17 @@ def test_only_the_tags_own_ignore_files_count(root, tmp_path):
     assert result.build_failure
 
 
+def test_an_ignored_file_that_another_tool_packed_from_this_tree_is_pointed_out(root, tmp_path):
+    tag(root, {**package(), "setup.py": "", ".gitignore": "local.py\n_version.py\n"})
+    write(root, {"demo/local.py": ""})
+    packed = {"demo/local.py": "", "demo/_version.py": "", "pyproject.toml": None}
+    (result,) = traced(root, make_sdist(tmp_path, packed))
+    assert (result.ignored, result.private) == (
+        ["demo/_version.py", "demo/local.py"],
+        ["demo/local.py"],
+    )
+
+
 REMAPPED = {
     "setup.py": "from setuptools import setup\n"
     "setup(name='demo', version='1.0', packages=['demo'], package_dir={'demo': 'code'})",

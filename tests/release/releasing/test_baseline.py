@@ -8,6 +8,7 @@ import pytest
 
 from support.cli import wheelgate
 from support.indexes import PASSWORD, reply
+from support.repos import commit, git
 from support.wheels import make_sdist, make_wheel
 
 pytestmark = pytest.mark.slow
@@ -38,6 +39,14 @@ def test_a_first_release_is_reported_and_not_failed(fetch, tmp_path):
     assert result.status == 0
     assert "first release" in result.json["not_checked"][0]["reason"]
     assert list((tmp_path / "old").iterdir()) == []
+
+
+def test_a_project_with_an_earlier_tag_is_not_called_a_first_release(fetch, tmp_path):
+    commit(tmp_path, {})
+    git(tmp_path, "tag", "v1.0")
+    result = fetch()
+    assert (result.status, result.rules) == (0, {"index"})
+    assert "first release" not in result.output
 
 
 def test_an_index_that_is_down_does_not_pass_for_a_first_release(fetch, index):

@@ -2,6 +2,7 @@
 """`wheelgate release notes`."""
 
 import re
+from dataclasses import replace
 
 import pytest
 from docutils.core import publish_doctree
@@ -96,6 +97,12 @@ def test_a_subject_stays_text_in_rest(subject):
 def test_the_body_of_a_squash_commit_counts(tmp_path, subject, body, expected):
     sections = notes.collect(Git(tmp_path), [change(subject, body)]).sections
     assert {name: [e.text for e in entries] for name, entries in sections.items()} == expected
+
+
+def test_a_merge_that_repeats_its_commits_subject_is_listed_once(tmp_path):
+    merge = replace(change("Add x (#7)"), parents=("a", "b"))
+    sections = notes.collect(Git(tmp_path), [change("Add x"), merge]).sections
+    assert [entry.text for entry in sections["Changes"]] == ["Add x (#7)"]
 
 
 def test_notes_are_cut_to_githubs_limit_from_the_least_important_end():

@@ -121,6 +121,19 @@ def test_an_edit_that_git_overlooks_is_neither_lost_nor_released(root, name, sta
     assert "private" not in git(root, "show", f"HEAD:{name}")
 
 
+def test_a_project_in_a_folder_of_a_submodule_is_prepared_in_place(tmp_path):
+    commit(tmp_path / "origin", {f"demo/{name}": text for name, text in project().items()})
+    commit(tmp_path / "outer", {})
+    add = ["-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "origin", "inner"]
+    git(tmp_path / "outer", *add)
+    root = tmp_path / "outer/inner/demo"
+    git(root, "config", "core.autocrlf", "true")
+    assert release(root, "prepare", "1.1").status == 0
+    assert git(root, "describe", "--dirty") == "v1.1"
+    changed = git(root, "diff", "--numstat", "HEAD~", "--", "pyproject.toml", "demo")
+    assert changed == "1\t1\tdemo/demo/__init__.py\n1\t1\tdemo/pyproject.toml"
+
+
 def test_a_second_run_is_refused_while_the_first_holds_the_lock(root):
     before = state(root)
     with transaction.locked(Git(root)):
