@@ -40,6 +40,12 @@ class PathPattern:
         self._folders_only = glob.endswith("/")
         self._regex = re.compile(_translate(encode_path(glob.removesuffix("/"))), re.DOTALL)
 
+    @property
+    def top_folder(self) -> str:
+        """The folder that the pattern starts with, if it spells one out."""
+        found = re.match(r"/?([\w.-]+)/", self.text.removeprefix("!"))
+        return found[1] if found else ""
+
     def matches(self, path: str, is_folder: bool) -> bool:
         """Whether the pattern names this very path. The folders above it do not count."""
         applies = is_folder or not self._folders_only
@@ -51,13 +57,11 @@ class PathPatterns:
 
     def __init__(self, patterns: Iterable[str]) -> None:
         self.patterns = tuple(map(PathPattern, patterns))
-        self._folders = {"": False}
+        self._covered = {("", True): False}
 
     def covers(self, path: str, mode: str = "") -> bool:
         """Whether git would ignore the tree entry at `path`. To git, a submodule is a folder."""
-        if self._covers_folder(path.rpartition("/")[0]):
-            return True
-        return self._verdict(path, mode == SUBMODULE)
+        return self._is_covered(path, mode == SUBMODULE)
 
     def selects(self, path: str) -> bool:
         """Whether the last pattern that names the file, or any folder above it, is not negated.
@@ -69,13 +73,16 @@ class PathPatterns:
                 return not pattern.is_negated
         return False
 
-    def _covers_folder(self, folder: str) -> bool:
-        if folder not in self._folders:
-            covered = False
-            for each in folders(f"{folder}/"):
-                covered = covered or self._verdict(each, True)
-            self._folders[folder] = covered
-        return self._folders[folder]
+    def _is_covered(self, path: str, is_folder: bool) -> bool:
+        key = (path, is_folder)
+        if key not in self._covered:
+            parent = path.rpartition("/")[0]
+            if (parent, True) not in self._covered:
+                # Outermost first, so that a very deep path needs no deep recursion.
+                for folder in folders(parent):
+                    self._is_covered(folder, True)
+            self._covered[key] = self._is_covered(parent, True) or self._verdict(path, is_folder)
+        return self._covered[key]
 
     def _verdict(self, path: str, is_folder: bool) -> bool:
         for pattern in reversed(self.patterns):

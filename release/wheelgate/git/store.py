@@ -25,8 +25,9 @@ from wheelgate.git.objects import (
 )
 from wheelgate.git.runner import Git
 
-#: About this much file content is in memory at once.
+#: About this much file content is read from git at once.
 BATCH_BYTES = 16 << 20
+_CACHE_BYTES = 32 << 20
 # Asking for sizes costs a process, which is not worth it for so few objects.
 _UNMEASURED_OBJECTS = 4
 _DIFF_TREE = ["diff-tree", "-r", "-z", "--ignore-submodules=none"]
@@ -38,6 +39,8 @@ class ObjectStore:
     def __init__(self, git: Git) -> None:
         #: Runs in the repository's git directory. `ObjectStore.of` finds that for a checkout.
         self.git = git
+        self._cache: dict[str, bytes] = {}
+        self._cached_bytes = 0
 
     @staticmethod
     def of(checkout: Git) -> ObjectStore:
@@ -74,10 +77,10 @@ class ObjectStore:
         found = self._describe([f"{commit}:{path}" for commit in commits])
         return [words[0].decode() if words[1] == b"tree" else EMPTY_TREE for words in found]
 
-    def entries(self, tree: str) -> dict[str, TreeEntry]:
-        """Every file, link and submodule of a tree or a commit, by its path."""
+    def entries(self, tree: str, *folders: str) -> dict[str, TreeEntry]:
+        """Every file, link and submodule of a tree or a commit, or of these folders in it."""
         entries = {}
-        for record in self.git.read("ls-tree", "-r", "-z", tree).split(b"\0")[:-1]:
+        for record in self.git.read("ls-tree", "-r", "-z", tree, "--", *folders).split(b"\0")[:-1]:
             description, _, path = record.partition(b"\t")
             mode, _, object_id = description.decode().split()
             entries[decode_path(path)] = TreeEntry(mode, object_id)
@@ -113,8 +116,13 @@ class ObjectStore:
     def contents(self, entries: Sequence[TreeEntry | None]) -> Iterator[bytes]:
         """Each entry's content, read in bounded batches. It is empty for a submodule or None."""
         ids = [entry.id if entry and entry.mode != SUBMODULE else None for entry in entries]
-        blobs = self._blobs([each for each in ids if each])
-        return (next(blobs) if each else b"" for each in ids)
+        known = {each: self._cache[each] for each in ids if each and each in self._cache}
+        blobs = self._blobs([each for each in ids if each and each not in known])
+        for each in ids:
+            if not each:
+                yield b""
+            else:
+                yield known[each] if each in known else self._keep(each, next(blobs))
 
     def sizes(self, ids: Sequence[str]) -> dict[str, int]:
         """The size in bytes of each of these objects that is a blob."""
@@ -125,6 +133,13 @@ class ObjectStore:
         """The content of those `paths` that are files in `commit`, or links to one of its files."""
         found = self._cat([f"{commit}:{path}" for path in paths], "--follow-symlinks")
         return {path: content for path, (kind, content) in zip(paths, found) if kind == b"blob"}
+
+    def _keep(self, blob: str, content: bytes) -> bytes:
+        """Keep the first blobs that are read, since a second pass over them is common."""
+        if self._cached_bytes + len(content) <= _CACHE_BYTES:
+            self._cache[blob] = content
+            self._cached_bytes += len(content)
+        return content
 
     def _blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
         start = total = 0

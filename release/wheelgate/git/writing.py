@@ -15,6 +15,11 @@ from wheelgate.git.runner import Git
 _SCRATCH_REF = b"refs/scratch"
 # Deflating is the largest cost of writing many objects.
 _FAST_IMPORT = ["-c", "pack.compression=1", "fast-import", "--quiet", "--done"]
+_FAST_IMPORT += ["--date-format=raw-permissive"]
+# Without this, glibc hands zlib's buffers back to the system after every object.
+_KEEP_HEAP = {"MALLOC_TOP_PAD_": str(16 << 20)}
+# So few blobs are written together with the commits, which saves a process.
+_FEW_BLOBS = 200
 
 
 class WritableStore(store.ObjectStore):
@@ -32,7 +37,7 @@ class WritableStore(store.ObjectStore):
         self._unwritten[blob] = data
         self._unwritten_bytes += len(data)
         if self._unwritten_bytes > store.BATCH_BYTES:
-            self._fast_import([])
+            self._write_blobs()
         return blob
 
     def add_commits(self, parent: str | None, drafts: Sequence[CommitDraft]) -> list[str]:
@@ -41,18 +46,24 @@ class WritableStore(store.ObjectStore):
         for draft in drafts:
             stream += _commit_commands(draft)
         stream.append(b"reset %s\n" % _SCRATCH_REF)
+        if len(self._unwritten) > _FEW_BLOBS:
+            self._write_blobs()
         return self._fast_import(stream).decode().split()
 
     def _blobs(self, ids: Sequence[str]) -> Iterator[bytes]:
         if any(each in self._unwritten for each in ids):
-            self._fast_import([])
+            self._write_blobs()
         return super()._blobs(ids)
 
-    def _fast_import(self, commands: Sequence[bytes]) -> bytes:
+    def _write_blobs(self) -> None:
+        # git would try each blob as a delta of the one before it, which is some other file.
+        self._fast_import([], "--depth=0")
+
+    def _fast_import(self, commands: Sequence[bytes], *options: str) -> bytes:
         blobs = [b"blob\n" + _data(data) for data in self._unwritten.values()]
         self._unwritten, self._unwritten_bytes = {}, 0
         stream = b"".join([*blobs, *commands, b"done\n"])
-        done = self.git.run(*_FAST_IMPORT, "--date-format=raw-permissive", stdin=stream)
+        done = self.git.run(*_FAST_IMPORT, *options, stdin=stream, env=_KEEP_HEAP)
         return done.require("git fast-import").stdout
 
     def _damaged(self) -> Refusal:

@@ -1,6 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
 """The review flow on a real Gitea."""
 
+import itertools
 import json
 import sys
 
@@ -14,6 +15,7 @@ from support.repos import commit, git, write
 pytestmark = pytest.mark.integration
 
 READY = "ready to pull"
+NUMBERS = itertools.count()
 INSIDE = "third_party/demo"
 HOOK = "# BEGIN-INTERNAL\nimport corp_metrics\n# END-INTERNAL\n"
 INTERNAL_TEST = "assert 'a + b' in open('src/demo.py').read()"
@@ -97,9 +99,7 @@ class Repository:
 
 @pytest.fixture
 def public(gitea, tmp_path, monkeypatch):
-    repository = Repository(
-        gitea, f"demo-{len(gitea.api(ADMIN, 'GET', '/orgs/acme/repos'))}", tmp_path
-    )
+    repository = Repository(gitea, f"demo-{next(NUMBERS)}", tmp_path)
     monkeypatch.setenv("GITHUB_API_URL", f"{gitea.url}/api/v1")
     monkeypatch.setenv("GITHUB_REPOSITORY", f"acme/{repository.name}")
     monkeypatch.setenv("GITHUB_TOKEN", gitea.tokens["robot"])

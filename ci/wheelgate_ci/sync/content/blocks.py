@@ -16,6 +16,9 @@ _NEAR_MISS = re.compile(
     rf"(?:(?i:(?:begin|end){_GAP}internal)|INTERNAL-(?:BEGIN|END))"
     r"(?!_*[^\W_])"
 )
+# Each starts with plain text, which makes it many times faster to search for.
+_CLUES = [re.compile(f"{word}{_GAP}internal") for word in ("begin", "end")]
+_CLUES.append(re.compile("internal-(?:begin|end)"))
 _MID_SENTENCE = re.compile(r"(?<=[a-z] )(begin|end) internal [a-z]")
 
 
@@ -25,6 +28,11 @@ class UnbalancedBlock(ValueError):
 
 def has_marker(data: bytes) -> bool:
     return b"-INTERNAL" in data and bool(_MARKER_BYTES.search(data))
+
+
+def may_have_marker(lowered: str) -> bool:
+    """A quick test of a text in lower case. If it fails, there is no marker and no near miss."""
+    return any(clue.search(lowered) for clue in _CLUES)
 
 
 def near_miss(text: str) -> re.Match[str] | None:

@@ -17,16 +17,17 @@ _REMOTE_URL = re.compile(
 
 @dataclass(frozen=True)
 class HiddenWord:
-    #: Text in lower case that every match holds. Looking for it first is much faster.
+    #: What every match holds after `fold`. Looking for it first is much faster.
     clue: str
     pattern: re.Pattern[str]
 
-    def search(self, text: str, lowered: str) -> re.Match[str] | None:
-        return self.pattern.search(text) if self.clue in lowered else None
+    def search(self, text: str, folded: str) -> re.Match[str] | None:
+        return self.pattern.search(text) if self.clue in folded else None
 
 
 @dataclass(frozen=True)
 class HiddenWords:
+    forbidden: list[HiddenWord]
     #: The internal text of each `replace` rule, unless some rule's public text shows it anyway.
     replaced: dict[Replacement, HiddenWord]
     #: The addresses that `authors` maps to others. There is one pattern for each domain.
@@ -46,7 +47,22 @@ def of(config: Config) -> HiddenWords:
     replaced = {rule: _replaced(rule.internal.decode()) for rule in hiding}
     sought = [*(each.pattern for each in config.forbid), *(each.clue for each in replaced.values())]
     beyond_latin = bool(re.search(r"[^\x00-\xff]|\\[uUN]", "".join(sought)))
-    return HiddenWords(replaced, _addresses(config), *_repository(config), beyond_latin)
+    forbidden = [HiddenWord(_clue(pattern.pattern), pattern) for pattern in config.forbid]
+    return HiddenWords(forbidden, replaced, _addresses(config), *_repository(config), beyond_latin)
+
+
+def fold(text: str) -> str:
+    """The text in lower case, with the letters that `(?i)` takes for an i or an s made so."""
+    lowered = text.lower()
+    if lowered.isascii():
+        return lowered
+    return lowered.replace("i\u0307", "i").replace("\u0131", "i").replace("\u017f", "s")
+
+
+def _clue(pattern: str) -> str:
+    """The word of a pattern such as `(?i)confidential`, for which a regular expression is slow."""
+    found = re.fullmatch(r"\(\?i\)([A-Za-z0-9 _-]+)", pattern)
+    return found[1].lower() if found else ""
 
 
 def _replaced(word: str) -> HiddenWord:
@@ -54,7 +70,7 @@ def _replaced(word: str) -> HiddenWord:
     start = r"(?:(?<![^\W\d_])|(?<=[a-z])(?=[A-Z]))" if word[0].isalpha() else ""
     end = r"(?:(?![^\W\d_])|(?<=[a-z])(?=[A-Z]))" if word[-1].isalpha() else ""
     exact = re.escape(word)
-    return HiddenWord(word.lower(), re.compile(f"{exact}|{start}(?i:{exact}){end}"))
+    return HiddenWord(fold(word), re.compile(f"{exact}|{start}(?i:{exact}){end}"))
 
 
 def _addresses(config: Config) -> list[HiddenWord]:
@@ -65,7 +81,7 @@ def _addresses(config: Config) -> list[HiddenWord]:
             by_domain.setdefault(address.rpartition("@")[2], []).append(re.escape(address))
     alone = r"(?i)(?<![^\W_])(?<![^\W_][._+-])(?:{})(?![.-]?[^\W_])"
     return [
-        HiddenWord(f"@{domain}", re.compile(alone.format("|".join(addresses))))
+        HiddenWord(fold(f"@{domain}"), re.compile(alone.format("|".join(addresses))))
         for domain, addresses in by_domain.items()
     ]
 

@@ -6,6 +6,7 @@ from __future__ import annotations
 import posixpath
 import re
 from collections.abc import Collection, Iterable, Iterator
+from functools import lru_cache
 from typing import NamedTuple
 
 from wheelgate.git.objects import SUBMODULE, SYMLINK, decode_path, encode_path
@@ -39,11 +40,9 @@ def in_text(config: Config, place: str, data: bytes) -> list[Leak]:
 
 def in_file(config: Config, path: str, mode: str, data: bytes) -> list[Leak]:
     """The first leak in a file's name and the first in its content, and what could not be read."""
-    name = f"the path {path}"
-    found = _first(config, path, _search(config, name, encode_path(path), config.replace))
     unread: list[Leak] = []
-    found += _first(config, path, _in_content(config, path, mode, data, unread))
-    return found + unread
+    found = _first(config, path, _in_content(config, path, mode, data, unread))
+    return [*_in_path(config, path), *found, *unread]
 
 
 def in_emptied_file(config: Config, path: str, internal: bytes, public: bytes) -> list[Leak]:
@@ -54,6 +53,12 @@ def in_emptied_file(config: Config, path: str, internal: bytes, public: bytes) -
         return []
     message = f"{path} holds only internal blocks, and its name would leave with an empty file"
     return _first(config, path, iter([("only-blocks", message)]))
+
+
+@lru_cache(maxsize=1 << 16)
+def _in_path(config: Config, path: str) -> list[Leak]:
+    found = _search(config, f"the path {path}", encode_path(path), config.replace)
+    return _first(config, path, found)
 
 
 def _first(config: Config, path: str | None, found: Iterator[tuple[str, str]]) -> list[Leak]:
@@ -103,12 +108,15 @@ def _search(
     if file_name.endswith(_FILES_OF_ADDRESSES):
         words += [("internal-address", each) for each in hidden.host]
     for text in readings(data, wide=hidden.goes_beyond_latin):
-        lowered = text.lower()
-        for pattern in config.forbid:
-            if found := pattern.search(text):
+        lowered = hidden_words.fold(text)
+        for word in hidden.forbidden:
+            if found := word.search(text, lowered):
                 yield "forbidden-text", f"{place} holds the forbidden text {_quote(found)}"
         if "internal" in lowered:
-            yield from _markers(place, text, file_name)
+            if blocks.may_have_marker(lowered):
+                yield from _markers(place, text)
+            if file_name and is_settings_file(text):
+                yield "settings-file", f"{place} holds sync settings, which name what is internal"
         for rule, word in words:
             if found := word.search(text, lowered):
                 yield rule, f"{place} holds {_quote(found)}, {_HIDDEN_BY[rule]}"
@@ -116,13 +124,11 @@ def _search(
             yield "credentials", f"{place} holds credentials"
 
 
-def _markers(place: str, text: str, file_name: str) -> Iterator[tuple[str, str]]:
+def _markers(place: str, text: str) -> Iterator[tuple[str, str]]:
     if found := blocks.MARKER.search(text):
         yield "internal-block", f"{place} holds the marker {found[0]}"
     if found := blocks.near_miss(text):
         yield "marker-spelling", f"{place} holds {_quote(found)}, which is almost a marker"
-    if file_name and is_settings_file(text):
-        yield "settings-file", f"{place} holds sync settings, which name what is internal"
 
 
 def _holds_credentials(file_name: str, text: str) -> bool:

@@ -6,7 +6,7 @@ from __future__ import annotations
 import unicodedata
 from collections.abc import Iterator, Mapping, Sequence
 
-from wheelgate.git.objects import SUBMODULE
+from wheelgate.git.objects import SUBMODULE, TreeEntry
 from wheelgate.report.findings import ERROR, WARNING, Finding
 from wheelgate_ci.sync.history.pair import Pair
 from wheelgate_ci.sync.history.view import Difference
@@ -21,9 +21,7 @@ def findings(pair: Pair, differences: Sequence[Difference]) -> Iterator[Finding]
     lists = [("exclude", config.exclude), *(("replace", rule.paths) for rule in config.replace)]
     lists += [("allow", each.paths) for each in config.allow]
     patterns = [(key, pattern) for key, each in lists if each for pattern in each.patterns]
-    if not patterns:
-        return
-    paths = _paths(pair, differences)
+    paths = _paths(pair, differences, [pattern for _, pattern in patterns])
     for key, pattern in patterns:
         if any(map(pattern.matches, paths, paths.values())):
             continue
@@ -36,10 +34,22 @@ def findings(pair: Pair, differences: Sequence[Difference]) -> Iterator[Finding]
             yield Finding(_RULE, WARNING, message, hint="correct it, or remove it")
 
 
-def _paths(pair: Pair, differences: Sequence[Difference]) -> dict[str, bool]:
-    """Each file and folder, and whether it is a folder."""
-    entries = [(c.path, c.new or c.old) for each in differences for c in each.internal]
-    entries += pair.internal.entries(pair.tip_folder).items()
+def _paths(
+    pair: Pair, differences: Sequence[Difference], patterns: Sequence[PathPattern]
+) -> dict[str, bool]:
+    """Files and folders, each with whether it is a folder. That is all of them if need be."""
+    changed = [(c.path, c.new or c.old) for each in differences for c in each.internal]
+    # Most patterns name a folder at the top, and listing a large tree is much of a small export.
+    tops = [pattern.top_folder for pattern in patterns]
+    if all(tops):
+        listed = pair.internal.entries(pair.tip_folder, *tops) if tops else {}
+        paths = _with_folders([*changed, *listed.items()])
+        if all(any(map(pattern.matches, paths, paths.values())) for pattern in patterns):
+            return paths
+    return _with_folders([*changed, *pair.internal.entries(pair.tip_folder).items()])
+
+
+def _with_folders(entries: Sequence[tuple[str, TreeEntry | None]]) -> dict[str, bool]:
     paths = {path: entry.mode == SUBMODULE for path, entry in entries if entry}
     parents = {path[: path.rfind("/") + 1] for path in paths}
     return {**{folder: True for each in parents for folder in folders(each)}, **paths}
