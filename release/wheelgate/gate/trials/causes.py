@@ -11,6 +11,8 @@ import ast
 import re
 from dataclasses import dataclass
 
+from packaging.utils import canonicalize_name
+
 from wheelgate.dist.metadata import extras_of
 from wheelgate.dist.wheel import SCRIPT_GROUPS
 from wheelgate.gate.code.program import Program, Reach
@@ -54,6 +56,8 @@ def unmet_need(program: Program, failure: Failure) -> str:
         return "a framework's settings"
     if any(map(symptoms.wants_arguments, failure.errors)):
         return "a command line, since importing it starts a program"
+    if extra := _advised_extra(program, failure):
+        return f"the extra {extra}"
     missing = failure.missing
     if not missing or program.owns(missing) or missing.partition(".")[0] in stdlib.MODULES:
         return ""
@@ -61,7 +65,10 @@ def unmet_need(program: Program, failure: Failure) -> str:
     host = missing.partition(".")[0].lstrip("_")
     if any(re.fullmatch(rf"{re.escape(host)}(\d*|[._].*)", each, re.IGNORECASE) for each in groups):
         return f"{host}, the program that it extends"
-    extras = [extras_of(each) for each in suppliers(missing, program.wheel.metadata.requirements)]
+    likely = suppliers(missing, program.wheel.metadata.requirements)
+    # pydantic_settings is named like pydantic, but comes from its namesake.
+    namesakes = [e for e in likely if canonicalize_name(e.name) == canonicalize_name(missing)]
+    extras = [extras_of(each) for each in namesakes or likely]
     if not extras or not all(extras):
         return ""
     names = sorted(set().union(*extras))
@@ -78,6 +85,21 @@ def is_bound_conditionally(program: Program, module: str, name: str) -> bool:
     conditional = [node for node, _ in outline.statements if id(node) not in certain]
     binders = {id(node) for each in (name, "*") for node in outline.bindings.get(each, ())}
     return any(id(inner) in binders for node in conditional for inner in ast.walk(node))
+
+
+def _advised_extra(program: Program, failure: Failure) -> str:
+    """The extra that a module names as it gives up: `pip install demo[cli]`."""
+    error = failure.errors[0] if failure.errors else None
+    gives_up = error and ("SystemExit" in error.types or symptoms.declines(error))
+    # Such advice is also given for an ImportError that is really the wheel's own fault.
+    lacks_library = failure.missing and not program.owns(failure.missing)
+    if not gives_up or (failure.root.is_specific and not lacks_library):
+        return ""
+    metadata = program.wheel.metadata
+    for name, extra in re.findall(r"([\w.-]+)\[([\w.-]+)\]", failure.text):
+        if canonicalize_name(name) == metadata.name and canonicalize_name(extra) in metadata.extras:
+            return str(extra)
+    return ""
 
 
 def _likely_need(program: Program, target: Target, failure: Failure) -> str:

@@ -179,3 +179,13 @@ def test_a_plugins_package_may_need_the_program_that_it_extends(gate):
     result = gate({**init("import pytest"), "{info}/entry_points.txt": "[pytest11]\ndemo = demo\n"})
     assert result.json["findings"] == []
     assert untried(result, "import") == ["demo needs pytest, the program that it extends"]
+
+
+def test_a_script_may_leave_with_the_advice_to_install_an_extra(gate):
+    files = {
+        "demo/cli.py": GUARDED.format("exit('run: pip install demo[cli]')"),
+        "{info}/entry_points.txt": "[console_scripts]\ndemo = demo.cli:main\n",
+    }
+    result = gate(files, headers=["Provides-Extra: cli"])
+    assert findings(result, "script-load") + findings(result, "import") == []
+    assert untried(result, "script-load") == ["the script demo needs the extra cli"]
