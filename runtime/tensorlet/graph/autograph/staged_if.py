@@ -22,6 +22,7 @@ from tensorlet.graph.autograph.state import (
     CallState,
     Jumps,
     Seen,
+    held_twice,
     join_jumps,
     mark_copy,
     staging,
@@ -67,17 +68,23 @@ class _StagedIf:
             joined_jumps = join_jumps(ends[0].jumps, ends[1].jumps, results, merger)
             chosen = emit_if(predicate, graphs, merger.pairs, "cond")
             self._state.jumps = joined_jumps(chosen)
-            born = ends[0].born | ends[1].born
-            self._note_copy("the result", self._state.jumps.result, results, born)
-            for key, rebuild in joined.items():
-                place, value = self._before[key].place, rebuild(chosen)
-                place.set(value)
-                private = self._unshared.get(key, set())
-                if isinstance(place, Contents):  # Its values are only copies of what it holds.
-                    private = private | {id(side.value) for side in sides[key]}
-                if isinstance(value, (list, dict, tuple)):
-                    self._note_copy(place.label, value, sides[key], born | private)
-            function_journal().aliases.accept_changes()
+            self._assign({key: rebuild(chosen) for key, rebuild in joined.items()}, sides, ends)
+
+    def _assign(
+        self, values: dict[Hashable, Any], sides: dict[Hashable, list[Seen]], ends: list[_PathEnd]
+    ) -> None:
+        """Gives each place its joined value, in which lists and dicts are copies."""
+        results = [end.result for end in ends]
+        twice = set().union(*map(held_twice, zip(results, *sides.values())))
+        born = ends[0].born | ends[1].born
+        self._note_copy("the result", self._state.jumps.result, results, born - twice)
+        for key, value in values.items():
+            place, private = self._before[key].place, self._unshared.get(key, set())
+            place.set(value)
+            if isinstance(place, Contents):  # Its values are only copies of what it holds.
+                private = private | {id(side.value) for side in sides[key]}
+            self._note_copy(place.label, value, sides[key], (born | private) - twice)
+        function_journal().aliases.accept_changes()
 
     def _trace(self, graph: FunctionGraph, block: Block) -> _PathEnd:
         """Traces one branch, and puts back what it changed."""

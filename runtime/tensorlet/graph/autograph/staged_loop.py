@@ -38,6 +38,7 @@ from tensorlet.graph.autograph.state import (
     CallState,
     Jumps,
     Seen,
+    held_twice,
     is_stale,
     join_jumps,
     mark_copy,
@@ -203,16 +204,21 @@ class StagedLoop:
         )
         chosen = outputs[len(loop.results) :]
         self._state.jumps = joined_jumps(chosen)
-        for (place, _), rebuild in zip(others, joined):
-            place.set(rebuild(chosen))
-        for (place, before), value in zip(self._carried, loop.variables(outputs, after=True)[2:]):
+        values = [rebuild(chosen) for rebuild in joined] + loop.variables(outputs, after=True)[2:]
+        self._assign([*others, *self._carried], values)
+
+    def _assign(self, changes: Sequence[Change], values: Sequence[Any]) -> None:
+        """Gives each place its value after the loop, in which lists and dicts are copies."""
+        aliases = function_journal().aliases
+        twice = held_twice(self._after[place.key] for place, _ in changes if place.wanted)
+        for (place, before), value in zip(changes, values):
             place.set(value)
-            mark_copy(value, [])
             originals = before, self._after[place.key].value
-            function_journal().aliases.freeze(
-                place.label, value, originals, self._private(place) | self._born
+            mark_copy(value, originals)
+            aliases.freeze(
+                place.label, value, originals, (self._private(place) | self._born) - twice
             )
-        function_journal().aliases.accept_changes()
+        aliases.accept_changes()
 
     def _join(self, place: Place, before: Any, merger: Merger, ran: Tensor) -> Rebuild:
         after = self._after[place.key]

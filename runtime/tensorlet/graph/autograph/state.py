@@ -6,8 +6,8 @@ from __future__ import annotations
 import copy
 import re
 import traceback
-from collections import deque
-from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
+from collections import Counter, deque
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any, NamedTuple
 
@@ -96,6 +96,12 @@ class Seen:
             return lambda chosen: {key: item(chosen) for key, item in items.items()}
         return lambda chosen: kind([item(chosen) for item in items.values()])
 
+    def container_ids(self) -> Iterator[int]:
+        if isinstance(self.value, (list, dict)):
+            yield id(self.value)
+        for item in self._items.values():
+            yield from item.container_ids()
+
     def _as_it_was(self) -> Any:
         value, items = self.value, {key: item._as_it_was() for key, item in self._items.items()}
         if isinstance(value, dict) and not same_items(value, items):
@@ -106,6 +112,12 @@ class Seen:
             make = getattr(value, "_make", type(value))
             return make(items.values())
         return value
+
+
+def held_twice(values: Iterable[Seen]) -> set[int]:
+    """Returns the ids of the lists and dicts that a path leaves in more than one place."""
+    counts = Counter(each for value in values for each in value.container_ids())
+    return {each for each, count in counts.items() if count > 1}
 
 
 class CallState:

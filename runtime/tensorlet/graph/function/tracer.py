@@ -76,7 +76,9 @@ class CallTracer:
     ) -> ConcreteFunction[Any]:
         graph, body = FunctionGraph(self.name, self.tensors), functools.partial(self._body, journal)
         with variable_creator_scope(creator or VariableCreator(self.name, allowed=False)):
-            return trace(graph, body, self.parameters, self.call, self.specs)
+            concrete = trace(graph, body, self.parameters, self.call, self.specs)
+        journal.aliases.check_variables()
+        return concrete
 
     def _body(self, journal: FunctionJournal, /, *args: Any, **kwargs: Any) -> Any:
         named = {} if self.owns_arguments else self.parameters.named(args, kwargs)

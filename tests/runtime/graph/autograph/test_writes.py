@@ -476,6 +476,32 @@ def formats_a_staged_number_into_a_key(x):
     return {"layer0": 1}.get(f"layer{1 if x > 0 else 0}", 0)  # here
 
 
+@refused("decides which list")
+def writes_to_a_new_list_that_has_two_names(x):
+    first, second = [0], [0]
+    if x > 0:  # here
+        first = second = [1]
+    first[0] = 7
+    return second
+
+
+@refused("decides which ndarray")
+def writes_to_an_array_that_may_have_been_chosen(x):
+    first = np.zeros(2)
+    chosen = first if x > 0 else np.ones(2)  # here
+    first[0] = 5
+    return chosen
+
+
+@refused("decides which variable")
+def assigns_to_a_variable_that_may_have_been_chosen(x):
+    with tf.init_scope():
+        first, second = tf.Variable(1.0), tf.Variable(2.0)
+    chosen = first if x > 0 else second  # here
+    first.assign(10.0)
+    return chosen + 0
+
+
 @refused("`box.total` has no tensor before the loop")
 def starts_an_attribute_in_the_first_iteration(x):
     box = SimpleNamespace(total=None)
