@@ -2,6 +2,7 @@
 """Each session installs what it needs and runs one command. Arguments after `--` go to it."""
 
 import os
+import platform
 
 import nox
 
@@ -28,6 +29,20 @@ def programs(session):
         create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix]
         session.run_install(*create, "--channel", "conda-forge", *PROGRAMS, external=True)
     return prefix / "bin"
+
+
+def windows_python(session):
+    """conda-forge's Python for Windows with wheelgate in it, to be run under Wine."""
+    prefix = session.cache_dir.absolute() / "windows"
+    version = "3.11"  # Later ones call CopyFile2, which Wine 8 lacks.
+    if not (prefix / "python.exe").exists():
+        create = ["micromamba", "create", "--yes", "--quiet", "--prefix", prefix]
+        create += ["--platform", "win-64", "--channel", "conda-forge", f"python={version}"]
+        session.run_install(*create, external=True)
+    install = ["uv", "pip", "install", "--quiet", "--reinstall-package", "wheelgate", "."]
+    install += ["--python-platform", "windows", "--python-version", version]
+    session.run_install(*install, "--target", prefix / "Lib/site-packages", external=True)
+    return prefix / "python.exe"
 
 
 def github_api_description(session):
@@ -64,20 +79,22 @@ def wheel(session):
 
 @nox.session
 def matrix(session):
-    """Test the wheel on Python 3.9-3.12, on x86-64 and ARM64."""
+    """Test the wheel on Python 3.9-3.12, on x86-64 and ARM64, and at its lowest versions."""
     session.install("-e", ".")
     session.run("wheelgate", "matrix", *session.posargs)
 
 
 @nox.session
 def integration(session):
-    """The tests that need real servers and programs. Needs micromamba and npm."""
+    """The tests that need real servers and programs. Needs micromamba, npm and Wine."""
     session.install("-e", f".{EXTRAS}", *group("test", "integration"))
     # By pip, so that a local CPU build in pip's find-links is taken before a CUDA one.
     session.run_install("python", "-m", "pip", "install", "--quiet", *group("torch"))
     session.run_install("wheelgate", "matrix", "--fetch-only")
     session.env["PATH"] = os.pathsep.join([os.environ["PATH"], str(programs(session))])
     session.env["OPENAPI_DESCRIPTION"] = str(github_api_description(session))
+    if platform.machine() == "x86_64":
+        session.env["WINDOWS_PYTHON"] = str(windows_python(session))
     session.run(*PYTEST, "-m", "integration", *session.posargs, env=ONE_THREAD)
 
 
