@@ -37,6 +37,8 @@ class ObservedCommand:
     junit: Path | None = None
     #: The top-level names that come from a wheel.
     shipped: Collection[str] = ()
+    #: Whether we measure the command's coverage.
+    measured: bool = False
 
     def run(
         self, step: str, watch: Callable[[bytes, Results], None] | None = None
@@ -89,6 +91,7 @@ class ObservedCommand:
             "shard": self.shard,
             "times": sharding.recorded_times(self.settings) if self.shard else {},
             "skip": self.skip,
+            "measured": self.measured,
             "junit": self.junit and str(self.junit),
             "shipped": sorted(self.shipped),
         }

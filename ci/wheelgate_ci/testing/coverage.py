@@ -45,6 +45,17 @@ def threshold(settings: Settings) -> float | None:
     return max(wanted, default=None)
 
 
+def without_own_run(command: Sequence[str]) -> Sequence[str]:
+    """`python -m pytest` for `coverage run -m pytest`, which would suspend our measurement."""
+    for prefix in (["coverage", "run"], ["python", "-m", "coverage", "run"]):
+        if list(command[: len(prefix)]) == prefix:
+            rest = command[len(prefix) :]
+            for start, word in enumerate(rest):
+                if word == "-m" or (word.endswith(".py") and not word.startswith("-")):
+                    return ["python", *rest[start:]]
+    return command
+
+
 class Measurement:
     """The coverage of one run of the tests. Every Python process of the environment takes part."""
 

@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
@@ -54,8 +54,9 @@ def for_tests(settings: Settings, wheel: Wheel, more: Dependencies | None = None
         settings[GROUPS],
         tuple(line for name in files or () for line in _read(project.root / name, project)),
     )
-    if files is None and not (chosen.extras or chosen.groups):
-        chosen = _discover(settings, wheel)
+    if files is None and not chosen.groups and not _extras_suffice(settings, wheel, chosen.extras):
+        found = _discover(settings, wheel)
+        chosen = replace(found, extras=(*chosen.extras, *found.extras))
     names = (*chosen.groups, *more.groups)
     lines = [*_in_groups(project, names), *chosen.lines, *more.lines]
     lines = requirements.replacing(lines, requested(settings))
@@ -99,6 +100,12 @@ def _extras(settings: Settings, wheel: Wheel) -> tuple[str, ...]:
                 hint=suggestion(name, wheel.metadata.extras),
             )
     return chosen
+
+
+def _extras_suffice(settings: Settings, wheel: Wheel, extras: Sequence[str]) -> bool:
+    """An extra for a feature, such as `yaml`, says nothing about the tools that the tests need."""
+    has_tools = any(line.lower().startswith(_TEST_TOOLS) for line in settings[WITH])
+    return any(has_tools or is_for_tests(wheel, canonicalize_name(name)) for name in extras)
 
 
 def _in_groups(project: Project, names: Sequence[str]) -> list[str]:

@@ -112,7 +112,8 @@ def _test(
 def _command(
     request: Request, run: CellRun, environment: WheelEnvironment, installation: Installation
 ) -> ObservedCommand:
-    program, *arguments = request.settings[COMMAND]
+    words = request.settings[COMMAND]
+    program, *arguments = coverage.without_own_run(words) if request.coverage else words
     if program == "python":
         program = str(environment.python)
     variables = {
@@ -134,4 +135,5 @@ def _command(
         skip=request.settings[EMULATED_SKIP] if run.emulated else (),
         junit=run.junit,
         shipped=installation.shipped,
+        measured=request.coverage,
     )

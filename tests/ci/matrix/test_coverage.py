@@ -20,7 +20,7 @@ class Test(unittest.TestCase):
     def test_it(self): subprocess.run([sys.executable, "-c", "import demo"], cwd="/", check=True)
 """
 SETTINGS = f"""
-command = "python -m unittest"
+command = "coverage run --source=src -m unittest"
 coverage = 100
 [tool.wheelgate]
 pythons = ["{PYTHON}"]
@@ -59,6 +59,7 @@ def test_cells_add_up_and_a_module_that_nothing_imports_counts(project):
     assert lacking.json["not_checked"][0]["artifact"].endswith("+other")
 
 
+@pytest.mark.integration
 def test_part_of_the_matrix_cannot_fail_on_coverage(project):
     start(project)
     result = project.matrix("--variant", "default")

@@ -37,10 +37,16 @@ time.sleep(600)
 # In one Wine session, since the end of a session would end the orphan for us.
 TIME_OUT = """
 import pathlib, psutil, subprocess, sys
-subprocess.run([sys.executable, "-m", "wheelgate", "matrix", "--timeout=10", "--format=json"])
-orphan = int(pathlib.Path("orphan").read_text())
-if psutil.pid_exists(orphan):
-    psutil.Process(orphan).wait(30)
+matrix = [sys.executable, "-m", "wheelgate", "matrix", "--dist=dist", "--format=json"]
+orphan = pathlib.Path("orphan")
+# On a busy machine, a short time-out strikes before there is an orphan.
+for seconds in (5, 30, 180):
+    done = subprocess.run([*matrix, f"--timeout={seconds}"], stdout=subprocess.PIPE, text=True)
+    if orphan.exists() and orphan.read_text():
+        break
+print(done.stdout)
+if psutil.pid_exists(int(orphan.read_text())):
+    psutil.Process(int(orphan.read_text())).wait(30)
 """
 
 

@@ -49,6 +49,13 @@ def needed(root, pyproject="", files=None, extras=None):
             ["b", "A==1"],
         ),
         ({"pyproject": SETTINGS + 'extras = ["FS"]', "extras": {"fs": "a", "test": "b"}}, ["[FS]"]),
+        (
+            {
+                "pyproject": GROUPS + 'dev = ["pytest<9"]\n' + SETTINGS + 'extras = ["fs"]',
+                "extras": {"fs": "a"},
+            },
+            ["[fs]", "pytest<9"],
+        ),
     ],
 )
 def test_finds_what_the_tests_need(tmp_path, project, expected):

@@ -112,6 +112,7 @@ def test_a_stale_lock_fails_the_cell_whose_tests_still_run(index, tmp_path):
     assert (versions(result), result.json["cells"][0]["tests"]) == ({"default": "3 2 1"}, 1)
 
 
+@pytest.mark.integration
 def test_a_lock_keeps_its_own_index_and_leaves_out_the_conflicting_group(index, tmp_path):
     make_wheel(tmp_path / "private", name="tool", version="1+private")
     root = demo(
@@ -161,6 +162,7 @@ def test_pylock_pins_by_its_markers_and_hashes_and_can_be_stale(index, tmp_path)
     assert finding["message"].endswith("it has lib 2, and the project requires lib>=3")
 
 
+@pytest.mark.integration
 def test_a_callers_limits_win_over_the_lock_and_over_the_wheels_requirements(index, tmp_path):
     root = demo(tmp_path, floor="2")
     uv_lock(root)
@@ -188,6 +190,7 @@ def test_a_member_gets_its_siblings_even_through_a_stranger_and_the_roots_groups
     assert (result.status, versions(result)) == (0, {"default": "3 9 1"}), result.output
 
 
+@pytest.mark.integration
 def test_a_root_that_builds_nothing_tests_all_its_members(index, tmp_path):
     root = PYPROJECT.format(floor=1) + '[tool.uv.workspace]\nmembers = ["app", "base"]'
     files = {"pyproject.toml": root, "test_it.py": TEST, **member("app"), **member("base")}
@@ -195,6 +198,7 @@ def test_a_root_that_builds_nothing_tests_all_its_members(index, tmp_path):
     assert result.json["cells"][0]["versions"] == {"app": "9", "base": "9", "lib": "3", "tool": "2"}
 
 
+@pytest.mark.integration
 def test_a_dependency_in_a_folder_is_tested_as_it_is_now(index, tmp_path):
     root = demo(tmp_path, 'with = ["./helper", "-e ./inplace"]')
     places = "assert 'site-packages' in helper.__file__ and 'site-packages' not in inplace.__file__"

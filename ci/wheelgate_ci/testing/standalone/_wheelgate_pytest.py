@@ -55,7 +55,10 @@ def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     if given.importmode == "importlib":
         for place in given.file_or_dir or early_config.getini("testpaths"):
             _import_installed(Path(place.partition("::")[0]), plan)
-    if getattr(given, "cov_source", None) and plan["shipped"]:
+    if plan["measured"]:
+        # pytest-cov would suspend our own measurement for its.
+        given.cov_source = []
+    elif getattr(given, "cov_source", None) and plan["shipped"]:
         _measure_installed(given, plan)
 
 
