@@ -88,7 +88,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --system linux --variant default --junit-dir junit
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --system linux --variant default --junit-dir junit --defer-coverage
         env:
           PYTHON_VERSION: ${{ matrix.python }}
       - if: ${{ !cancelled() }}
@@ -123,7 +123,7 @@ jobs:
       - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
         with:
           persist-credentials: false
-      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch arm64 --system linux --variant default --junit-dir junit
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch arm64 --system linux --variant default --junit-dir junit --defer-coverage
         env:
           PYTHON_VERSION: ${{ matrix.python }}
       - if: ${{ !cancelled() }}
@@ -136,12 +136,65 @@ jobs:
         if: ${{ failure() || cancelled() }}
         run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
+  matrix-x86_64-lowest:
+    name: tests ${{ matrix.python }} x86_64 lowest
+    runs-on: ${{ !github.event.repository.fork && (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository) && fromJSON('["self-hosted", "linux", "x64"]') || 'ubuntu-24.04' }}
+    timeout-minutes: 60
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ['3.9']
+    steps:
+      - name: Clear what an earlier job left
+        run: |
+          cd "${GITHUB_WORKSPACE:?}"
+          for process in /proc/[0-9]*; do
+            if grep -qsz '^_WHEELGATE_CHILD_' "$process/environ" &&
+              grep -qszxF "GITHUB_WORKSPACE=$GITHUB_WORKSPACE" "$process/environ"; then
+              kill -KILL "${process#/proc/}" || true
+            fi
+          done
+          rm -rf .nox baseline dist extra_wheels junit
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --system linux --variant lowest --junit-dir junit --defer-coverage
+        env:
+          PYTHON_VERSION: ${{ matrix.python }}
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: junit ${{ matrix.python }} x86_64 lowest
+          path: junit
+          if-no-files-found: ignore
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
+
+  coverage:
+    name: coverage
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    needs: [matrix-x86_64, matrix-arm64, matrix-x86_64-lowest]
+    steps:
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          pattern: junit *
+          path: junit
+      - run: ci/nox -s wheelgate -- matrix --combine-coverage junit
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
+
   summary:
     name: summary
     runs-on: ubuntu-24.04
     timeout-minutes: 5
     if: ${{ always() }}
-    needs: [sanity, wheel, matrix-x86_64, matrix-arm64]
+    needs: [sanity, wheel, matrix-x86_64, matrix-arm64, matrix-x86_64-lowest, coverage]
     steps:
       - name: Require every job to pass
         run: |

@@ -88,7 +88,7 @@ jobs:
           fi
         env:
           SHA256: ${{ needs.build.outputs.dist-sha256 }}
-      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --system linux --variant default --junit-dir junit --dist dist
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --system linux --variant default --junit-dir junit --dist dist --defer-coverage
         env:
           PYTHON_VERSION: ${{ matrix.python }}
       - if: ${{ !cancelled() }}
@@ -141,13 +141,66 @@ jobs:
           fi
         env:
           SHA256: ${{ needs.build.outputs.dist-sha256 }}
-      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch arm64 --system linux --variant default --junit-dir junit --dist dist
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch arm64 --system linux --variant default --junit-dir junit --dist dist --defer-coverage
         env:
           PYTHON_VERSION: ${{ matrix.python }}
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
         with:
           name: junit ${{ matrix.python }} arm64
+          path: junit
+          if-no-files-found: ignore
+      - name: Show the log of what failed
+        if: ${{ failure() || cancelled() }}
+        run: ci/nox -s wheelgate -- log --failed --this-ci-job
+
+  matrix-x86_64-lowest:
+    name: tests ${{ matrix.python }} x86_64 lowest
+    runs-on: ${{ !github.event.repository.fork && (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository) && fromJSON('["self-hosted", "linux", "x64"]') || 'ubuntu-24.04' }}
+    timeout-minutes: 60
+    needs: [build]
+    strategy:
+      fail-fast: false
+      matrix:
+        python: ['3.9']
+    steps:
+      - name: Clear what an earlier job left
+        run: |
+          cd "${GITHUB_WORKSPACE:?}"
+          for process in /proc/[0-9]*; do
+            if grep -qsz '^_WHEELGATE_CHILD_' "$process/environ" &&
+              grep -qszxF "GITHUB_WORKSPACE=$GITHUB_WORKSPACE" "$process/environ"; then
+              kill -KILL "${process#/proc/}" || true
+            fi
+          done
+          rm -rf .nox baseline dist extra_wheels junit
+      - uses: actions/checkout@3d3c42e5aac5ba805825da76410c181273ba90b1 # v7.0.1
+        with:
+          persist-credentials: false
+          fetch-depth: 0
+      - uses: actions/download-artifact@3e5f45b2cfb9172054b4087a40e8e0b5a5461e7c # v8.0.1
+        with:
+          artifact-ids: ${{ needs.build.outputs.dist-id }}
+          merge-multiple: true
+          path: dist
+      - name: Check that dist/ holds what was built
+        run: |
+          cd dist
+          built=$(tr -d '\r' <<<"$SHA256" | grep . | sort -u)
+          found=$(sha256sum -b -- * | sort)
+          if ! diff <(echo "$built") <(echo "$found"); then
+            echo "::error::These are not the files that were built."
+            exit 1
+          fi
+        env:
+          SHA256: ${{ needs.build.outputs.dist-sha256 }}
+      - run: ci/nox -s matrix -- --python "$PYTHON_VERSION" --arch x86_64 --system linux --variant lowest --junit-dir junit --dist dist --defer-coverage
+        env:
+          PYTHON_VERSION: ${{ matrix.python }}
+      - if: ${{ !cancelled() }}
+        uses: actions/upload-artifact@043fb46d1a93c77aae656e7c1c64a875d1fc6a0a # v7.0.1
+        with:
+          name: junit ${{ matrix.python }} x86_64 lowest
           path: junit
           if-no-files-found: ignore
       - name: Show the log of what failed
@@ -220,7 +273,7 @@ jobs:
     name: compare
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    needs: [build, matrix-x86_64, matrix-arm64, gate, notes]
+    needs: [build, matrix-x86_64, matrix-arm64, matrix-x86_64-lowest, gate, notes]
     outputs:
       index: ${{ steps.describe.outputs.index }}
       prerelease: ${{ steps.describe.outputs.prerelease }}
@@ -257,7 +310,7 @@ jobs:
     name: publish
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    needs: [build, matrix-x86_64, matrix-arm64, gate, notes, compare]
+    needs: [build, matrix-x86_64, matrix-arm64, matrix-x86_64-lowest, gate, notes, compare]
     environment: pypi
     permissions:
       id-token: write
