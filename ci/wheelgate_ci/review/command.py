@@ -14,8 +14,8 @@ from wheelgate.git.store import ObjectStore
 from wheelgate.report.findings import Report
 from wheelgate_ci.forge import connection
 from wheelgate_ci.review import event, rules
-from wheelgate_ci.review.policy import Policy, decode
-from wheelgate_ci.review.submission import Cover, Submission
+from wheelgate_ci.review.policy import ReviewPolicy, decode
+from wheelgate_ci.review.submission import PullDetails, Submission
 
 # Both forges hold far less in a description.
 _LARGEST_BODY = 1 << 20
@@ -59,7 +59,7 @@ def run(args: argparse.Namespace, settings: Settings) -> Report:
     from wheelgate_ci.review.sweep import sweep
 
     is_given = args.all or args.number is not None
-    selection = event.Selection(args.number) if is_given else event.selection()
+    selection = event.PullSelection(args.number) if is_given else event.selection()
     return sweep(connection.connect(args), selection, dry_run=args.dry_run)
 
 
@@ -67,11 +67,15 @@ def _check(args: argparse.Namespace) -> Report:
     author = args.author.strip().removeprefix("@")
     if not author:
         raise UsageError("--author is empty", hint="give your login on the forge")
-    cover = Cover(author, args.title, None if args.body_file is None else _body(args.body_file))
+    details = PullDetails(
+        author, args.title, None if args.body_file is None else _body(args.body_file)
+    )
     checkout = Git(Path.cwd())
     base, head = checkout.commit(args.base), checkout.commit(args.head)
     store = ObjectStore.of(checkout)
-    submission = Submission.read(store, base, head, cover, Policy.read(store, base, args.forge))
+    submission = Submission.read(
+        store, base, head, details, ReviewPolicy.read(store, base, args.forge)
+    )
 
     report = rules.judge(submission)
     report.fields.update(labels=submission.labels, reviewers=submission.owners)

@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Triage's every write to a pull request. Each is made only if it would change something."""
+"""Writes labels, statuses, comments and reviewers to a pull request, only where they differ."""
 
 from __future__ import annotations
 
@@ -12,7 +12,7 @@ from wheelgate_ci.forge.model import READY_LABEL, Check, Comment, PullRequest
 _COLOURS = {"size": "ededed", "comp": "1d76db", READY_LABEL: "0e8a16"}
 
 
-class Editor:
+class PullEditor:
     def __init__(
         self, forge: Forge, pull: PullRequest, *, dry_run: bool, new_labels: set[str]
     ) -> None:

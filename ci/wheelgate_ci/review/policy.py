@@ -23,7 +23,7 @@ _PYPROJECT = "pyproject.toml"
 
 
 @dataclass(frozen=True)
-class Policy:
+class ReviewPolicy:
     settings: Settings
     #: None unless `review.cla` names a file that the base has.
     signers: Signers | None
@@ -34,7 +34,7 @@ class Policy:
     tests: GitIgnoreSpec
 
     @classmethod
-    def read(cls, store: ObjectStore, base: str, forge: str | None = None) -> Policy:
+    def read(cls, store: ObjectStore, base: str, forge: str | None = None) -> ReviewPolicy:
         """`forge` is `github` or `gitea`. By default, the base's folders tell which."""
         paths = store.entries(base)
         forge = forge or _likely_forge(paths)

@@ -49,8 +49,8 @@ def cla(submission: Submission) -> Iterator[Verdict]:
 
 
 def _sign_offs(submission: Submission) -> Iterator[Verdict]:
-    if submission.cover.author.endswith("[bot]"):
-        yield Skip(f"{submission.cover.author} is a bot, and only a person can sign off")
+    if submission.details.author.endswith("[bot]"):
+        yield Skip(f"{submission.details.author} is a bot, and only a person can sign off")
         return
     for commit in submission.commits:
         if not agreement.is_signed_off(commit):
@@ -63,7 +63,7 @@ def _sign_offs(submission: Submission) -> Iterator[Verdict]:
 
 
 def _signatures(submission: Submission, signers: Signers, file: str) -> Iterator[Verdict]:
-    author = submission.cover.author
+    author = submission.details.author
     hint = f"sign the CLA; a maintainer then adds the login or address to {file} in the base"
     for line in signers.invalid_lines:
         yield Skip(f"line {line} of {file} is not one login or address, so it is skipped")
@@ -94,7 +94,7 @@ def description(submission: Submission) -> Iterator[Verdict]:
     The text of the base's templates, HTML comments, headings and checklists do not count, and
     neither does a copy of the title. What is left needs `review.description-words` different words.
     """
-    title, body = submission.cover.title, submission.cover.body
+    title, body = submission.details.title, submission.details.body
     if title is None:
         yield Skip("no --title was given")
     elif not title.strip():

@@ -12,15 +12,15 @@ from wheelgate.git.diffs import LineCount
 from wheelgate.git.objects import Commit, FileChange
 from wheelgate.git.store import ObjectStore
 from wheelgate_ci.review import behaviour, codeowners
-from wheelgate_ci.review.policy import Policy
+from wheelgate_ci.review.policy import ReviewPolicy
 
 #: Each label, with the fewest added and deleted lines that earn it.
 SIZES = {"size:XS": 0, "size:S": 10, "size:M": 50, "size:L": 250, "size:XL": 1000}
 
 
 @dataclass(frozen=True)
-class Cover:
-    """What the forge knows and git does not. Text that was not given is None."""
+class PullDetails:
+    """The parts of a pull request that git does not hold. Text that was not given is None."""
 
     author: str
     title: str | None
@@ -29,8 +29,8 @@ class Cover:
 
 @dataclass(frozen=True)
 class Submission:
-    cover: Cover
-    policy: Policy
+    details: PullDetails
+    policy: ReviewPolicy
     #: What the head adds to the base, oldest first, without merges.
     commits: Sequence[Commit]
     changes: Sequence[FileChange]
@@ -41,7 +41,7 @@ class Submission:
 
     @classmethod
     def read(
-        cls, store: ObjectStore, base: str, head: str, cover: Cover, policy: Policy
+        cls, store: ObjectStore, base: str, head: str, details: PullDetails, policy: ReviewPolicy
     ) -> Submission:
         old, new = store.trees([_fork_point(store, base, head), head])
         changes, lines = store.diff(old, new, renames=True), store.line_counts(old, new)
@@ -53,7 +53,7 @@ class Submission:
         ]
         cosmetic = frozenset(behaviour.cosmetic_changes(store, asked_about))
         commits = store.log("--no-merges", "--reverse", head, f"^{base}")
-        return cls(cover, policy, commits, changes, lines, cosmetic)
+        return cls(details, policy, commits, changes, lines, cosmetic)
 
     @cached_property
     def paths(self) -> list[str]:
@@ -80,7 +80,7 @@ class Submission:
         addresses = filter(
             codeowners.is_address, (commit.author.address for commit in self.commits)
         )
-        return codeowners.distinct(owners, but=[self.cover.author, *addresses])
+        return codeowners.distinct(owners, but=[self.details.author, *addresses])
 
 
 def component_label(name: str) -> str:

@@ -13,13 +13,13 @@ from wheelgate.report.findings import ERROR, Finding, NotChecked, Report, Table
 from wheelgate_ci.forge.api import Unavailable
 from wheelgate_ci.forge.client import Forge
 from wheelgate_ci.forge.model import READY_LABEL, TRIAGE_STATUS, PullRequest
-from wheelgate_ci.review.editor import Editor
-from wheelgate_ci.review.event import Selection
+from wheelgate_ci.review.editor import PullEditor
+from wheelgate_ci.review.event import PullSelection
 from wheelgate_ci.review.fetching import PullFetcher
-from wheelgate_ci.review.policy import Policy
-from wheelgate_ci.review.reviewers import Roster
+from wheelgate_ci.review.policy import ReviewPolicy
+from wheelgate_ci.review.reviewers import ReviewerPool
 from wheelgate_ci.review.stages import Stage
-from wheelgate_ci.review.submission import Cover, Submission
+from wheelgate_ci.review.submission import PullDetails, Submission
 from wheelgate_ci.review.triage import Triage
 
 # After a push, the forge's API and its refs take a moment to agree.
@@ -27,14 +27,14 @@ _SETTLING_SECONDS = (1, 2, 4)
 
 
 @dataclass
-class Outcome:
+class PullOutcome:
     number: int
     head: str
     actions: list[str]
     stage: str = "not-checked"
 
 
-def sweep(forge: Forge, selection: Selection, *, dry_run: bool) -> Report:
+def sweep(forge: Forge, selection: PullSelection, *, dry_run: bool) -> Report:
     named = None if selection.number is None else forge.pull_request(selection.number)
     # Even one pull request needs the list, to see who has the least to review.
     open_pulls = forge.open_pull_requests()
@@ -70,9 +70,9 @@ class _Sweep:
         self, forge: Forge, open_pulls: Sequence[PullRequest], fetcher: PullFetcher, dry_run: bool
     ) -> None:
         self._forge, self._open_pulls, self._fetcher = forge, open_pulls, fetcher
-        self._editor = partial(Editor, forge, dry_run=dry_run, new_labels=set())
-        self._roster = Roster(forge, open_pulls)
-        self._policy = cache(partial(Policy.read, self._fetcher.mirror, forge=forge.KIND))
+        self._editor = partial(PullEditor, forge, dry_run=dry_run, new_labels=set())
+        self._pool = ReviewerPool(forge, open_pulls)
+        self._policy = cache(partial(ReviewPolicy.read, self._fetcher.mirror, forge=forge.KIND))
         self._is_cut_off = False
 
     def fetch(self, pulls: Sequence[PullRequest]) -> list[PullRequest]:
@@ -87,9 +87,9 @@ class _Sweep:
                 current.update((pull.number, pull) for pull in again)
         return list(current.values())
 
-    def triage(self, pull: PullRequest, report: Report) -> Outcome:
+    def triage(self, pull: PullRequest, report: Report) -> PullOutcome:
         editor, name = self._editor(pull), f"#{pull.number}"
-        outcome = Outcome(pull.number, pull.head, editor.actions)
+        outcome = PullOutcome(pull.number, pull.head, editor.actions)
         if self._is_cut_off:
             report.not_checked.append(NotChecked(name, "the forge is not available"))
             return outcome
@@ -105,7 +105,7 @@ class _Sweep:
             _gather(report, triage, name)
         return outcome
 
-    def _apply(self, editor: Editor) -> Triage:
+    def _apply(self, editor: PullEditor) -> Triage:
         pull = editor.pull
         try:
             triage = self._judge(editor)
@@ -118,14 +118,14 @@ class _Sweep:
         triage.apply(self._status_name(pull))
         return triage
 
-    def _judge(self, editor: Editor) -> Triage:
+    def _judge(self, editor: PullEditor) -> Triage:
         pull = editor.pull
         base, head = self._fetcher.base(pull), pull.head
         if self._fetcher.has_other_head(pull):
             raise _HeadMoved
-        cover = Cover(pull.author, pull.title, pull.body)
-        submission = Submission.read(self._fetcher.mirror, base, head, cover, self._policy(base))
-        triage = Triage(editor, self._roster, submission)
+        details = PullDetails(pull.author, pull.title, pull.body)
+        submission = Submission.read(self._fetcher.mirror, base, head, details, self._policy(base))
+        triage = Triage(editor, self._pool, submission)
         turns_ready = triage.standing.stage is Stage.READY and not pull.has_label(READY_LABEL)
         # After a wait for the rate limit, what we know of the head may be an hour old.
         if turns_ready and self._forge.pull_request(pull.number).head != head:

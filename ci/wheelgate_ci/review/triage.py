@@ -12,8 +12,8 @@ from wheelgate_ci.forge.api import Rejected
 from wheelgate_ci.forge.model import READY_LABEL, Check, Review, last_decisions
 from wheelgate_ci.review import messages, rules, stages
 from wheelgate_ci.review.codeowners import is_team
-from wheelgate_ci.review.editor import Editor
-from wheelgate_ci.review.reviewers import Roster
+from wheelgate_ci.review.editor import PullEditor
+from wheelgate_ci.review.reviewers import ReviewerPool
 from wheelgate_ci.review.settings import REMIND_AFTER_DAYS, REQUIRED_CHECKS
 from wheelgate_ci.review.stages import Stage, Standing
 from wheelgate_ci.review.submission import SIZES, Submission, component_label
@@ -23,11 +23,13 @@ _CANNOT_REVIEW = (404, 422)
 
 
 class Triage:
-    def __init__(self, editor: Editor, roster: Roster, submission: Submission) -> None:
-        self._editor, self._roster, self._submission = editor, roster, submission
+    """The verdict on one pull request. Nothing is written until `apply` is called."""
+
+    def __init__(self, editor: PullEditor, pool: ReviewerPool, submission: Submission) -> None:
+        self._editor, self._pool, self._submission = editor, pool, submission
         self._forge, self._pull = editor.forge, editor.pull
         self._settings = submission.policy.settings
-        self._panel = roster.panel(submission.owners, self._pull.author)
+        self._owners = pool.owners(submission.owners, self._pull.author)
         #: For the contributor.
         self.verdict = rules.judge(submission)
         #: For the maintainers.
@@ -65,11 +67,11 @@ class Triage:
         """The reviews that count: those of owners who may write to the repository."""
         counted, refused = [], set()
         for review in self._forge.reviews(self._pull.number):
-            if not self._roster.is_entitled(review, self._panel, self._pull):
+            if not self._pool.is_entitled(review, self._owners, self._pull):
                 continue
             if self._forge.can_write(review):
                 counted.append(review)
-            elif not self._panel.is_empty:
+            elif not self._owners.is_empty:
                 refused.add(review.author)
         for owner in sorted(refused):
             self._warn(f"the review of {owner} does not count, since they have no write access")
@@ -77,14 +79,14 @@ class Triage:
 
     def _ensure_reviewer(self) -> list[str]:
         """The owners who are assigned or have reviewed. If there is none, one is asked."""
-        for owner in self._panel.unresolved:
+        for owner in self._owners.unresolved:
             self._not_checked(f"the token cannot tell who {owner} is, so they cannot approve")
         reviewed = (review.author for review in self._reviews)
-        if engaged := self._panel.among([*self._pull.assignees, *reviewed]):
+        if engaged := self._owners.among([*self._pull.assignees, *reviewed]):
             return engaged
-        for candidate in self._roster.candidates(self._panel, self._pull):
+        for candidate in self._pool.candidates(self._owners, self._pull):
             if self._hand_to(candidate):
-                self._roster.took(candidate, self._pull)
+                self._pool.record_assignment(candidate, self._pull)
                 return [candidate]
         self._not_checked("CODEOWNERS names nobody who can be asked for a review")
         return []

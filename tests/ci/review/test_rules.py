@@ -12,9 +12,9 @@ from wheelgate.config.settings import Settings
 from wheelgate.git.objects import EMPTY_TREE, Commit, Signature
 from wheelgate_ci.review.agreement import Signers
 from wheelgate_ci.review.codeowners import CodeOwners
-from wheelgate_ci.review.policy import Policy, decode
+from wheelgate_ci.review.policy import ReviewPolicy, decode
 from wheelgate_ci.review.rules import judge
-from wheelgate_ci.review.submission import Cover, Submission
+from wheelgate_ci.review.submission import PullDetails, Submission
 
 ONLY_TEMPLATE = "holds only a template, headings or checklists"
 
@@ -28,8 +28,8 @@ def report(*commits, cla="signers.txt", signers=b"ada", author="ada", title=TITL
     settings = Settings(Project(Path(), {"tool": {"wheelgate": {"review": {"cla": cla}}}}))
     nothing = GitIgnoreSpec.from_lines([])
     listed = Signers.parse(decode(signers, cla))
-    policy = Policy(settings, listed, CodeOwners(), [TEMPLATE], {}, nothing, nothing)
-    return judge(Submission(Cover(author, title, body), policy, commits, [], {}, frozenset()))
+    policy = ReviewPolicy(settings, listed, CodeOwners(), [TEMPLATE], {}, nothing, nothing)
+    return judge(Submission(PullDetails(author, title, body), policy, commits, [], {}, frozenset()))
 
 
 def errors(*commits, **options):

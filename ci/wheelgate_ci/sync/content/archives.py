@@ -47,7 +47,7 @@ _OTHER_FORMATS = {
 _OTHER_STARTS = tuple(_OTHER_FORMATS)
 
 
-class Member(NamedTuple):
+class UnpackedFile(NamedTuple):
     """A file inside an archive, or the part of one that could be read."""
 
     #: The way to it, such as `dist.zip!data.tar!notes.txt`.
@@ -61,9 +61,9 @@ class Unread(NamedTuple):
     reason: str
 
 
-def unpack(path: str, data: bytes) -> Iterator[Member | Unread]:
+def unpack(path: str, data: bytes) -> Iterator[UnpackedFile | Unread]:
     """All that an archive holds, at any depth, and what was left unread. Other files hold none."""
-    return _Unpacker().members(Member(path, path, data), depth=0)
+    return _Unpacker().members(UnpackedFile(path, path, data), depth=0)
 
 
 class _LimitReached(Exception):
@@ -77,7 +77,7 @@ class _Unpacker:
     def __init__(self) -> None:
         self._members_left, self._bytes_left = MAX_MEMBERS, MAX_TOTAL_BYTES
 
-    def members(self, archive: Member, depth: int) -> Iterator[Member | Unread]:
+    def members(self, archive: UnpackedFile, depth: int) -> Iterator[UnpackedFile | Unread]:
         listing = _listing(archive)
         if listing is None:
             if archive.data.startswith(_OTHER_STARTS):
@@ -100,13 +100,13 @@ class _Unpacker:
 
     def _member(
         self, place: str, name: str, opener: _Opener, depth: int
-    ) -> Iterator[Member | Unread]:
+    ) -> Iterator[UnpackedFile | Unread]:
         if self._members_left <= 0 or self._bytes_left <= 0:
             raise _LimitReached
         data, fault = _read(opener)
         self._members_left -= 1
         self._bytes_left -= len(data)
-        member = Member(place, name, data)
+        member = UnpackedFile(place, name, data)
         yield from self.members(member, depth + 1)
         yield member
         if fault:
@@ -127,7 +127,7 @@ def _read(opener: _Opener) -> tuple[bytes, str]:
     return bytes(data), ""
 
 
-def _listing(archive: Member) -> Iterator[tuple[str, _Opener]] | None:
+def _listing(archive: UnpackedFile) -> Iterator[tuple[str, _Opener]] | None:
     """The name of each member and a way to open it, or None if this is no archive that we know."""
     data = archive.data
     if found := _STREAM.match(data):

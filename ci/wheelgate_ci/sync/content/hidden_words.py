@@ -28,7 +28,7 @@ class HiddenWord:
 @dataclass(frozen=True)
 class HiddenWords:
     forbidden: list[HiddenWord]
-    #: The internal text of each `replace` rule, unless some rule's public text shows it anyway.
+    #: The internal text of each `replace` rule, unless it or a later rule writes that text.
     replaced: dict[Replacement, HiddenWord]
     #: The addresses that `authors` maps to others. There is one pattern for each domain.
     addresses: list[HiddenWord]
@@ -42,9 +42,12 @@ class HiddenWords:
 
 @lru_cache(maxsize=1)
 def of(config: Config) -> HiddenWords:
-    shown = [rule.public.lower() for rule in config.replace]
-    hiding = [r for r in config.replace if not any(r.internal.lower() in each for each in shown)]
-    replaced = {rule: _replaced(rule.internal.decode()) for rule in hiding}
+    """The patterns for these settings, compiled once."""
+    replaced = {
+        rule: _replaced(rule.internal.decode())
+        for index, rule in enumerate(config.replace)
+        if not any(rule.internal.lower() in each.public.lower() for each in config.replace[index:])
+    }
     sought = [*(each.pattern for each in config.forbid), *(each.clue for each in replaced.values())]
     beyond_latin = bool(re.search(r"[^\x00-\xff]|\\[uUN]", "".join(sought)))
     forbidden = [HiddenWord(_clue(pattern.pattern), pattern) for pattern in config.forbid]

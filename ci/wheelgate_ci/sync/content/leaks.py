@@ -34,8 +34,14 @@ class Leak(NamedTuple):
 
 
 def in_text(config: Config, place: str, data: bytes) -> list[Leak]:
-    """The first leak in a message or an identity, if there is one. `place` names the data."""
+    """The first leak in a message, if there is one. `place` names the data."""
     return _first(config, None, _search(config, place, data, config.replace))
+
+
+def in_identity(config: Config, place: str, identity: bytes) -> list[Leak]:
+    """The same for an identity. One that `authors` gives may hold text that `replace` hides."""
+    rules = () if identity in config.authors.values() else config.replace
+    return _first(config, None, _search(config, place, identity, rules))
 
 
 def in_file(config: Config, path: str, mode: str, data: bytes) -> list[Leak]:

@@ -50,6 +50,8 @@ def find(
         lines = public.new_among(_surely_hidden(kept, revisions))
         for shared in _shared_with_excluded(kept, revisions):
             lines |= public.telling_among(shared)
+        for revision in revisions:
+            lines |= public.sharing_a_new_word(revision.removed, revision.wrapped)
         if lines:
             line = max(sorted(lines), key=len)
             revision = next((each for each in revisions if line in each.added), revisions[0])
@@ -120,6 +122,12 @@ class _PublicAnyway:
         is_long = sum(map(len, new)) >= _TELLING_LENGTH
         return new if is_long else {line for line in new if set(line.split()) - self._words}
 
+    def sharing_a_new_word(self, lines: set[bytes], others: set[bytes]) -> set[bytes]:
+        """The lines that share a word with `others` that no public file has."""
+        shared = _words_of(lines) & _words_of(others)
+        new = shared - self._words if shared else shared
+        return {line for line in lines if new.intersection(line.split())}
+
     @cached_property
     def _lines(self) -> set[bytes]:
         pair = self._pair
@@ -134,4 +142,8 @@ class _PublicAnyway:
 
     @cached_property
     def _words(self) -> set[bytes]:
-        return {word for line in self._lines for word in line.split()}
+        return _words_of(self._lines)
+
+
+def _words_of(lines: set[bytes]) -> set[bytes]:
+    return {word for line in lines for word in line.split()}

@@ -99,7 +99,7 @@ class ExportPlan:
         if author.identity != EXPORTER:
             place = f"the author {author.identity.decode(errors='replace')}"
             way_out = f"Map the address under `authors`, or {SQUASH}"
-            self.refuse(commit, leaks.in_text(config, place, author.identity), way_out)
+            self.refuse(commit, leaks.in_identity(config, place, author.identity), way_out)
         ours = trailers.for_export(commit.id, self.fingerprinter.fingerprint(commit))
         committer = Signature(EXPORTER, commit.committer.date)
         message = trailers.append(message or _NO_MESSAGE, ours)

@@ -51,7 +51,9 @@ def vet_result(
     _vet_paths(pair, changes)
     found = list(_in_files(pair, changes))
     found += leaks.in_text(pair.config, "the message", scrub.words(pair.config, message))
-    found += leaks.in_text(pair.config, "the author", scrub.author(pair.config, author).identity)
+    found += leaks.in_identity(
+        pair.config, "the author", scrub.author(pair.config, author).identity
+    )
     return _reject_leaks(found)
 
 
@@ -62,8 +64,8 @@ def vet_commits(pair: Pair, commits: Sequence[Commit]) -> list[NotChecked]:
         _vet_paths(pair, changes, f" (commit {short(commit.id)})")
         own = list(_in_files(pair, changes))
         own += leaks.in_text(pair.config, "the message", commit.message)
-        own += leaks.in_text(pair.config, "the author", commit.author.identity)
-        own += leaks.in_text(pair.config, "the committer", commit.committer.identity)
+        own += leaks.in_identity(pair.config, "the author", commit.author.identity)
+        own += leaks.in_identity(pair.config, "the committer", commit.committer.identity)
         name = f"commit {short(commit.id)}"
         found += [x if x.is_unread else x._replace(message=f"{name}: {x.message}") for x in own]
     return _reject_leaks(found)

@@ -220,3 +220,18 @@ def test_what_cannot_be_searched_is_listed(monkeypatch, reason, make):
     (leak,) = found("f", make())
     assert leak.is_unread
     assert reason in leak.message
+
+
+def test_an_author_with_a_replaced_word_is_refused_until_mapped():
+    identity = b"Bluebird Team <team@example.org>"
+    assert [leak.rule for leak in leaks.in_identity(CONFIG, "a", identity)] == ["replaced-text"]
+    mapped = config.parse({**SETTINGS, "authors": {"team@example.org": identity.decode()}}, Path())
+    assert leaks.in_identity(mapped, "a", identity) == []
+
+
+def test_only_text_that_the_rules_leave_standing_is_public():
+    chain = [("a1", "b2"), ("b2", "c3"), ("d4", "d4-oss")]
+    replace = [{"internal": internal, "public": public} for internal, public in chain]
+    chained = config.parse({**SETTINGS, "replace": replace}, Path())
+    refused = [name for name in ("a1", "b2", "c3", "d4") if leaks.in_file(chained, name, "", b"")]
+    assert refused == ["a1", "b2"]

@@ -18,6 +18,7 @@ def block(text):
 HISTORIES = {
     "wrapped": [{"notes.txt": NOTES + LINE}, {"notes.txt": NOTES + block(f"    {LINE}")}],
     "edited-as-wrapped": [{"a": f"a\n{LINE}"}, {"a": "a\n" + block("HOSTS = ['bluebird2']\n")}],
+    "reworded": [{"a": "a\nask bluebird\n"}, {"a": "a\n" + block("Those at bluebird know.\n")}],
     "wrapped-then-deleted": [{"a": f"a\n{LINE}"}, {"a": "a\n" + block(LINE)}, {"a": None}],
     "to-another-files-block": [{"a": f"a\n{LINE}"}, {"a": "a\n", "b": "b\n" + block(LINE)}],
     "line-moved": [{"a": "a\nbluebird\n"}, {"a": "a\n", "internal/plan.txt": "x\nbluebird\n"}],
