@@ -27,7 +27,6 @@ _SANITY_DOES = {
     "format": re.compile(r"ruff format( --check| --diff| [^-]\S*)*"),
     "types": re.compile(r"mypy( src/?)?"),
 }
-_ONLY_COVERAGE = {Purpose.NOTHING, Purpose.COVERAGE}
 _OTHER_SECTIONS = re.compile(r"^\[(pytest|flake8|isort|coverage|\w+style)", re.M)
 
 
@@ -109,7 +108,9 @@ class Handover:
         run = runs.of_tox(environment, survey.project)
         if run and any(run.recipe == each.recipe for each in survey.tox_runs.values()):
             return False
-        return bool(environment.error) or not survey.purposes(environment) <= _ONLY_COVERAGE
+        purposes = survey.purposes(environment)
+        only_coverage = purposes - {Purpose.NOTHING} == {Purpose.COVERAGE}
+        return bool(environment.error or (purposes and not only_coverage))
 
     def _note_reports(self, place: str, tools: list[str]) -> None:
         for tool in dict.fromkeys(filter(_REPORTS.search, tools)):

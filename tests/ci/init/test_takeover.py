@@ -131,7 +131,8 @@ def test_other_environments_become_sessions_and_only_those_that_gate_run_in_ci(t
         "docs": {**docs, "commands": ["- rm x", "sphinx-build -d {scratch}/{d} . out"]},
         "py311-type": {"commands": ["mypy"], "deps": ["mypy", "types-six"]},
         "py312-type": {"commands": ["mypy"], "deps": ["mypy", "types-six"]},
-        "release": {"commands": ["twine upload"]},
+        "release": {"commands": ["twine --version"]},
+        "report": {"commands": ["coverage combine"]},
         "next": {"commands": ["pytest"], "pip_pre": True, "ignore_outcome": True},
         "odd": {"commands": {"error": "KeyError"}},
     }
@@ -148,6 +149,7 @@ def test_other_environments_become_sessions_and_only_those_that_gate_run_in_ci(t
         'session.install("--pre", ".")',
     ]:
         assert expected in result.code
+    assert "coverage" not in result.code
     assert result.table["sanity"] == {"with": ["types-six"]}
     assert len(result.rows["not taken over"]) == 2
     assert result.rows["can go"] == []
