@@ -48,11 +48,31 @@ jobs:
         if: ${{ failure() || cancelled() }}
         run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
+  last-nightly:
+    name: last nightly
+    runs-on: ubuntu-24.04
+    timeout-minutes: 60
+    if: ${{ !github.event.repository.fork && (github.event_name == 'schedule' || github.ref == format('refs/heads/{0}', github.event.repository.default_branch)) }}
+    permissions:
+      actions: read
+    outputs:
+      commit: ${{ steps.find.outputs.commit }}
+    steps:
+      - name: Find the commit of the last nightly that passed
+        id: find
+        run: |
+          last=$(gh run list --workflow "$GITHUB_WORKFLOW" --branch "$GITHUB_REF_NAME" --status success \
+            --limit 1 --json headSha --jq '.[].headSha')
+          echo "commit=$last" >>"$GITHUB_OUTPUT"
+        env:
+          GH_TOKEN: ${{ github.token }}
+          GH_REPO: ${{ github.repository }}
+
   matrix-x86_64:
     name: tests ${{ matrix.python }} x86_64
     runs-on: ${{ !github.event.repository.fork && (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository) && fromJSON('["self-hosted", "linux", "x64"]') || 'ubuntu-24.04' }}
     timeout-minutes: 60
-    needs: [build]
+    needs: [build, last-nightly]
     strategy:
       fail-fast: false
       matrix:
@@ -97,6 +117,12 @@ jobs:
           name: junit ${{ matrix.python }} x86_64
           path: junit
           if-no-files-found: ignore
+      - name: Find what broke the tests
+        if: ${{ failure() && needs.last-nightly.outputs.commit }}
+        run: ci/nox -s wheelgate -- bisect --python "$PYTHON_VERSION" --variant default --good "$GOOD"
+        env:
+          PYTHON_VERSION: ${{ matrix.python }}
+          GOOD: ${{ needs.last-nightly.outputs.commit }}
       - name: Show the log of what failed
         if: ${{ failure() || cancelled() }}
         run: ci/nox -s wheelgate -- log --failed --this-ci-job
@@ -105,7 +131,7 @@ jobs:
     name: tests ${{ matrix.python }} arm64
     runs-on: ${{ !github.event.repository.fork && (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository) && fromJSON('["self-hosted", "linux", "ARM64"]') || 'ubuntu-24.04-arm' }}
     timeout-minutes: 60
-    needs: [build]
+    needs: [build, last-nightly]
     strategy:
       fail-fast: false
       matrix:
@@ -150,6 +176,12 @@ jobs:
           name: junit ${{ matrix.python }} arm64
           path: junit
           if-no-files-found: ignore
+      - name: Find what broke the tests
+        if: ${{ failure() && needs.last-nightly.outputs.commit }}
+        run: ci/nox -s wheelgate -- bisect --python "$PYTHON_VERSION" --variant default --good "$GOOD"
+        env:
+          PYTHON_VERSION: ${{ matrix.python }}
+          GOOD: ${{ needs.last-nightly.outputs.commit }}
       - name: Show the log of what failed
         if: ${{ failure() || cancelled() }}
         run: ci/nox -s wheelgate -- log --failed --this-ci-job
@@ -158,7 +190,7 @@ jobs:
     name: tests ${{ matrix.python }} x86_64 lowest
     runs-on: ${{ !github.event.repository.fork && (github.event_name != 'pull_request' || github.event.pull_request.head.repo.full_name == github.repository) && fromJSON('["self-hosted", "linux", "x64"]') || 'ubuntu-24.04' }}
     timeout-minutes: 60
-    needs: [build]
+    needs: [build, last-nightly]
     strategy:
       fail-fast: false
       matrix:
@@ -203,6 +235,12 @@ jobs:
           name: junit ${{ matrix.python }} x86_64 lowest
           path: junit
           if-no-files-found: ignore
+      - name: Find what broke the tests
+        if: ${{ failure() && needs.last-nightly.outputs.commit }}
+        run: ci/nox -s wheelgate -- bisect --python "$PYTHON_VERSION" --variant lowest --good "$GOOD"
+        env:
+          PYTHON_VERSION: ${{ matrix.python }}
+          GOOD: ${{ needs.last-nightly.outputs.commit }}
       - name: Show the log of what failed
         if: ${{ failure() || cancelled() }}
         run: ci/nox -s wheelgate -- log --failed --this-ci-job
@@ -238,32 +276,12 @@ jobs:
         if: ${{ failure() || cancelled() }}
         run: ci/nox -s wheelgate -- log --failed --this-ci-job
 
-  last-nightly:
-    name: last nightly
-    runs-on: ubuntu-24.04
-    timeout-minutes: 60
-    if: ${{ !github.event.repository.fork && (github.event_name == 'schedule' || github.ref == format('refs/heads/{0}', github.event.repository.default_branch)) }}
-    permissions:
-      actions: read
-    outputs:
-      commit: ${{ steps.find.outputs.commit }}
-    steps:
-      - name: Find the commit of the last nightly that passed
-        id: find
-        run: |
-          last=$(gh run list --workflow "$GITHUB_WORKFLOW" --branch "$GITHUB_REF_NAME" --status success \
-            --limit 1 --json headSha --jq '.[].headSha')
-          echo "commit=$last" >>"$GITHUB_OUTPUT"
-        env:
-          GH_TOKEN: ${{ github.token }}
-          GH_REPO: ${{ github.repository }}
-
   compare:
     name: compare
     runs-on: ubuntu-24.04
     timeout-minutes: 60
     if: ${{ vars.PUBLISH_NIGHTLIES == 'true' && (github.event_name != 'schedule' || needs.last-nightly.outputs.commit != github.sha) }}
-    needs: [build, matrix-x86_64, matrix-arm64, matrix-x86_64-lowest, gate, last-nightly]
+    needs: [build, last-nightly, matrix-x86_64, matrix-arm64, matrix-x86_64-lowest, gate]
     outputs:
       index: ${{ steps.describe.outputs.index }}
       prerelease: ${{ steps.describe.outputs.prerelease }}
@@ -300,7 +318,7 @@ jobs:
     name: publish
     runs-on: ubuntu-24.04
     timeout-minutes: 60
-    needs: [build, matrix-x86_64, matrix-arm64, matrix-x86_64-lowest, gate, last-nightly, compare]
+    needs: [build, last-nightly, matrix-x86_64, matrix-arm64, matrix-x86_64-lowest, gate, compare]
     environment: nightly
     permissions:
       id-token: write

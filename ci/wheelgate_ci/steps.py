@@ -73,3 +73,21 @@ IMPORT = StepRules(
         "check": "The `check` command passes on the internal commit.",
     },
 )
+BISECT = StepRules(
+    "bisect",
+    errors={
+        "culprit": "The tests pass. If not, this names the commit or release that broke them.",
+        "flaky": "A test gives the same answer for the same code and dependencies.",
+        "good-start": "The good commit passes, with the dependencies that it had.",
+    },
+)
+BOUNDS = StepRules(
+    "bounds",
+    errors={
+        "floor-too-low": "The tests pass with the oldest release that each requirement admits."
+    },
+)
+DOWNSTREAM = StepRules(
+    "downstream",
+    errors={"downstream": "Each dependant's tests that pass with the last release still do."},
+)

@@ -14,7 +14,7 @@ from wheelgate.host import console, interpreters
 from wheelgate.host.interpreters import Interpreter
 from wheelgate.report.findings import ERROR, Finding, Report, Table
 from wheelgate_ci.matrix import cells, coverage, summary
-from wheelgate_ci.testing import report, sharding, variants
+from wheelgate_ci.testing import green_runs, report, sharding, variants
 from wheelgate_ci.testing.building import built
 from wheelgate_ci.testing.cell import Cell
 from wheelgate_ci.testing.cell_run import CellRun
@@ -114,7 +114,9 @@ def _test(
         cell_run = run_cell(
             request, cell, interpreter, wheels, lambda _, results: show(results.progress)
         )
-    return _announce(cell_run)
+    verdict = _announce(cell_run)
+    green_runs.record(request, verdict)
+    return verdict
 
 
 def _announce(cell_run: CellRun) -> report.CellVerdict:

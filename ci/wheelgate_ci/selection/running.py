@@ -12,7 +12,7 @@ from typing import TextIO
 from wheelgate.config.settings import Settings
 from wheelgate.host import console, interpreters, relay
 from wheelgate.report.findings import Report
-from wheelgate_ci.testing import report, sharding
+from wheelgate_ci.testing import green_runs, report, sharding
 from wheelgate_ci.testing.building import built
 from wheelgate_ci.testing.cell import Cell
 from wheelgate_ci.testing.results import Results
@@ -35,6 +35,7 @@ def run_here(args: argparse.Namespace, settings: Settings) -> Report:
     if run.done:
         console.say(run.done.stderr.decode(errors="replace"))
     verdict = report.conclude(run)
+    green_runs.record(Request(settings, args.shard, args.arguments), verdict)
     verdict.report.fields["cells"] = [verdict.as_json]
     if args.record_times and run.results.times:
         sharding.record_times(settings, run.results.times)

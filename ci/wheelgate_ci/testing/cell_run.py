@@ -23,6 +23,8 @@ class CellRun:
     #: Why the wheel was not built or installed.
     not_set_up: Refusal | None = None
     wheel: str | None = None
+    #: HEAD of the checkout, if there is one.
+    commit: str | None = None
     environment: Path | None = None
     #: The version of each distribution in the environment.
     versions: dict[str, str] = field(default_factory=dict)

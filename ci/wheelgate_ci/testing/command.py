@@ -32,6 +32,8 @@ class ObservedCommand:
     #: A folder for what pytest and its plugins would cache in the checkout.
     cache: Path
     shard: sharding.Shard | None = None
+    #: The only tests and modules to run, if any are given.
+    only: Sequence[str] = ()
     #: Markers whose tests are left out.
     skip: Sequence[str] = ()
     junit: Path | None = None
@@ -90,6 +92,7 @@ class ObservedCommand:
             "cache": str(self.cache / "pytest"),
             "shard": self.shard,
             "times": sharding.recorded_times(self.settings) if self.shard else {},
+            "only": self.only,
             "skip": self.skip,
             "measured": self.measured,
             "junit": self.junit and str(self.junit),

@@ -135,6 +135,8 @@ class Installation:
             self._local.follow(map(Requirement, siblings))
 
     def _pins(self, installer: Installer) -> list[str]:
+        if self._limits.preferred:
+            return installer.nearest_to(self._limits.preferred, self._lines)
         resolution = self._settings[RESOLUTION]
         if resolution == "prerelease":
             installer.options.append("--prerelease=allow")

@@ -15,13 +15,13 @@ from packaging.utils import canonicalize_name
 
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
-from wheelgate.config.workspace import Workspace
+from wheelgate.config.workspace import Workspace, is_private
 from wheelgate.dist.wheel import Wheel
 from wheelgate.host import interpreters
 from wheelgate.host.interpreters import Interpreter
 from wheelgate_ci.testing import groups, requirements
 from wheelgate_ci.testing.building import built
-from wheelgate_ci.testing.wheels import is_private, open_wheel
+from wheelgate_ci.testing.wheels import open_wheel
 
 
 def locations(project: Project) -> dict[str, Path]:

@@ -56,6 +56,7 @@ class CellVerdict:
             "seconds": round(run.seconds, 2),
             "wheel": run.wheel,
             "junit": str(run.junit),
+            "commit": run.commit,
             "versions": run.versions,
         }
 

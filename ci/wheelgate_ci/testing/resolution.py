@@ -29,6 +29,8 @@ class Limits:
     overrides: tuple[str, ...] = ()
     #: Leaves out what the index got after this day or moment, such as `2022-02-17`.
     date: str | None = None
+    #: Pins that hold as far as the requirements and the other limits allow.
+    preferred: tuple[str, ...] = ()
 
 
 @dataclass

@@ -11,6 +11,7 @@ from pathlib import Path
 
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal
+from wheelgate.git.runner import Git
 from wheelgate.host.cache import project_cache
 from wheelgate.host.interpreters import Interpreter
 from wheelgate_ci.testing import coverage
@@ -38,6 +39,8 @@ class Request:
     limits: Limits = field(default_factory=Limits)
     #: Whether to measure coverage, in the cells whose settings ask for it.
     coverage: bool = False
+    #: If any are given, pytest runs only these tests and modules. One that is not there is no error.
+    only: Sequence[str] = ()
 
     def junit(self, cell: Cell) -> Path:
         project, chosen = self.settings.project, settings_of(self.settings, cell.variant)[JUNIT_DIR]
@@ -64,6 +67,7 @@ def run_cell(
     began = time.monotonic()
     settings = settings_of(request.settings, cell.variant)
     run = CellRun(cell, request.junit(cell), emulated=interpreter.is_foreign)
+    run.commit = _head(settings)
     # An earlier run's file must not pass for this one's.
     for file in (run.junit, run.junit.with_suffix(coverage.SUFFIX)):
         file.unlink(missing_ok=True)
@@ -83,6 +87,11 @@ def run_cell(
         run.not_set_up = refusal
     run.seconds = time.monotonic() - began
     return run
+
+
+def _head(settings: Settings) -> str | None:
+    git = Git(settings.project.root)
+    return git.commit("HEAD") if git.has_commits else None
 
 
 def _test(
@@ -132,6 +141,7 @@ def _command(
         variables,
         cache=environment.root / "caches",
         shard=request.shard,
+        only=request.only,
         skip=request.settings[EMULATED_SKIP] if run.emulated else (),
         junit=run.junit,
         shipped=installation.shipped,

@@ -9,7 +9,7 @@ from typing import Protocol
 
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
-from wheelgate.config.workspace import Workspace
+from wheelgate.config.workspace import Workspace, is_private
 from wheelgate.dist.archive import Damaged
 from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.ownership import Owner
@@ -34,13 +34,6 @@ def under_test(project: Project) -> tuple[Project, ...]:
         return (project,)
     return tuple(map(workspace.configured, sorted(workspace.packages, key=is_private))) or (
         project,
-    )
-
-
-def is_private(project: Project) -> bool:
-    """Whether it has the classifier with which indexes refuse it, so that no wheel is shipped."""
-    return any(
-        each.startswith("Private ::") for each in project.table("project").get("classifiers", ())
     )
 
 

@@ -15,22 +15,24 @@ from wheelgate_ci.workflows.jobs import Jobs
 from wheelgate_ci.workflows.settings import SHARDS, runner_key
 from wheelgate_ci.workflows.steps import Data, action, expression, slug
 
+LAST_NIGHTLY = "last-nightly"
 _MOST_JOBS = 256
 
 
 def matrix_jobs(
-    jobs: Jobs, settings: Settings, dist: Artifact | None = None, *, newest: bool = False
+    jobs: Jobs, settings: Settings, dist: Artifact | None = None, *, nightly: bool = False
 ) -> Data:
     """One job for each kind of runner and variant, which fans out over Pythons and shards.
 
-    The cells test `dist`, or else build for themselves. With `newest` they set lock files aside.
+    The cells test `dist`, or else build for themselves. A `nightly` sets lock files aside, and
+    bisects a failure from the commit that the job LAST_NIGHTLY gives.
     """
     groups: dict[str, list[Cell]] = {}
     for cell in cells(settings):
         variant = [cell.variant] if cell.variant != DEFAULT_VARIANT else []
         key = "-".join(["matrix", runner_key(cell.system, cell.arch), *variant])
         groups.setdefault(slug(key), []).append(cell)
-    return {key: _job(jobs, settings, group, dist, newest) for key, group in groups.items()}
+    return {key: _job(jobs, settings, group, dist, nightly) for key, group in groups.items()}
 
 
 def coverage_job(jobs: Jobs, settings: Settings, needs: Sequence[str]) -> Data:
@@ -45,7 +47,7 @@ def coverage_job(jobs: Jobs, settings: Settings, needs: Sequence[str]) -> Data:
 
 
 def _job(
-    jobs: Jobs, settings: Settings, group: Sequence[Cell], dist: Artifact | None, newest: bool
+    jobs: Jobs, settings: Settings, group: Sequence[Cell], dist: Artifact | None, nightly: bool
 ) -> Data:
     first, shards = group[0], jobs.settings[SHARDS]
     if shards * len(group) > _MOST_JOBS:
@@ -64,7 +66,7 @@ def _job(
         words.append("--dist dist")
     if settings[COVERAGE] is not None:
         words.append("--defer-coverage")
-    if newest and settings_of(settings, first.variant)[RESOLUTION] == "locked":
+    if nightly and settings_of(settings, first.variant)[RESOLUTION] == "locked":
         env[RESOLUTION.variable] = "highest"
     if shards > 1:
         axes["shard"] = list(range(1, shards + 1))
@@ -76,12 +78,26 @@ def _job(
         *(dist.receive(jobs, first.system) if dist else []),
         jobs.nox("matrix", " ".join(words), env),
         {"if": expression("!cancelled()"), **results},
+        *([_bisect(jobs, first, env)] if nightly else []),
     ]
+    needs = [*(dist.makers if dist else ()), *[LAST_NIGHTLY] * nightly]
     return jobs.job_on(
         first.arch,
         " ".join(["tests", *name]),
         steps,
         first.system,
-        needs=list(dist.makers) if dist else None,
+        needs=needs or None,
         strategy={"fail-fast": False, "matrix": axes},
     )
+
+
+def _bisect(jobs: Jobs, cell: Cell, env: Data) -> Data:
+    """Its report, as every command's, goes into the job's summary."""
+    good = f"needs.{LAST_NIGHTLY}.outputs.commit"
+    arguments = f'bisect --python "$PYTHON_VERSION" --variant {cell.variant} --good "$GOOD"'
+    variables = {name: value for name, value in env.items() if name != "SHARD"}
+    return {
+        "name": "Find what broke the tests",
+        "if": expression(f"failure() && {good}"),
+        **jobs.wheelgate(arguments, {**variables, "GOOD": expression(good)}),
+    }

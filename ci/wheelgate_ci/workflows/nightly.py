@@ -8,7 +8,7 @@ from wheelgate.dist.ownership import NIGHTLY_NAME, USUAL_NIGHTLY_NAME
 from wheelgate.publishing.settings import NIGHTLY_ENVIRONMENT
 from wheelgate_ci.workflows.building import build_jobs
 from wheelgate_ci.workflows.jobs import Jobs
-from wheelgate_ci.workflows.matrix import matrix_jobs
+from wheelgate_ci.workflows.matrix import LAST_NIGHTLY, matrix_jobs
 from wheelgate_ci.workflows.package import Package
 from wheelgate_ci.workflows.settings import NIGHTLY_CRON
 from wheelgate_ci.workflows.steps import Data, expression, workflow
@@ -52,10 +52,10 @@ def nightly(settings: Settings) -> Data | None:
         options += f" --nightly-name '{USUAL_NIGHTLY_NAME}'"
     may_run = expression(f"{jobs.at_home} && {_ON_DEFAULT_BRANCH}")
     made, dist = build_jobs(jobs, package.settings, options, if_=may_run)
-    made.update(matrix_jobs(jobs, settings, dist, newest=True))
+    made[LAST_NIGHTLY] = _last_nightly(jobs, may_run)
+    made.update(matrix_jobs(jobs, settings, dist, nightly=True))
     gate = [*dist.receive(jobs), jobs.wheelgate("verify dist")]
     made["gate"] = jobs.job("gate", gate, needs=list(dist.makers))
-    made["last-nightly"] = _last_nightly(jobs, may_run)
     target = Target.of(package.settings, package.settings[NIGHTLY_ENVIRONMENT])
     guard = {"name": "Refuse all but nightlies", "run": _ONLY_NIGHTLIES}
     wanted = expression(_IS_WANTED)

@@ -6,6 +6,7 @@ from __future__ import annotations
 from wheelgate.config.settings import Settings
 from wheelgate.publishing.settings import ENVIRONMENT
 from wheelgate.versions.settings import PLACEHOLDER, TAG, USUAL_TAG
+from wheelgate_ci.diagnosis.settings import PROJECTS
 from wheelgate_ci.workflows.building import Artifact, build_jobs
 from wheelgate_ci.workflows.jobs import Jobs
 from wheelgate_ci.workflows.matrix import matrix_jobs
@@ -41,6 +42,9 @@ def release(settings: Settings) -> Data | None:
     made["gate"] = jobs.job(
         "gate", gate, needs=list(dist.makers), environment=target.reading_environment
     )
+    if package.settings[PROJECTS]:
+        steps = [*dist.receive(jobs), jobs.wheelgate("downstream dist")]
+        made["downstream"] = jobs.job("downstream", steps, needs=list(dist.makers))
     notes = Artifact("release-notes", ["notes"])
     made["notes"] = _notes(jobs, notes)
     after = list(made)

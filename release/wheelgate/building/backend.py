@@ -34,6 +34,7 @@ from wheelgate.git.runner import Git
 from wheelgate.host import console, process
 from wheelgate.host.environments import Environment
 from wheelgate.host.process import Argument
+from wheelgate.host.variables import SECRET
 from wheelgate.versions.origin import version_comes_from_git
 
 __all__ = ["Backend", "epoch_of", "given_epoch", "scratch_folder", "without_backend_warnings"]
@@ -43,7 +44,6 @@ Kind = Literal["sdist", "wheel"]
 # Early in 1980, before which a zip file cannot count in any time zone.
 _EARLIEST_EPOCH = 315_619_200
 _UPLOAD_VARIABLE = re.compile(r"TWINE_|UV_PUBLISH_|ACTIONS_ID_TOKEN_|WHEELGATE_INDEX_")
-_SECRET = re.compile(r"(?i)TOKEN|PASSW|SECRET|CREDENTIAL|(API|ACCESS|PRIVATE)_KEY|SSH_AUTH_SOCK")
 _HINTS = {
     "sdist": "`wheelgate log --job build --failed` has the whole output",
     "wheel": "the wheel is built from the sdist, so check that the sdist holds every file it needs",
@@ -80,7 +80,7 @@ class Backend:
         hidden = [
             name
             for name in os.environ
-            if _UPLOAD_VARIABLE.match(name) or (self.without_secrets and _SECRET.search(name))
+            if _UPLOAD_VARIABLE.match(name) or (self.without_secrets and SECRET.search(name))
         ]
         return {**dict.fromkeys(hidden), **Settings(self.project)[ENVIRONMENT]}
 

@@ -36,7 +36,7 @@ def run_on_members(
     if len(runs) == 1 and not report.not_checked:
         return run(*runs[0])
     if not runs:
-        raise Refusal(report.not_checked[0].reason, hint="run `wheelgate build`")
+        raise Refusal(report.not_checked[-1].reason, hint="run `wheelgate build`")
     results = []
     for own_args, own_settings in runs:
         name = _name(own_settings.project)
@@ -71,7 +71,10 @@ def _chosen(kind: str, settings: Settings, workspace: Workspace, report: Report)
             hint = f"name one with --package: {', '.join(packages)}"
             raise UsageError("a release is of one package, and the workspace has more", hint=hint)
         return [workspace.main_package]
-    return list(packages.values()) or [workspace.root]
+    for helper in (each for each in workspace.packages if each not in workspace.shipped):
+        reason = f"{_name(helper)} is classified as private; --package includes it"
+        report.not_checked.append(NotChecked("wheel-count", reason))
+    return list(workspace.shipped) or [workspace.root]
 
 
 def _tested(workspace: Workspace, report: Report) -> list[Project]:

@@ -56,9 +56,14 @@ class Workspace:
         return tuple(each for each in self.members if _is_package(each))
 
     @property
+    def shipped(self) -> tuple[Project, ...]:
+        """The packages without the private helpers among them. If all are private, all of them."""
+        return tuple(each for each in self.packages if not is_private(each)) or self.packages
+
+    @property
     def main_package(self) -> Project | None:
         """The root if it builds a wheel, else the only member that does."""
-        packages = self.packages
+        packages = self.shipped
         return packages[0] if len(packages) == 1 or self.root in packages else None
 
     def configured(self, member: Project) -> Project:
@@ -82,6 +87,13 @@ def _merged(below: Mapping[str, Any], above: Mapping[str, Any]) -> dict[str, Any
         if isinstance(below[key], dict) and isinstance(above[key], dict):
             merged[key] = _merged(below[key], above[key])
     return merged
+
+
+def is_private(project: Project) -> bool:
+    """Whether it has the classifier with which indexes refuse it, so that no wheel is shipped."""
+    return any(
+        each.startswith("Private ::") for each in project.table("project").get("classifiers", ())
+    )
 
 
 def _is_package(project: Project) -> bool:

@@ -7,6 +7,7 @@ import base64
 import html
 import re
 from typing import Any
+from urllib.parse import unquote, urlsplit
 
 import requests
 from requests.adapters import HTTPAdapter
@@ -37,6 +38,14 @@ class _Adapter(HTTPAdapter):
         for secret in _secrets(request):
             conceal(secret)
         return super().send(request, *args, **{**options, "timeout": self._timeout})
+
+
+def split_credentials(url: str) -> tuple[str, tuple[str, str] | None]:
+    """An address without its login, and the user name and password if it had one."""
+    parts = urlsplit(url)
+    plain = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+    login = (unquote(parts.username), unquote(parts.password or "")) if parts.username else None
+    return plain, login
 
 
 def conceal(secret: str | None) -> None:

@@ -18,6 +18,7 @@ from packaging.utils import canonicalize_name
 
 from wheelgate.dist.identity import Identity, identify
 from wheelgate.errors import Refusal, UsageError
+from wheelgate.host import console
 from wheelgate.net.http import describe
 from wheelgate.net.retry import RetryPolicy, raise_if_transient
 
@@ -42,6 +43,9 @@ class ListedFile:
     #: Empty where the index gives none.
     sha256: str = ""
     yanked: bool = False
+    requires_python: str = ""
+    #: When it was uploaded, in ISO 8601. Only some indexes say.
+    uploaded: str = ""
 
 
 @dataclass(frozen=True)
@@ -81,6 +85,16 @@ class Index:
     def sha256(self, file: ListedFile) -> str:
         """The hash that the index gives, else that of the bytes it serves."""
         return file.sha256 or self.download(file, Path(os.devnull))
+
+    def fetch(self, file: ListedFile, folder: Path) -> Path:
+        """Download a file into `folder`, and check it against the hash that the index gives."""
+        target = folder / Path(file.filename).name
+        with console.progress(f"downloading {target.name}"):
+            digest = self.download(file, target)
+        if file.sha256 and digest != file.sha256:
+            message = f"{target.name} has sha256 {digest}, but the index lists {file.sha256}"
+            raise Refusal(message, rule="index")
+        return target
 
     def download(self, file: ListedFile, target: Path) -> str:
         """Write the file to `target`, and return its sha256."""
@@ -153,7 +167,9 @@ def _from_json(page: requests.Response) -> Iterator[ListedFile]:
     for entry in json.loads(page.content)["files"]:
         sha256 = entry.get("hashes", {}).get("sha256", "").lower()
         url = urljoin(page.url, entry["url"])
-        yield ListedFile(str(entry["filename"]), url, sha256, bool(entry.get("yanked")))
+        python, uploaded = (entry.get(key) or "" for key in ("requires-python", "upload-time"))
+        yanked = bool(entry.get("yanked"))
+        yield ListedFile(str(entry["filename"]), url, sha256, yanked, python, uploaded)
 
 
 def _from_html(page: requests.Response) -> Iterator[ListedFile]:
@@ -163,9 +179,11 @@ def _from_html(page: requests.Response) -> Iterator[ListedFile]:
         url, fragment = urldefrag(urljoin(page.url, anchor.get("href") or ""))
         algorithm, _, digest = fragment.partition("&")[0].lower().partition("=")
         filename = unquote(urlsplit(url).path.rpartition("/")[2])
-        yield ListedFile(
-            filename, url, digest if algorithm == "sha256" else "", "data-yanked" in anchor
+        python, uploaded = (
+            anchor.get(f"data-{k}") or "" for k in ("requires-python", "upload-time")
         )
+        sha256 = digest if algorithm == "sha256" else ""
+        yield ListedFile(filename, url, sha256, "data-yanked" in anchor, python, uploaded)
 
 
 class _Anchors(HTMLParser):

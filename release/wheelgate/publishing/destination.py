@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import os
 from functools import cached_property
-from urllib.parse import unquote, urlsplit
+from urllib.parse import urlsplit
 
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal
@@ -65,21 +65,18 @@ class Destination:
     @cached_property
     def index(self) -> Index:
         url = self._given_index or simple_index_of(self.url)
-        parts = urlsplit(url)
-        without_credentials = parts._replace(netloc=parts.netloc.rpartition("@")[2]).geturl()
+        without_credentials, login = http.split_credentials(url)
         return Index(
             without_credentials,
             self.twine.new_session(),
             self.retries,
-            self._credentials_to_read(url),
+            login or self._credentials_to_read(url),
             is_guess=not self._given_index and not self.is_pypi,
         )
 
     def _credentials_to_read(self, index_url: str) -> tuple[str, str] | None:
-        """Those in the address, else the index's own variables, else those for uploading."""
+        """The index's own variables, else those for uploading."""
         index = urlsplit(index_url)
-        if index.username:
-            return unquote(index.username), unquote(index.password or "")
         if self.is_pypi and not self._given_index:
             return None
         if password := os.environ.get(INDEX_PASSWORD_VARIABLE):

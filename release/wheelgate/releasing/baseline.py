@@ -12,7 +12,6 @@ from wheelgate.dist.artifacts import Artifacts
 from wheelgate.dist.identity import Identity, identify
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.gate.housekeeping import move_aside
-from wheelgate.host import console
 from wheelgate.net.index import Index, ListedFile
 from wheelgate.report.findings import WARNING, Finding, NotChecked, Report
 from wheelgate.versions.tags import Tag
@@ -31,7 +30,7 @@ def fetch(index: Index, artifacts: Artifacts, folder: Path, tagged: Sequence[Tag
     current = Identity(*releases.pop())
     previous = previous_wheels(index.files(current.name), current)
     with scratch_folder() as staging:
-        wheels = [_download(index, listed, staging) for listed in previous.values()]
+        wheels = [index.fetch(listed, staging) for listed in previous.values()]
         delivered = output.deliver(wheels, folder)
     version = next((str(identity.version) for identity in previous), None)
     report = Report(fields={"version": version, "files": list(map(str, delivered))})
@@ -70,14 +69,3 @@ def previous_wheels(
     versions = [identity.version for identity in earlier]
     last = max(versions, key=lambda version: (not version.is_prerelease, version), default=None)
     return {identity: listed for identity, listed in earlier.items() if identity.version == last}
-
-
-def _download(index: Index, listed: ListedFile, folder: Path) -> Path:
-    target = folder / Path(listed.filename).name
-    with console.progress(f"downloading {target.name}"):
-        digest = index.download(listed, target)
-    if listed.sha256 and digest != listed.sha256:
-        raise Refusal(
-            f"{target.name} has sha256 {digest}, but the index lists {listed.sha256}", rule="index"
-        )
-    return target

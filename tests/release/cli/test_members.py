@@ -67,6 +67,13 @@ def test_a_package_that_was_not_built_is_not_checked(root):
     assert "no file of core" not in verify(root, wheel).stdout
 
 
+def test_a_private_helper_is_not_shipped(root):
+    write(root, member("core", 'classifiers = ["Private :: Do Not Upload"]'))
+    make_wheel(root / "dist", name="app")
+    assert "core is classified as private" in verify(root).stdout
+    assert wheelgate("release", "checksums", cwd=root).status == 0
+
+
 def test_a_file_of_no_member_is_gated_too(root):
     wheel = make_wheel(root / "elsewhere", tamper={"demo/__init__.py": "changed = True"})
     assert "record-hash" in verify(root, wheel).rules

@@ -120,6 +120,8 @@ class _Collection:
         markers = self._plan["skip"]
         left_out = self._keep(items, lambda item: not any(map(item.get_closest_marker, markers)))
         name = partial(_name, self._config)
+        if only := set(self._plan["only"]):
+            self._keep(items, lambda item: bool(only & _with_parents(name(item.nodeid))))
         candidates = [name(item.nodeid) for item in items]
         if self._plan["shard"]:
             number, count = self._plan["shard"]
@@ -167,6 +169,12 @@ class _Reporter:
             seconds=report.duration,
             message=_cause(report) if report.failed else "",
         )
+
+
+def _with_parents(test: str) -> set[str]:
+    """A test's id, and those of the class, the module and the folders that hold it."""
+    ends = (n for n in range(len(test)) if test.startswith(("::", "/"), n))
+    return {test, *(test[:end] for end in ends)}
 
 
 def _name(config: pytest.Config, nodeid: str) -> str:

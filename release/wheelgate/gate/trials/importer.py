@@ -18,15 +18,10 @@ from wheelgate.gate.trials.results import Attempt, Ending, Failure, Frame, Raise
 from wheelgate.host import process
 from wheelgate.host.environments import Environment
 from wheelgate.host.process import Completed
+from wheelgate.host.variables import HARMLESS
 from wheelgate.scanning.imports import lineage
 
 _PROBE = Path(__file__).with_name("probe.py")
-# Imported code sees these variables and no others, so that no credential can reach it.
-_HARMLESS = re.compile(
-    r"PATH|PATHEXT|LANG|LC_\w+|TZ|USER(NAME)?|LOGNAME|(DY)?LD_LIBRARY_PATH|QEMU_LD_PREFIX"
-    r"|\w+_NUM_THREADS|SYSTEM(ROOT|DRIVE)|WINDIR|COMSPEC|PROGRAMFILES.*|PROCESSOR_\w+|OS"
-    r"|_WHEELGATE_CHILD_\w+"
-)
 _HOME = ("HOME", "USERPROFILE", "APPDATA", "LOCALAPPDATA")
 _TEMPORARY = ("TMPDIR", "TEMP", "TMP")
 # Windows reports a crash as an exit status from here up.
@@ -109,7 +104,7 @@ class Importer:
         home = self.environment.root.with_name("home")
         home.mkdir(exist_ok=True)
         return {
-            **{name: None for name in os.environ if not _HARMLESS.fullmatch(name)},
+            **{name: None for name in os.environ if not HARMLESS.fullmatch(name)},
             **{name: activated[name] for name in ("PATH", "VIRTUAL_ENV")},
             **dict.fromkeys(_HOME, str(home)),
             **scratch,

@@ -80,8 +80,9 @@ def _too_low(failed: FailedFloor, trial: Trial, path: str) -> Problem:
     )
     if is_declared:
         hint = f"raise the floor of {name}{failed.requirement.specifier} to a version that works"
+        hint += "; `wheelgate bounds` finds it"
     else:
-        hint = f"give {name} a floor, with >= and a version that works"
+        hint = f"give {name} a floor, with >= and a version that `wheelgate bounds` finds"
     return Problem(message, path, None, hint, error_if(is_declared))
 
 

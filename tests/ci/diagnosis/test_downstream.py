@@ -1,0 +1,62 @@
+# SPDX-License-Identifier: Apache-2.0
+import pytest
+
+from support.cli import wheelgate
+from support.repos import commit, write
+from support.wheels import make_sdist, make_wheel
+
+pytestmark = pytest.mark.integration
+
+
+def dependant(name, tests, requires="demo"):
+    pyproject = f"""
+        [build-system]
+        requires = ["flit_core"]
+        build-backend = "flit_core.buildapi"
+        [project]
+        name = "{name}"
+        version = "1.0"
+        description = "A dependant"
+        dependencies = {[requires] if requires else []}
+    """
+    return {"pyproject.toml": pyproject, f"{name}/__init__.py": "", "tests/test_it.py": tests}
+
+
+def test_only_what_newly_fails_is_reported(index, tmp_path, monkeypatch):
+    monkeypatch.setenv("DEPLOY_KEY", "hunter2")
+    monkeypatch.setenv("UV_PUBLISH_TOKEN", "hunter2")
+    index.release("demo", "1.0", "2021-01-01", "old = 1")
+    candidate = make_wheel(tmp_path / "dist", {"demo/__init__.py": ""}, version="2.0")
+    uses_old = "import demo\ndef test_old(): demo.old\ndef test_red(): 1 / 0\n"
+    index.add(make_sdist(index.folder, dependant("capped", uses_old, "demo<2"), name="capped"))
+    sees_nothing = "import os\ndef test_it(): assert 'hunter2' not in os.environ.values()\n"
+    commit(tmp_path / "sound", dependant("sound", sees_nothing))
+    count = f"open({str(tmp_path / 'count')!r}, 'ab')"
+    flaky = f"def test_it(): file = {count}; file.write(b'.'); assert file.tell() != 2\n"
+    write(tmp_path / "flaky", dependant("flaky", flaky))
+    write(tmp_path / "bare", dependant("bare", ""))
+    write(tmp_path / "stranger", dependant("stranger", "def test_it(): pass", None))
+    expected = {
+        "capped": "broken",
+        f"git+{(tmp_path / 'sound').as_uri()}@main": "passed",
+        "./flaky": "passed",
+        "./bare": "untested",
+        "./stranger": "untested",
+        "unknown": "untested",
+    }
+    projects = [f"--project={each}" for each in expected]
+    result = wheelgate("downstream", candidate, *projects, "--format=json", cwd=tmp_path)
+    found = result.json["downstream"]
+    assert {each["project"]: each["status"] for each in found} == expected, result.output
+    assert (result.status, found[0]["new_failures"]) == (1, ["tests/test_it.py::test_old"])
+    assert "has no attribute 'old'" in result.json["findings"][0]["message"]
+    assert found[0]["cap"] == "demo<2"
+    assert {each["artifact"] for each in result.json["not_checked"]} == set(expected) - {
+        projects[1][10:]
+    }
+
+
+def test_a_first_release_is_compared_with_nothing(index, tmp_path):
+    candidate = make_wheel(tmp_path / "dist")
+    result = wheelgate("downstream", candidate, "--project=any", "--format=json", cwd=tmp_path)
+    assert (result.status, result.json["downstream"][0]["status"]) == (0, "untested")
