@@ -39,7 +39,7 @@ class Request:
     limits: Limits = field(default_factory=Limits)
     #: Whether to measure coverage, in the cells whose settings ask for it.
     coverage: bool = False
-    #: If any are given, pytest runs only these tests and modules. One that is not there is no error.
+    #: If any are given, pytest runs only these tests and modules. A missing one is no error.
     only: Sequence[str] = ()
 
     def junit(self, cell: Cell) -> Path:

@@ -3,7 +3,16 @@
 
 from __future__ import annotations
 
-from typing import Literal, NamedTuple
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Literal, NamedTuple, Optional
+
+if TYPE_CHECKING:
+    from argparse import Namespace
+
+    from wheelgate.config.settings import Settings
+    from wheelgate.report.findings import Report
+
+Run = Callable[["Namespace", "Settings"], Optional["Report"]]
 
 
 class Command(NamedTuple):

@@ -9,8 +9,7 @@ import os
 import sys
 from functools import partial
 
-from wheelgate.cli import members
-from wheelgate.cli.commands import Command
+from wheelgate.cli.commands import Command, Run
 from wheelgate.config.project import Project, find_root
 from wheelgate.config.settings import Settings
 from wheelgate.config.workspace import PACKAGE, Workspace
@@ -54,10 +53,13 @@ def _run(name: str, command: Command, args: argparse.Namespace) -> Report | None
     project = Project.find() if command.reads_project else Project(find_root())
     if command.job:
         joblog.begin(name, log_folder(project))
-    run: members.Run = importlib.import_module(command.module).run
+    run: Run = importlib.import_module(command.module).run
     workspace = Workspace.of(project) if project.pyproject else None
     settings = Settings(workspace.configured(project) if workspace else project, args)
     if args.members and workspace and workspace.root.root == project.root:
+        # Most projects are no workspace, and need not wait for what this imports.
+        from wheelgate.cli import members
+
         return members.run_on_members(run, args, settings, workspace)
     if settings.origin(PACKAGE) == "--package":
         raise UsageError("--package is for the root of a uv workspace, and this is none")

@@ -5,13 +5,13 @@ from __future__ import annotations
 
 import argparse
 import os
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
-from typing import Optional
 
 from packaging.utils import canonicalize_name
 
+from wheelgate.cli.commands import Run
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
 from wheelgate.config.workspace import PACKAGE, Workspace
@@ -20,8 +20,6 @@ from wheelgate.dist.ownership import Owner, declared_name
 from wheelgate.errors import Refusal, UsageError, suggestion
 from wheelgate.host import console
 from wheelgate.report.findings import ERROR, Finding, NotChecked, Report
-
-Run = Callable[[argparse.Namespace, Settings], Optional[Report]]
 
 _TEST_FILES = ("test_*.py", "*_test.py", "tests.py")
 
