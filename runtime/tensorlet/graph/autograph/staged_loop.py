@@ -9,7 +9,7 @@ turns out to change one more.
 
 from __future__ import annotations
 
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Sequence
 from typing import Any
 
 from tensorlet.core.convert import as_tensor
