@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from contextlib import suppress
 from typing import Any
 
@@ -121,11 +121,26 @@ def pre_commit(project: Project, tool: str) -> list[Requirement]:
     return []
 
 
+def excluded_from_hooks(project: Project, ids: Collection[str], names: Iterable[str]) -> set[str]:
+    """The files that pre-commit keeps from the hooks with these ids, if the project has one."""
+    config = _pre_commit_config(project)
+    hooks = [hook for source in _hook_sources(project) for hook in source.get("hooks", [])]
+    hooks = [hook for hook in hooks if isinstance(hook, dict) and hook.get("id") in ids]
+    patterns = [each["exclude"] for each in (config, *hooks) if hooks and each.get("exclude")]
+    with suppress(re.error):
+        return {name for name in names if any(re.search(each, name) for each in patterns)}
+    return set()
+
+
 def _hook_sources(project: Project) -> list[Mapping[str, Any]]:
+    return [each for each in _pre_commit_config(project).get("repos", ()) if isinstance(each, dict)]
+
+
+def _pre_commit_config(project: Project) -> Mapping[str, Any]:
     file = project.root / ".pre-commit-config.yaml"
     # pre-commit itself reports a file that is broken.
-    with suppress(OSError, yaml.YAMLError, LookupError, TypeError):
+    with suppress(OSError, yaml.YAMLError):
         text = _FROZEN.sub(r"\1\2", file.read_text("utf-8-sig", "replace"))
-        sources = yaml.load(text, yaml.BaseLoader)["repos"]
-        return [each for each in sources if isinstance(each, dict)]
-    return []
+        if isinstance(config := yaml.load(text, yaml.BaseLoader), dict):
+            return config
+    return {}

@@ -60,8 +60,16 @@ def test_ruff_reads_a_package_named_like_build_output_and_lists_what_is_excluded
     files["not_included.py"] = "x =  y\n"
     assert sanity(tmp_path, files, check) == (
         ["src/demo/dist/a.py"],
-        ["left out by ruff's configuration: src/demo/dist/b.py"],
+        ["left out by the project's configuration: src/demo/dist/b.py"],
     )
+
+
+@slow
+def test_a_file_that_pre_commit_keeps_from_one_hook_is_still_read_by_the_other(tmp_path):
+    hooks = "repos:\n- repo: local\n  hooks: [{id: ruff}, {id: ruff-format, exclude: ^a}]\n"
+    files = {".pre-commit-config.yaml": hooks, "a.py": "x =  y\n"}
+    assert sanity(tmp_path, files, "format") == ([], [])
+    assert sanity(tmp_path, files, "lint") == (["a.py"], [])
 
 
 @slow

@@ -11,7 +11,7 @@ from typing import Any
 from wheelgate.errors import Refusal
 from wheelgate.host.process import Completed
 from wheelgate.report.rules import Problem, Verdict
-from wheelgate_ci.sanity import tools
+from wheelgate_ci.sanity import declared, tools
 from wheelgate_ci.sanity.checkout import Checkout, NotApplicable
 from wheelgate_ci.sanity.registry import check, left_out
 
@@ -20,6 +20,7 @@ _FIX_HINT = "run `wheelgate sanity --fix`"
 _CHARACTERS_AT_ONCE = 24_000
 # Replaces `exclude`, whose default has `dist` and the like at any depth. `extend-exclude` stays.
 _WITHOUT_EXCLUDE = "--exclude=/"
+_HOOKS = {"check": ("ruff", "ruff-check"), "format": ("ruff-format",)}
 _DIFF = re.compile(r"^--- (.+?)(?::cell \d+)?\r?\n\+\+\+ .*\n@@ -(\d+)", re.MULTILINE)
 _UNPARSED = re.compile(r"^error: Failed to parse (.+?):(?:cell \d+:)?(\d+):\d+: (.*)", re.MULTILINE)
 
@@ -36,6 +37,7 @@ def _ruff(checkout: Checkout, *command: str) -> RuffRun:
     names = checkout.under_review("*.py", "*.pyi", "*.ipynb")
     # Given a file by name, ruff would read it even if the project's `include` does not have it.
     usual = _read_by_ruff(checkout, ["."]).intersection(names)
+    usual -= declared.excluded_from_hooks(checkout.settings.project, _HOOKS[command[0]], usual)
     source = checkout.modules(checkout.sources(changed_or_not=True))
     dropped = [name for name in names if name in source and name not in usual]
     # ruff's defaults are meant for build output. A package `demo.dist` is source like any other.
@@ -95,7 +97,7 @@ def lint(run: RuffRun) -> Iterator[Verdict]:
                 (each.get("location") or {}).get("row"),
                 hint=_FIX_HINT if is_fixable else "",
             )
-    yield from left_out(run.excluded, "by ruff's configuration")
+    yield from left_out(run.excluded, "by the project's configuration")
 
 
 @check(
@@ -119,4 +121,4 @@ def formatted(run: RuffRun) -> Iterator[Verdict]:
             yield Problem(cause.strip(), run.checkout.relative(name), int(line))
         if not (done.ok or first_lines or unparsed):
             raise Refusal(done.failure("ruff"))
-    yield from left_out(run.excluded, "by ruff's configuration")
+    yield from left_out(run.excluded, "by the project's configuration")
