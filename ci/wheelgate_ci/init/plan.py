@@ -13,7 +13,8 @@ from wheelgate.config.settings import Settings
 from wheelgate.config.targets import ARCHS, PYTHONS, admits
 from wheelgate.git.runner import Git
 from wheelgate.releasing.settings import BRANCHES
-from wheelgate.versions.settings import TAG, USUAL_TAG
+from wheelgate.versions.patterns import USUAL_TAG
+from wheelgate.versions.settings import TAG
 from wheelgate_ci.init import claims, variants
 from wheelgate_ci.init.existing import pythons, runs
 from wheelgate_ci.init.existing.purposes import Purpose, purpose, unwrap, values_of

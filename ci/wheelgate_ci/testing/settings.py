@@ -6,13 +6,14 @@ from __future__ import annotations
 import os
 import re
 from dataclasses import dataclass
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from wheelgate.config import targets, values
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Setting, Settings
-from wheelgate_ci.testing import groups, lock_files
-from wheelgate_ci.testing.cell import Cell
+
+if TYPE_CHECKING:
+    from wheelgate_ci.testing.cell import Cell
 
 #: What projects call the dependency group or extra that their tests need.
 TEST_NAMES = ("test", "tests", "testing")
@@ -63,6 +64,8 @@ def _percent(value: object) -> float | None:
 
 
 def _resolution(project: Project) -> str:
+    from wheelgate_ci.testing import lock_files
+
     return "locked" if lock_files.committed(project) else "highest"
 
 
@@ -73,6 +76,8 @@ def _marker(value: object) -> str:
 
 
 def _test_groups(project: Project) -> tuple[str, ...]:
+    from wheelgate_ci.testing import groups
+
     return tuple(name for name in groups.names(project) if name in TEST_NAMES)
 
 

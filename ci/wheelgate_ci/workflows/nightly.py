@@ -4,7 +4,7 @@
 from __future__ import annotations
 
 from wheelgate.config.settings import Settings
-from wheelgate.dist.ownership import NIGHTLY_NAME, USUAL_NIGHTLY_NAME
+from wheelgate.dist.settings import NIGHTLY_NAME, USUAL_NIGHTLY_NAME
 from wheelgate.publishing.settings import NIGHTLY_ENVIRONMENT
 from wheelgate_ci.workflows.building import build_jobs
 from wheelgate_ci.workflows.jobs import Jobs

@@ -5,7 +5,8 @@ from __future__ import annotations
 
 from wheelgate.config.settings import Settings
 from wheelgate.publishing.settings import ENVIRONMENT
-from wheelgate.versions.settings import PLACEHOLDER, TAG, USUAL_TAG
+from wheelgate.versions.patterns import PLACEHOLDER, USUAL_TAG
+from wheelgate.versions.settings import TAG
 from wheelgate_ci.diagnosis.settings import PROJECTS
 from wheelgate_ci.workflows.building import Artifact, build_jobs
 from wheelgate_ci.workflows.jobs import Jobs

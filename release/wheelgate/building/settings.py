@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from wheelgate.config import values
 from wheelgate.config.settings import Setting
-from wheelgate.dist.ownership import NIGHTLY_NAME
+from wheelgate.dist.settings import NIGHTLY_NAME
 
 __all__ = ["BUILDER", "ENVIRONMENT", "INCLUDE", "NIGHTLY_NAME", "RUNNERS", "TIMEOUT"]
 

@@ -2,7 +2,8 @@
 """Settings: a flag, else the environment, else `[tool.wheelgate]`, else a default.
 
 Each feature declares its own in a module that the `wheelgate.settings` entry points name, and
-reads one, with its type, as `settings[SIZE_LIMIT]`.
+reads one, with its type, as `settings[SIZE_LIMIT]`. Every command loads all of those modules, so a
+function that derives a default imports what it needs only when it is called.
 """
 
 from __future__ import annotations

@@ -7,10 +7,9 @@ import re
 from typing import Optional
 
 from wheelgate.config import values
+from wheelgate.config.project import Project
 from wheelgate.config.settings import Setting
-from wheelgate.versions.tags import PLACEHOLDER, USUAL_TAG, habitual_pattern
-
-__all__ = ["API_SINCE", "PLACEHOLDER", "TAG", "USUAL_TAG"]
+from wheelgate.versions.patterns import PLACEHOLDER
 
 
 def _tag_pattern(value: object) -> str:
@@ -22,10 +21,16 @@ def _tag_pattern(value: object) -> str:
     return pattern
 
 
+def _habit(project: Project) -> str:
+    from wheelgate.versions.tags import habitual_pattern
+
+    return habitual_pattern(project)
+
+
 TAG = Setting(
     "release.tag",
     _tag_pattern,
-    habitual_pattern,
+    _habit,
     "the name of a release's tag; by default like the last one, else v{version}",
 )
 API_SINCE = Setting[Optional[str]](

@@ -15,9 +15,8 @@ from wheelgate.dist.metadata import parse_version
 from wheelgate.dist.ownership import declared_name
 from wheelgate.errors import Refusal
 from wheelgate.git.runner import Git
+from wheelgate.versions.patterns import PLACEHOLDER, USUAL_TAG
 
-PLACEHOLDER = "{version}"
-USUAL_TAG = f"v{PLACEHOLDER}"
 _OTHER_PREFIXES = ("release-", "release/", "rel-", "version-", "{name}-", "{name}-v", "{name}/v")
 
 

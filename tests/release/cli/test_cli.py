@@ -24,6 +24,17 @@ def test_help_imports_nothing_but_the_standard_library():
     assert set(done.stderr.split()) <= {"wheelgate", "wheelgate_ci"}
 
 
+@pytest.mark.slow
+def test_reading_the_settings_loads_no_features_libraries(tmp_path):
+    program = "import sys; from wheelgate.cli.main import main; main(['log']); print(*sys.modules)"
+    done = subprocess.run(
+        [sys.executable, "-c", program], capture_output=True, text=True, cwd=tmp_path
+    )
+    loaded = set(done.stdout.split())
+    assert "wheelgate_ci.testing.settings" in loaded
+    assert not loaded & {"packaging", "uv", "requests", "yaml", "tomlkit"}
+
+
 @pytest.mark.parametrize("command", sorted(plugins.load("commands")))
 def test_every_command_has_help(tmp_path, command):
     result = wheelgate(command, "--help", cwd=tmp_path)
