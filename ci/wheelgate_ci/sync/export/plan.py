@@ -41,6 +41,7 @@ class ExportPlan:
         self.drafts: list[tuple[Commit, CommitDraft]] = []
         self.report = Report()
         self.fingerprinter = Fingerprinter(pair.config)
+        self._judged_authors = {EXPORTER}
 
     def add_each(self, waiting: Sequence[WaitingCommit], differences: Sequence[Difference]) -> None:
         """Add a commit for each waiting one that changes something public or merges a head."""
@@ -96,7 +97,8 @@ class ExportPlan:
         else:
             found = leaks.in_text(config, "the message", message)
         self.refuse(commit, found, f"With another message, {SQUASH}")
-        if author.identity != EXPORTER:
+        if author.identity not in self._judged_authors:
+            self._judged_authors.add(author.identity)
             place = f"the author {author.identity.decode(errors='replace')}"
             way_out = f"Map the address under `authors`, or {SQUASH}"
             self.refuse(commit, leaks.in_identity(config, place, author.identity), way_out)
