@@ -1,9 +1,9 @@
 # SPDX-License-Identifier: Apache-2.0
 """`tf.keras`: layers, losses and metrics for training loops that you write yourself."""
 
+import importlib
 from typing import TYPE_CHECKING
 
-import tensorlet
 from tensorlet.core.left_out import CHECKPOINT, OWN_LOOP, missing_names
 from tensorlet.keras import (
     activations,
@@ -36,4 +36,6 @@ if not TYPE_CHECKING:
     )
 
     def __getattr__(name: str) -> str:
-        return tensorlet.__version__ if name == "__version__" else _missing(name)
+        if name == "__version__":
+            return importlib.import_module("importlib.metadata").version("wheelgate")
+        return _missing(name)

@@ -5,7 +5,6 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterator
-from string import ascii_letters
 from typing import Any
 
 import numpy as np
@@ -33,6 +32,7 @@ from tensorlet.ops.matrices import eye
 from tensorlet.ops.precision import accumulates_in_single
 from tensorlet.ops.slicing import dim_of
 
+_LETTERS = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"  # Spares importing `string`.
 _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
 _WORTH_PLANNING = 2000  # Elements above which finding a route through BLAS pays for itself.
 
@@ -112,7 +112,7 @@ def _einsum_gradient(step: Step, grad: Tensor) -> Gradients:
 def _operand_gradient(term: str, x: Tensor, factors: list[tuple[str, Tensor]]) -> Tensor:
     """Contracts the output's gradient with the other operands, into the labels of `x`."""
     elsewhere = "".join(labels for labels, _ in factors)
-    spare = (label for label in ascii_letters if label not in elsewhere + term)
+    spare = (label for label in _LETTERS if label not in elsewhere + term)
     target = list(term)
     for label, axis in _label_axes(term):
         if label in target[:axis]:  # A diagonal: give it a label of its own, tied to the first.
@@ -163,7 +163,7 @@ def tensordot(a: NumericLike, b: NumericLike, axes: IndexLike, name: str | None 
     of_a, of_b = map(static_ints, axes if isinstance(axes, (list, tuple)) else static_array(axes))
     if len(of_a) != len(of_b):
         raise ValueError(f"The two lists of axes differ in length: {of_a} and {of_b}")
-    left, right = list(ascii_letters[:rank_a]), list(ascii_letters[rank_a : rank_a + rank_b])
+    left, right = list(_LETTERS[:rank_a]), list(_LETTERS[rank_a : rank_a + rank_b])
     for i, j in zip(positive_axes(of_a, rank_a), positive_axes(of_b, rank_b)):
         right[j] = left[i]
     free = [label for label in left + right if (label in left) != (label in right)]
