@@ -36,8 +36,8 @@ def ignored_file(build: Build) -> Iterator[Problem]:
     """No git-ignored file inside a package stayed out of the build without your knowing.
 
     Such a file is usually local settings, and rightly left out. If it is a generated asset that
-    the package needs, name it in `build.include` or in the backend's settings. A file that the backend makes again, such as a
-    version file or an extension, is not reported.
+    the package needs, name it in `build.include` or in the backend's settings. A file that the
+    backend makes again, such as a version file or an extension, is not reported.
     """
     root, packed = build.ignored.root, build.in_sdist | build.in_wheels
     stems = set(map(_without_suffixes, packed))

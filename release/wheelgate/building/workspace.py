@@ -10,6 +10,7 @@ from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from pathlib import Path
+from urllib.parse import quote
 
 from wheelgate.building.ignored import IgnoredFiles, is_left_by_tools
 from wheelgate.config.project import Project
@@ -32,7 +33,7 @@ def copy_project(ignored: IgnoredFiles, scratch: Path, leave_out: Iterable[Path]
 
     mirror = scratch / (top.name or "root")
     copy = mirror / root.relative_to(top)
-    _Copier(top, unwanted - kept - tracked, kept).folder(root, copy)
+    _Copier(top, unwanted - kept - tracked, kept, scratch / ".git-modules").folder(root, copy)
     if top != root:
         _surround(root, top, mirror)
     return copy
@@ -71,7 +72,7 @@ def require_submodules(git: Git, prefix: str = "") -> None:
             require_submodules(Git(folder), f"{prefix}{name}/")
         elif not (folder.is_dir() and set(os.listdir(folder)) - {".git"}) and _is_wanted(git, name):
             raise Refusal(
-                f"the submodule {prefix}{name} is empty, so the build would lack its files",
+                f"the submodule {prefix}{name} is empty, so its files would be missing",
                 hint="run `git submodule update --init --recursive`",
                 rule="empty-submodule",
                 path=prefix + name,
@@ -98,6 +99,8 @@ class _Copier:
     left_out: set[Path]
     #: Folders with tracked files, which are copied whatever they look like.
     kept: set[Path]
+    #: Where git's state for submodules goes, so that a backend cannot pack it.
+    modules: Path
 
     def folder(self, source: Path, target: Path) -> None:
         target.mkdir(parents=True)
@@ -105,7 +108,7 @@ class _Copier:
             if path in self.left_out:
                 continue
             if path.name == ".git":
-                _attach_git(source, target)
+                self._git(source, target)
             elif path.is_symlink():
                 self._link(path, target / path.name)
             elif path.is_dir() and (path in self.kept or not is_left_by_tools(path)):
@@ -115,30 +118,41 @@ class _Copier:
                 # The umask of a checkout must not reach the artifacts.
                 (target / path.name).chmod(0o755 if path.stat().st_mode & 0o100 else 0o644)
 
+    def _git(self, source: Path, target: Path) -> None:
+        if source == self.top:
+            _attach_git(source, target / ".git")
+            return
+        state = self.modules / quote(source.relative_to(self.top).as_posix(), safe="")
+        if _attach_git(source, state):
+            (target / ".git").write_text(f"gitdir: {os.path.relpath(state, target)}\n", "utf-8")
+
     def _link(self, link: Path, target: Path) -> None:
         written = os.readlink(link)
         destination = Path(os.path.normpath(link.parent / written))
         target.symlink_to(written if destination.is_relative_to(self.top) else destination)
 
 
-def _attach_git(source: Path, target: Path) -> None:
-    """Make `target` a worktree of the repository at `source`, which never learns of it."""
+def _attach_git(source: Path, state: Path) -> bool:
+    """Make `state` the git folder of a new worktree of `source`, which never learns of it.
+
+    Returns whether `source` is a repository at all.
+    """
     located = Git(source).run("rev-parse", "--git-dir", "--git-common-dir")
     if not located.ok:
-        return
+        return False
     own, common = (source / os.fsdecode(line) for line in located.stdout.splitlines())
-    state = target / ".git"
-    state.mkdir()
+    state.mkdir(parents=True)
     (state / "commondir").write_bytes(os.fsencode(common.resolve()) + b"\n")
     for pattern in ("HEAD", "index", "sharedindex.*", "reftable/*"):
         for file in own.glob(pattern):
             (state / file.relative_to(own)).parent.mkdir(exist_ok=True)
             shutil.copy2(file, state / file.relative_to(own))
+    return True
 
 
 def _surround(root: Path, top: Path, mirror: Path) -> None:
     """Link in the rest of a larger repository, so that `../README.md` still resolves."""
-    _attach_git(top, mirror)
+    _attach_git(top, mirror / ".git")
     for folder in root.relative_to(top).parents:
         for path in (top / folder).iterdir():
             twin = mirror / folder / path.name

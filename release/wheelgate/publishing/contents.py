@@ -27,7 +27,7 @@ Normaliser = Optional[Callable[[bytes], bytes]]
 
 _CHUNK = 1 << 20
 _METADATA = re.compile(
-    r"PKG-INFO|(.*/)?[^/]+\.egg-info/(PKG-INFO|[\w-]+\.(txt|json)|(not-)?zip-safe)"
+    r"PKG-INFO|.+/\.git|(.*/)?[^/]+\.egg-info/(PKG-INFO|[\w-]+\.(txt|json)|(not-)?zip-safe)"
     r"|[^/]+\.dist-info/(METADATA|WHEEL|RECORD|DELVEWHEEL|zip-safe|sboms/.*"
     r"|(entry_points|top_level|namespace_packages)\.txt)"
 )

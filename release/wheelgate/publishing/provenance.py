@@ -15,6 +15,7 @@ from pathlib import Path
 from wheelgate.building import workspace
 from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal
+from wheelgate.git.runner import Git
 from wheelgate.publishing.contents import Contents, Member
 from wheelgate.publishing.source import Source
 
@@ -50,7 +51,11 @@ def trace(files: Sequence[Path], settings: Settings) -> list[Provenance]:
     release = next(iter(contents.values())).metadata
     with workspace.committed_copy(settings.project) as copy, workspace.scratch_folder() as out:
         source = Source(settings, copy, release, out)
-        return [_Comparison(name, each, sdist, source).run() for name, each in contents.items()]
+        traced = [_Comparison(name, each, sdist, source).run() for name, each in contents.items()]
+        if any(each.added for each in traced):
+            # The files may be a submodule's, which only has to be checked out.
+            workspace.require_submodules(Git(copy.root))
+    return traced
 
 
 class _Comparison:

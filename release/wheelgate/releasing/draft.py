@@ -7,7 +7,6 @@ import os
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import islice
-from pathlib import Path
 
 from packaging.version import Version
 
@@ -20,7 +19,6 @@ from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal
 from wheelgate.git.runner import Git
 from wheelgate.host import process
-from wheelgate.host.environments import Environment
 from wheelgate.releasing.settings import VERSION_FILES
 from wheelgate.report.findings import NotChecked, Report
 from wheelgate.versions import declared
@@ -38,18 +36,16 @@ _NOBODY = {
 
 @contextmanager
 def draft_of(settings: Settings) -> Iterator[Draft]:
-    with workspace.committed_copy(settings.project) as copy, workspace.scratch_folder() as scratch:
+    with workspace.committed_copy(settings.project) as copy:
         workspace.add_needed_files(settings.project, copy)
-        yield Draft(settings, copy, scratch)
+        yield Draft(settings, copy)
 
 
 class Draft:
     """A checkout of HEAD, in which the version is set and the changelog is written."""
 
-    def __init__(self, settings: Settings, copy: Project, scratch: Path) -> None:
+    def __init__(self, settings: Settings, copy: Project) -> None:
         self._settings = settings
-        self._scratch = scratch
-        self._environment: Environment | None = None
         self.project = copy
         #: Runs at the top of the checkout, which may be above the project.
         self.git = Git(Repository.of(copy).root, _NOBODY)
@@ -63,12 +59,8 @@ class Draft:
     def built_version(self) -> Version | None:
         """Ask the backend which version it would build from the checkout as it is now."""
         project = workspace.with_settings_of(self.project, Project.at(self.project.root))
-        if not self._environment:
-            self._environment = Environment.create(self._scratch / "environment", project=project)
-        timeout = self._settings[TIMEOUT]
-        backend = Backend(project, timeout=timeout, environment=self._environment)
         try:
-            return backend.version()
+            return Backend(project, timeout=self._settings[TIMEOUT]).version()
         except Refusal as failure:
             # A version in [project] binds the backend, so it can stand in, as when offline.
             if "version" not in project.table("project"):

@@ -86,7 +86,11 @@ def test_a_submodule_ignores_files_too_and_must_not_be_empty(tmp_path):
     git(root, "-c", "protocol.file.allow=always", "submodule", "add", tmp_path / "library", "lib")
     commit(root, {"lib/private.key": "", "setup.py": ""})
     expected = {".gitmodules", "setup.py", "lib/.gitignore", "lib/a.c"}
-    assert files_of(copied(root, tmp_path / "scratch")) == expected
+    copy = copied(root, tmp_path / "scratch")
+    assert files_of(copy) == expected
+    assert git(copy, "status", "--porcelain") == ""
+    assert "lib/a.c" in git(copy, "ls-files", "--recurse-submodules")
+    assert str(tmp_path) not in (copy / "lib/.git").read_text()
     with committed_copy(Project.at(root)) as committed:
         assert files_of(committed.root) == expected
     git(tmp_path, "clone", "-q", "demo", "clone")
