@@ -66,11 +66,18 @@ def test_the_runs_that_a_test_starts_are_its_own_business(run):
     assert (result.status, only_cell(result)["tests"]) == (0, 1), result.output
 
 
-def test_a_test_that_ends_the_process_fails_the_cell(run):
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ("os._exit(0)", "the test command ended early in test_a.Test.test_b"),
+        ("raise KeyboardInterrupt", "test_a.Test.test_b failed: it was interrupted"),
+    ],
+)
+def test_a_test_that_ends_the_run_fails_the_cell(run, body, message):
     tests = "import os, unittest\nclass Test(unittest.TestCase):\n"
-    tests += "    def test_a(self): pass\n    def test_b(self): os._exit(0)"
+    tests += f"    def test_a(self): pass\n    def test_b(self): {body}"
     (finding,) = run({"test_a.py": tests}).json["findings"]
-    assert finding["message"] == "the test command ended early in test_a.Test.test_b"
+    assert finding["message"] == message
 
 
 @pytest.mark.parametrize(

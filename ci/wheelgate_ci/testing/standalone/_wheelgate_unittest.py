@@ -55,6 +55,8 @@ class _Listener:
         self._seen: collections.Counter[str] = collections.Counter()
         self._began = 0.0
         self._depth = 0
+        #: The last test of which an outcome was heard.
+        self._last = ""
         #: Whether a runner has made its result, and has not ended.
         self.active = False
         #: The test that is running, and its name.
@@ -88,6 +90,8 @@ class _Listener:
             self.current, self._began = (args[0], self._unique(args[0].id())), self._clock()
             self._emit("start", test=self.current[1])
         elif method == "stopTest":
+            if self.current and self._last != self.current[1]:
+                self._phase(args[0], "call", "failed", "it was interrupted")
             self._phase(args[0], "teardown", "passed", seconds=self._clock() - self._began)
             self.current = None
         elif method == "addSubTest":
@@ -107,6 +111,7 @@ class _Listener:
         self, test: Any, when: str, outcome: str, message: str = "", seconds: float = 0.0
     ) -> None:
         name = self.current[1] if self.current else test.id()
+        self._last = name
         # A skipped subtest is reported as an object of its own, and skips nothing else.
         subtest = outcome == "skipped" and bool(self.current and self.current[0] is not test)
         facts = {"when": when, "outcome": outcome, "seconds": seconds, "message": message}
