@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 import shutil
 import sys
 from collections.abc import Iterable, Iterator, Sequence
@@ -22,7 +23,9 @@ from wheelgate_ci.testing.dependencies import Dependencies
 from wheelgate_ci.testing.environment_cache import kept_environment
 from wheelgate_ci.testing.installation import Installation
 from wheelgate_ci.testing.resolution import Limits
-from wheelgate_ci.testing.wheels import imported_names, shipped_names
+from wheelgate_ci.testing.wheels import imported_names
+
+_TOP_LEVEL = re.compile(r"^(\w+)[/.]", re.MULTILINE)
 
 
 @dataclass(frozen=True)
@@ -80,18 +83,25 @@ def installed(
             kept_environment(settings.project, label, interpreter, installation.inputs)
         )
         environment = WheelEnvironment(kept.root, kept.project)
+        before = _records(environment)
         installation.fill(environment, label)
         if interpreter.is_foreign and sys.platform.startswith("linux"):
             Emulator.find(interpreter.arch).wrap_programs(environment.scripts)
-        _forget_bytecode(environment, installation.wheels.values())
+        _forget_bytecode(environment, _records(environment) - before)
         _install_guard(environment, installation, settings.project.root)
         yield environment, installation
 
 
-def _forget_bytecode(environment: WheelEnvironment, wheels: Iterable[Wheel]) -> None:
+def _records(environment: Environment) -> set[bytes]:
+    """Each installed distribution's list of its files, which holds their hashes."""
+    return {file.read_bytes() for file in environment.site_packages.glob("*.dist-info/RECORD")}
+
+
+def _forget_bytecode(environment: WheelEnvironment, records: Iterable[bytes]) -> None:
     """Python would keep an earlier wheel's, for a file of the same size and the same second."""
     mirror = environment.bytecode.joinpath(*environment.site_packages.parts[1:])
-    for name in (name for wheel in wheels for name in shipped_names(wheel)):
+    found = (name for record in records for name in _TOP_LEVEL.findall(record.decode()))
+    for name in set(found):
         shutil.rmtree(mirror / name, ignore_errors=True)
         for file in mirror.glob(f"{name}.*.pyc"):
             file.unlink()

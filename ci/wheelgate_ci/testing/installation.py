@@ -86,7 +86,13 @@ class Installation:
     def inputs(self) -> object:
         """All that decides the versions, but for the index. A kept environment must match it."""
         demands = {name: sorted(each.metadata.demands) for name, each in self.wheels.items()}
-        return self._lines, demands, self._settings[RESOLUTION], self.lock, self._limits
+        limits = (True, self._limits.overrides) if self._is_pinned_anew else self._limits
+        return self._lines, demands, self._settings[RESOLUTION], self.lock, limits
+
+    @property
+    def _is_pinned_anew(self) -> bool:
+        """Under limits, every version is resolved afresh, so it is no matter what was installed."""
+        return self._limits != Limits() and self._settings[RESOLUTION] == "highest"
 
     @property
     def untested_floors(self) -> list[str]:
@@ -121,7 +127,7 @@ class Installation:
         """Differs from last time if a test has installed something, or uv has other indexes."""
         variables = {**os.environ, **environment.variables}
         for_uv = sorted(pair for pair in variables.items() if pair[0].startswith("UV_"))
-        state = ascii((environment.versions(), sorted(self.wheels), for_uv))
+        state = ascii((environment.versions(), sorted(self.wheels), for_uv, self._limits))
         return hashlib.sha256(state.encode()).hexdigest()
 
     def _resolve_and_install(self, installer: Installer, what: str) -> None:
@@ -135,7 +141,7 @@ class Installation:
             self._local.follow(map(Requirement, siblings))
 
     def _pins(self, installer: Installer) -> list[str]:
-        if self._limits.preferred:
+        if self._is_pinned_anew:
             return installer.nearest_to(self._limits.preferred, self._lines)
         resolution = self._settings[RESOLUTION]
         if resolution == "prerelease":

@@ -3,7 +3,10 @@
 
 from __future__ import annotations
 
+import itertools
+import os
 import shutil
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
@@ -19,6 +22,7 @@ from wheelgate.errors import Refusal
 from wheelgate.git.runner import Git
 from wheelgate.host.cache import project_cache
 
+_MOMENTS = itertools.count(int(time.time()) - 1, -1)
 _IDENTITY = ["-c", "user.name=wheelgate", "-c", "user.email=bisect@wheelgate.invalid"]
 
 
@@ -34,7 +38,12 @@ class Clone:
     def check_out(self, commit: str) -> Settings:
         """The project's settings at that commit, or today's if it had none yet."""
         top = Repository.of(self.original)
+        changed = self.git.paths("diff", "-z", "--name-only", "HEAD", commit, "--", "*.py")
         self.git.read("checkout", "--quiet", "--force", "--detach", commit)
+        # Python trusts bytecode whose source has the same size and second.
+        moment = next(_MOMENTS)
+        for file in filter(Path.is_file, (self.git.root / name for name in changed)):
+            os.utime(file, (moment, moment))
         self.git.read("clean", "--quiet", "-dffx")
         if (self.git.root / ".gitmodules").is_file():
             self._update_submodules(top.root)
