@@ -11,9 +11,8 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
-from wheelgate.config import values
 from wheelgate.config.project import Project
-from wheelgate.config.settings import Setting, Settings
+from wheelgate.config.settings import Settings
 from wheelgate.dist.identity import identify
 from wheelgate.dist.settings import NIGHTLY_NAME, USUAL_NIGHTLY_NAME
 
