@@ -51,12 +51,16 @@ class Installer:
     def install(self, lines: Sequence[str], pins: Sequence[str], what: str) -> None:
         """Make the environment hold exactly what `lines` need, in versions that fit `pins`."""
         file = self._file("requirements", [*lines, *self._in_place])
-        self._install(what, "--exact", *self._afresh, *self._limits(pins), "-r", file)
+        afresh = [f"--reinstall-package={name}" for name in self.local]
+        self._install(what, "--exact", *afresh, *self._limits(pins), "-r", file)
 
     def replace_local(self, what: str) -> None:
         """Install the local wheels anew, and leave all else as it is. No index is asked."""
         paths = [str(wheel.path) for wheel in self.local.values()]
-        self._install(what, "--no-deps", *self._afresh, *paths)
+        # With --reinstall, uv starts the interpreter to ask again what it is, which takes longer.
+        python = str(self.environment.python)
+        self.environment.uv("pip", "uninstall", "--python", python, *self.local).require(what)
+        self._install(what, "--no-deps", *paths)
 
     def nearest_to(self, pins: Sequence[str], lines: Sequence[str]) -> list[str]:
         """Pins for all that `lines` need, which differ from `pins` only where they must."""
@@ -104,11 +108,6 @@ class Installer:
     def _resolved(self, done: Completed) -> list[str]:
         lines = requirements.split(done.text)
         return [line for line in lines if requirements.name_of(line) not in (None, *self.local)]
-
-    @property
-    def _afresh(self) -> list[str]:
-        # A plain --reinstall would also have uv start the interpreter, to ask again what it is.
-        return [f"--reinstall-package={name}" for name in self.local]
 
     @property
     def _in_place(self) -> list[str]:

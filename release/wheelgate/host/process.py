@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import importlib
 import os
 import shlex
 import shutil
@@ -239,6 +240,9 @@ class _Child:
         waiter = threading.Thread(target=self._process.wait, daemon=True)
         try:
             waiter.start()
+            if not self._trusted:
+                # The sweep afterwards needs it, and while the child runs the import costs no time.
+                importlib.import_module("psutil")
             while waiter.is_alive() and time.monotonic() < deadline and not _interrupted.is_set():
                 waiter.join(_POLL_SECONDS)
                 tick()
