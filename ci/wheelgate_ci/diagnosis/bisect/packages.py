@@ -44,6 +44,7 @@ def find(
 ) -> PackageCulprit:
     """`order` has each package after those that it needs, so that few must move together."""
     names = sorted(moved(good, bad), key=order.index)
+    asked_for: set[str] = set()
     while True:
         new = bad.outcome.versions
         steps = [
@@ -52,13 +53,14 @@ def find(
         ]
         index, good, bad = _narrow(tester, steps, good, bad)
         culprit = PackageCulprit(names[index], good, bad)
-        if culprit.name not in moved(good, bad):
+        if culprit.together and culprit.name not in moved(good, bad):
             culprit = PackageCulprit(culprit.together[-1], good, bad)
-        # Try those that it dragged along without it, unless that is what was just done.
-        is_last = index == len(names) - 1 and len(culprit.together) == index
-        if not culprit.together or is_last:
+        # One that it dragged along may fail without it, unless that one was tried already.
+        asked_for.update([*names[: index + 1], culprit.name])
+        untried = [each for each in culprit.together if each not in asked_for]
+        if not untried:
             return _first_bad_release(tester, culprit, releases)
-        names = [*sorted(culprit.together, key=names.__contains__), culprit.name]
+        names = [*untried, culprit.name]
 
 
 def _first_bad_release(tester: Tester, found: PackageCulprit, releases: Releases) -> PackageCulprit:
