@@ -66,6 +66,7 @@ def test_edits_new_files_and_deletions_are_named_and_nothing_leaves(root, publis
     assert index.requests == []
 
 
+@pytest.mark.integration
 def test_a_wheel_alone_gives_away_an_earlier_commit_by_its_metadata(root, publish):
     commit(root, project())
     build(root)
@@ -74,6 +75,7 @@ def test_a_wheel_alone_gives_away_an_earlier_commit_by_its_metadata(root, publis
     assert differences(result) == {"the metadata differs in its entry points"}
 
 
+@pytest.mark.integration
 def test_a_nightly_answers_to_head(root, publish):
     tag(root, project())
     build(root, "--nightly", "--nightly-name", "Demo_Edge")

@@ -10,8 +10,10 @@ from support.cli import wheelgate
 from support.projects import project, versioned_by_git, with_own_backend
 from support.repos import commit, git, write
 from support.wheels import make_wheel
+from wheelgate.building.backend import Backend
 from wheelgate.git.runner import Git
 from wheelgate.releasing import transaction
+from wheelgate.versions import declared
 
 pytestmark = pytest.mark.slow
 
@@ -23,6 +25,14 @@ def root(tmp_path):
     git(root, "tag", "v1.0")
     commit(root, {}, "feat: add x")
     return root
+
+
+@pytest.fixture(autouse=True)
+def backend(monkeypatch):
+    """Asking a backend is the slow part, so only a test that calls this fixture's value does it."""
+    real = Backend.version
+    monkeypatch.setattr(Backend, "version", lambda self: declared.find(self.project).version)
+    return lambda: monkeypatch.setattr(Backend, "version", real)
 
 
 def release(root, *words):
@@ -66,7 +76,8 @@ def test_it_sets_the_version_writes_notes_commits_tags_and_pushes_nothing(root, 
         (lambda root: None, "1.1+mine", "usage"),
     ],
 )
-def test_a_refusal_changes_nothing(root, arrange, version, rule):
+def test_a_refusal_changes_nothing(root, backend, arrange, version, rule):
+    backend()
     arrange(root)
     before = state(root)
     result = release(root, "prepare", version)
@@ -161,7 +172,8 @@ def prepare_metadata_for_build_wheel(out, config_settings=None):
 """
 
 
-def test_the_backend_decides_where_the_version_is_and_each_changed_line_is_shown(root):
+def test_the_backend_decides_where_the_version_is_and_each_changed_line_is_shown(root, backend):
+    backend()
     commit(root, {**COMPUTED, "demo/__init__.py": ""})
     before = state(root)
     assert "the backend would build 1.0" in release(root, "prepare", "1.1rc1").stderr
@@ -181,6 +193,13 @@ def test_an_interruption_is_undone(root):
     argv = [sys.executable, "-m", "wheelgate", "release", "prepare", "1.1"]
     assert subprocess.run(argv, cwd=root).returncode == 130
     assert state(root) == before
+
+
+def test_a_backend_that_cannot_be_asked_is_listed_as_not_checked(root, backend):
+    backend()
+    commit(root, project(plugins=["absent-plugin"]))
+    (skipped,) = release(root, "prepare", "1.1").json["not_checked"]
+    assert "absent-plugin" in skipped["reason"]
 
 
 def test_a_first_release_may_be_the_declared_version(root):
@@ -207,7 +226,8 @@ def test_a_release_pull_request_is_tagged_after_its_merge(root):
     assert git(root, "describe") == "v1.1"
 
 
-def test_a_version_from_git_is_not_edited(root, wheelhouse):
+def test_a_version_from_git_is_not_edited(root, backend, wheelhouse):
+    backend()
     wheelhouse.add("hatchling", "hatch-vcs")
     commit(root, versioned_by_git("hatchling"))
     assert release(root, "prepare", "1.1").status == 0
