@@ -25,5 +25,3 @@ NIGHTLY_NAME = Setting(
     "{name}",
     "the distribution name of nightlies, such as {name}-nightly; by default the project's own",
 )
-
-

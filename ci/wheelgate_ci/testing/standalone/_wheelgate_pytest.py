@@ -120,7 +120,8 @@ class _Collection:
         markers = self._plan["skip"]
         left_out = self._keep(items, lambda item: not any(map(item.get_closest_marker, markers)))
         name = partial(_name, self._config)
-        if only := set(self._plan["only"]):
+        only = set(self._plan["only"])
+        if only:
             self._keep(items, lambda item: bool(only & _with_parents(name(item.nodeid))))
         candidates = [name(item.nodeid) for item in items]
         if self._plan["shard"]:
