@@ -14,13 +14,10 @@ import tensorlet as tf
 HARMLESS = {
     "it only tunes how fast TensorFlow gets the same result": """
         Dataset.map(num_parallel_calls) Dataset.prefetch(buffer_size) einsum(optimize)
-        GradientTape.batch_jacobian(experimental_use_pfor)
-        GradientTape.jacobian(experimental_use_pfor)
-        GradientTape.batch_jacobian(parallel_iterations) GradientTape.jacobian(parallel_iterations)
         map_fn(parallel_iterations) map_fn(swap_memory) scan(parallel_iterations) scan(swap_memory)
         while_loop(parallel_iterations) while_loop(swap_memory) matmul(a_is_sparse)
         set_loop_options(parallel_iterations) set_loop_options(swap_memory) matmul(b_is_sparse)
-        Variable.__init__(caching_device) function(jit_compile) Session.__init__(config)
+        Variable.__init__(caching_device) Session.__init__(config)
         Dataset.batch(num_parallel_calls)
     """,
     "it allows a weaker promise than the one that is always kept": """

@@ -23,6 +23,7 @@ from tensorlet.core.signature import Attrs
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.ops.arithmetic import add
 from tensorlet.ops.basic import cast, pass_gradient
+from tensorlet.ops.gathering import add_slices
 from tensorlet.ops.precision import widened
 
 # (op, inputs, outputs, attrs). Tensors are known by `id`, which is safe while an entry holds them.
@@ -143,6 +144,8 @@ def _propagate(ready: list[Step], seeds: Gradients) -> None:
 def _sum(so_far: Tensor, grad: Tensor, link: Link, wide: dict[Link, Tensor]) -> Tensor:
     """Adds a gradient to those before it. A float16 total is kept in float32 in `wide`."""
     if grad.dtype is not float16:
+        if hasattr(grad, "_slices") and hasattr(so_far, "_slices"):
+            return add_slices(so_far, grad)
         return add(so_far, grad)
     total = add(wide.pop(link) if link in wide else widened(so_far), widened(grad))
     if link[0].uses > 1:

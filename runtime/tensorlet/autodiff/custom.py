@@ -119,7 +119,15 @@ def _vetted(step: Step, returned: Any) -> Gradients:
 
 def users_gradient(function: Callable[..., Any]) -> Callable[..., Gradients]:
     """Adapts `function(op, *output_gradients)`, as TensorFlow would call it, to the registry."""
-    return lambda step, *grads: _vetted(step, function(step, *_complete(step, grads)))
+    return functools.partial(_call_users_gradient, function)
+
+
+def _call_users_gradient(function: Callable[..., Any], step: Step, *grads: Any) -> Gradients:
+    return _vetted(step, function(step, *_complete(step, grads)))
+
+
+def is_users_gradient(gradient: Any) -> bool:
+    return getattr(gradient, "func", None) is _call_users_gradient
 
 
 class RegisterGradient:

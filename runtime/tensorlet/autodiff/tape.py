@@ -23,12 +23,10 @@ from tensorlet.core.context import executing_eagerly, scoped, thread
 from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import INEXACT, VALUES
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
-from tensorlet.ops.basic import convert_to_tensor, reshape, shape, shape_of
+from tensorlet.ops.basic import convert_to_tensor, shape_of
 from tensorlet.ops.broadcasting import broadcast_to
-from tensorlet.ops.creation import one_of, ones_like, zeros
-from tensorlet.ops.joining import concat, stack
+from tensorlet.ops.creation import one_of, ones_like
 from tensorlet.ops.magnitude import conj
-from tensorlet.ops.masking import one_hot
 from tensorlet.ops.variable import Variable
 
 if TYPE_CHECKING:
@@ -210,9 +208,25 @@ class GradientTape:
         parallel_iterations: int | None = None,
         experimental_use_pfor: bool = True,
     ) -> Any:
-        """The gradient of each element of `target`, in shape `target.shape + source.shape`."""
+        """Returns the gradient of each element of `target`, shaped `target.shape + source.shape`.
+
+        Args:
+            target: A tensor of known shape.
+            sources: The tensors or variables to differentiate for, nested in any way.
+            unconnected_gradients: As for `gradient`.
+            parallel_iterations: How many elements one backward pass serves. By default, as many
+                as keep its values small.
+            experimental_use_pfor: If it is false, each element gets a pass of its own.
+
+        >>> x = tf.Variable([1.0, 2.0])
+        >>> with tf.GradientTape() as tape:
+        ...     y = x * x
+        >>> tape.jacobian(y, x).numpy().tolist()
+        [[2.0, 0.0], [0.0, 4.0]]
+        """
         leaves = operands(sources, "The sources of a Jacobian")
-        found = self._jacobians(target, leaves, 0, wants_zeros(unconnected_gradients))
+        at_once = parallel_iterations if experimental_use_pfor else 1
+        found = self._jacobians(target, leaves, 0, wants_zeros(unconnected_gradients), at_once)
         return nest.rebuild(sources, iter(found))
 
     def batch_jacobian(
@@ -227,27 +241,27 @@ class GradientTape:
         for operand in operands([target, source], "The target and source of a Jacobian"):
             shapes.check_min_rank(operand._dims, 2, "The target and the source each")
         shapes.merge_dim(target.shape[0], source.shape[0], "The target's and source's batch sizes")
-        return self._jacobians(target, [source], 1, wants_zeros(unconnected_gradients))[0]
+        at_once = parallel_iterations if experimental_use_pfor else 1
+        return self._jacobians(target, [source], 1, wants_zeros(unconnected_gradients), at_once)[0]
 
     def _jacobians(
-        self, target: Operand, sources: list[Any], batch_rank: int, fill: bool
+        self, target: Operand, sources: list[Any], batch_rank: int, fill: bool, at_once: int | None
     ) -> list[Tensor | None]:
-        """One backward pass for each element of the target, or of a row of it."""
+        from tensorlet.autodiff.jacobian import Jacobians, can_batch  # Spares most programs' start.
+
+        if at_once is not None and at_once < 1:
+            raise ValueError(f"parallel_iterations must be at least 1, not {at_once}")
         (target,) = operands([target], "The target of a Jacobian")
-        dims = target._dims and target._dims[batch_rank:]
-        count = shapes.size_of(dims)
-        if count is None:
-            raise ValueError(f"A Jacobian needs a target of known shape, not {target.shape}")
+        jacobians = Jacobians(target, batch_rank)
         keys = self._keys(sources, [tracked_as(target)])
         entries = list(self._entries())
-        passes = []
-        for index in range(max(count, 1)):
-            row = reshape(one_hot(index, count, dtype=target.dtype), dims)
-            seed = broadcast_to(row, shape_of(target)) if batch_rank else row
-            passes.append(_backward(entries, *_seeded(target, seed), keys))
+        found = jacobians.rows(
+            lambda seed: _backward(entries, *_seeded(target, seed), keys),
+            at_once if can_batch(entries) else 1,
+        )
         return [
-            None if rows[0] is None and not fill else _assemble(rows[:count], target, x, batch_rank)
-            for x, rows in zip(sources, zip(*passes))
+            None if rows is None and not fill else jacobians.assemble(rows, source)
+            for source, rows in zip(sources, found)
         ]
 
     def _keys(self, sources: Sequence[Operand], targets: Sequence[Tensor]) -> list[Tensor]:
@@ -304,10 +318,3 @@ def _backward(
 ) -> list[Tensor | None]:
     grads = backpropagate(entries, targets, seeds, keys)
     return [conj(grad) if grad is not None and grad.dtype.is_complex else grad for grad in grads]
-
-
-def _assemble(rows: Sequence[Any], target: Operand, source: Operand, batch_rank: int) -> Tensor:
-    dims = concat([shape(target), shape(source)[batch_rank:]], 0)
-    if not rows or rows[0] is None:
-        return zeros(dims, source.dtype)
-    return reshape(stack(rows, batch_rank), dims)

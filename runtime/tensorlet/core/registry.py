@@ -16,11 +16,12 @@ from tensorlet.core.errors import AlreadyExistsError, InvalidArgumentError, NotF
 from tensorlet.core.signature import Attr, Attrs, Input
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.xla import Lowering, lowering_of
 
 Kernel = Callable[..., Any]
 Gradients = Sequence[Optional[Tensor]]
 Gradient = Callable[..., Gradients]
-_G = TypeVar("_G", bound=Gradient)
+_G = TypeVar("_G", bound=Callable[..., Any])
 
 _OPS: dict[str, OpDef] = {}
 _LAZY_OP_MODULES: list[str] = []
@@ -72,7 +73,7 @@ class Step:
 
 
 class OpDef(Differentiable):
-    """An op: its signature, kernel, shape function and gradient.
+    """An op: its signature, kernel, shape function, gradient and lowering to XLA.
 
     `kernel(*arrays, **attrs)` returns an array, or a tuple unless there is a single output. It
     never changes an input, though it may return one or a view of one. `shape_fn(*specs, **attrs)`
@@ -80,7 +81,9 @@ class OpDef(Differentiable):
 
     Lists are passed flat. An output named with a trailing `*` is a list. With `checked`, the shape
     function vets the inputs of each call, so that the kernel need not. `fresh` promises that the
-    result shares no memory with anything else.
+    result shares no memory with anything else, and `elementwise` that each of its elements comes
+    from the same element of the broadcast inputs. A ufunc or a `portable` kernel needs no
+    `lowering`; `core/xla.py` says how to write one.
     """
 
     def __init__(
@@ -98,6 +101,8 @@ class OpDef(Differentiable):
         differentiable: bool = True,
         checked: bool = False,
         fresh: bool = False,
+        elementwise: bool = False,
+        lowering: Lowering | None = None,
     ) -> None:
         super().__init__(name, gradient, differentiable)
         self.inputs = tuple(map(Input.parse, inputs))
@@ -110,6 +115,8 @@ class OpDef(Differentiable):
         self.kernel = _vetted(kernel, shape_fn) if checked and shape_fn else kernel
         self.ufunc = kernel if isinstance(kernel, np.ufunc) else None
         self.fresh = fresh or self.ufunc is not None
+        self.elementwise = elementwise
+        self.lowering = lowering or lowering_of(kernel)
         self.single_output = len(self.outputs) == 1 and not self.outputs[0].endswith("*")
         self.accepted: set[Any] = set()  # The numpy dtypes of calls that passed `check_dtypes`.
         lengths = {declared.length for declared in self.inputs if declared.length}
@@ -156,6 +163,11 @@ class OpDef(Differentiable):
         self._check_gradient_is_unset()
         self.gradient = gradient
         return gradient
+
+    def set_lowering(self, lowering: _G) -> _G:
+        """Decorator that says how XLA computes this op."""
+        self.lowering = lowering
+        return lowering
 
     def set_not_differentiable(self) -> None:
         self._check_gradient_is_unset()

@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, Callable, ClassVar, Protocol
+from typing import TYPE_CHECKING, Any, Callable, ClassVar, NamedTuple, Protocol
 
 import numpy as np
 
@@ -178,6 +178,13 @@ class Reference:
         return f"<Reference wrapping {self._target!r}>"
 
 
+class Slices(NamedTuple):
+    """Slices along a first axis, and the row that each belongs to. Those of one row add up."""
+
+    rows: Tensor
+    values: Tensor
+
+
 class Tensor(Operand):
     """An immutable array.
 
@@ -185,9 +192,10 @@ class Tensor(Operand):
     and `_owner`, and has no `_array` attribute.
     """
 
-    __slots__ = ("_logits", "assign")
+    __slots__ = ("_logits", "_slices", "assign")
     assign: Callable[..., Any]  # Only a slice of a variable has this.
     _logits: tuple[str, Tensor]  # Only the result of Keras's sigmoid or softmax has this.
+    _slices: Slices  # Only the gradient of `gather` has this: all of it that is not zero.
 
     def _to_tensor(self) -> Tensor:
         return self

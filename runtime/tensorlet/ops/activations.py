@@ -16,6 +16,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.spec import Spec, like_first
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import NumericLike
+from tensorlet.core.xla import jnp, portable
 from tensorlet.ops.arithmetic import (
     add,
     maximum,
@@ -29,24 +30,30 @@ from tensorlet.ops.axes import transpose
 from tensorlet.ops.basic import cast, dims_of
 from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.creation import zeros_like
-from tensorlet.ops.elementwise import unary
-from tensorlet.ops.logic import select
+from tensorlet.ops.elementwise import Binary, binary, unary
+from tensorlet.ops.error_function import normal_tail
+from tensorlet.ops.logic import kept_where, select
 from tensorlet.ops.magnitude import abs_
-from tensorlet.ops.special import erfc
-from tensorlet.ops.transcendental import expm1, rsqrt, sigmoid
+from tensorlet.ops.precision import accumulates_in_single
+from tensorlet.ops.tiles import in_tiles
+from tensorlet.ops.transcendental import exp, expm1, rsqrt, sigmoid
 
-_BITS: dict[int, Any] = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
+_GELU_REACH = 40  # Beyond this the normal distribution function is exactly 0 or 1.
 # numpy is quicker to take these than a Python 0.
 _ZEROS = {dtype._numpy: np.zeros((), dtype._numpy) for dtype in REALS}
 
 
-@define("ReluGrad", ["gradients: T", "features: T"], like_first, types={"T": FLOATS}, fresh=True)
+@define(
+    "ReluGrad",
+    ["gradients: T", "features: T"],
+    like_first,
+    types={"T": FLOATS},
+    fresh=True,
+    elementwise=True,
+    lowering=lambda grad, x: jnp.where(x > 0, grad, 0),
+)
 def RELU_GRAD(grad: Array, x: Array) -> Any:
-    # Multiplying the bits zeroes even an infinite gradient, and is far quicker than np.where.
-    bits = grad.view(_BITS[grad.itemsize])
-    kept = (x > _ZEROS[x.dtype]).view(_BITS[1]).astype(bits.dtype)
-    kept *= bits
-    return kept.view(grad.dtype)
+    return kept_where(x > _ZEROS[x.dtype], grad)
 
 
 @RELU_GRAD.set_gradient
@@ -60,7 +67,13 @@ def _positive_part(x: Array) -> Any:
     return np.maximum(x, result, out=result)
 
 
-_relu = unary("Relu", _positive_part, REALS, lambda g, x, y: dispatch(RELU_GRAD, (g, y)))
+_relu = unary(
+    "Relu",
+    _positive_part,
+    REALS,
+    lambda g, x, y: dispatch(RELU_GRAD, (g, y)),
+    lowering=lambda x: jnp.maximum(x, 0),
+)
 
 
 def relu(features: NumericLike, name: str | None = None) -> Tensor:
@@ -101,7 +114,7 @@ def selu(features: NumericLike, name: str | None = None) -> Tensor:
 
 _softsign = unary(
     "Softsign",
-    lambda x: np.where(np.isinf(x), np.sign(x), x / (np.abs(x) + x.dtype.type(1))),
+    portable(lambda xp, x: xp.where(xp.isinf(x), xp.sign(x), x / (xp.abs(x) + x.dtype.type(1)))),
     FLOATS,
     lambda g, x, y: g * square(reciprocal(1 + abs_(x))),
 )
@@ -118,18 +131,55 @@ def _gated(x: Tensor, gate: Callable[[Tensor], Tensor], reach: float, name: str 
     return select(x > reach, x, held * gate(held), name)
 
 
+def _gelu_kernel(xp: Any, x: Array) -> Any:
+    size = xp.abs(x).clip(0, _GELU_REACH)
+    shortfall, _ = normal_tail(xp, size)
+    shortfall *= size
+    return (_positive_part(x) if xp is np else xp.maximum(x, 0)) - shortfall
+
+
+def _gelu_grad_kernel(xp: Any, grad: Array, x: Array) -> Any:
+    size = xp.abs(x).clip(0, _GELU_REACH)
+    slope, bell = normal_tail(xp, size)
+    bell *= size
+    bell *= 1 / math.sqrt(math.tau)
+    slope -= bell  # That at `-size`. The slope at `size` is 1 minus it.
+    flip = slope * -2
+    flip += 1
+    flip *= (x > 0).astype(x.dtype)
+    flip += slope
+    return grad * flip
+
+
+def _gelu_curvature(x: Tensor) -> Tensor:
+    squared = square(minimum(abs_(x), _GELU_REACH))
+    return exp(squared * -0.5) * (2 - squared) / math.sqrt(math.tau)
+
+
+_gelu = unary(
+    "Gelu",
+    in_tiles(accumulates_in_single(portable(_gelu_kernel))),
+    FLOATS,
+    lambda g, x, y: _times_gelu_slope(g, x),
+)
+_times_gelu_slope: Binary = binary(
+    "GeluGrad",
+    in_tiles(accumulates_in_single(portable(_gelu_grad_kernel))),
+    FLOATS,
+    (lambda h, g, x, z: _times_gelu_slope(h, x), lambda h, g, x, z: h * g * _gelu_curvature(x)),
+)
+
+
 def gelu(features: NumericLike, approximate: bool = False, name: str | None = None) -> Tensor:
     """`features` times the normal distribution function, or its approximation by tanh."""
 
     def gate(x: Tensor) -> Tensor:
-        if approximate:
-            return sigmoid(x * (1 + 0.044715 * square(x)) * math.sqrt(8 / math.pi))
-        return erfc(x * -math.sqrt(0.5)) * 0.5
+        return sigmoid(x * (1 + 0.044715 * square(x)) * math.sqrt(8 / math.pi))
 
     x = as_tensor(features)
     if not x.dtype.is_floating:
         raise ValueError(f"gelu needs a floating-point tensor, not {x.dtype.name}")
-    return _gated(x, gate, 40, name)
+    return _gated(x, gate, _GELU_REACH, name) if approximate else _gelu(x, name)
 
 
 def silu(features: NumericLike, beta: NumericLike = 1.0) -> Tensor:
@@ -158,7 +208,8 @@ def _bias_add_shape(x: Spec, bias: Spec) -> Spec:
     ),
     fresh=True,
 )
-def BIAS_ADD(x: Array, bias: Array) -> Any:
+@portable
+def BIAS_ADD(xp: Any, x: Array, bias: Array) -> Any:
     if x.ndim < 2 or bias.shape != x.shape[-1:]:
         raise ValueError("there must be one bias for each channel")
     return x + bias

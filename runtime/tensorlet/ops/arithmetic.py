@@ -18,9 +18,10 @@ from tensorlet.core.registry import Gradients, Kernel, Step, define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor
 from tensorlet.core.types import NumericLike
+from tensorlet.core.xla import jnp, lax, portable, refuse
 from tensorlet.ops.basic import cast
 from tensorlet.ops.documenting import BINARY, UNARY, document
-from tensorlet.ops.elementwise import AnyBinary, Binary, binary, unary
+from tensorlet.ops.elementwise import AnyBinary, Binary, BinaryRule, binary, unary
 from tensorlet.ops.logic import is_nan, select
 from tensorlet.ops.precision import accumulates_in_single
 
@@ -51,7 +52,7 @@ reciprocal = unary("Reciprocal", np.reciprocal, INEXACT, lambda g, x, y: multipl
 floor = unary("Floor", np.floor, FLOATS)
 ceil = unary("Ceil", np.ceil, FLOATS)
 rint = unary("Rint", np.rint, FLOATS)
-round_ = unary("Round", np.round, REALS)
+round_ = unary("Round", portable(lambda xp, x: xp.round(x)), REALS)
 
 
 def truediv(x: NumericLike, y: NumericLike, name: str | None = None) -> Tensor:
@@ -66,43 +67,55 @@ def truediv(x: NumericLike, y: NumericLike, name: str | None = None) -> Tensor:
     return realdiv(x, y, name or "truediv")
 
 
-def _floor_divide(x: Array, y: Array) -> Any:
-    return np.floor(x / y) if x.dtype.kind == "f" else x // y
+_BY_ZERO = "Integer division by zero"
 
 
-def _refusing_zero(divide: Kernel) -> Kernel:
+def _division(
+    name: str, divide: Kernel, rules: tuple[BinaryRule, BinaryRule] | None = None
+) -> Binary:
+    """Registers `divide(xp, x, y)`, which numpy and XLA would both let divide integers by zero."""
+
     def kernel(x: Array, y: Array) -> Any:
-        result = divide(x, y)
+        result = divide(np, x, y)
         if y.dtype.kind != "f" and result.size and not y.all():
-            raise ValueError("Integer division by zero")
+            raise ValueError(_BY_ZERO)
         return result
 
-    return kernel
+    def lowering(x: Any, y: Any) -> Any:
+        if y.dtype.kind != "f" and x.size:
+            refuse(y == 0, _BY_ZERO)
+        # Otherwise XLA multiplies by the reciprocal, which can fall short of a whole quotient.
+        return divide(jnp, *lax.optimization_barrier(jnp.broadcast_arrays(x, y)))
+
+    return binary(name, kernel, REALS, rules, lowering=lowering)
 
 
-floordiv = binary("FloorDiv", _refusing_zero(_floor_divide), REALS)
-floormod = binary(
+floordiv = _division(
+    "FloorDiv", lambda xp, x, y: xp.floor(x / y) if x.dtype.kind == "f" else x // y
+)
+floormod = _division(
     "FloorMod",
-    _refusing_zero(np.mod),
-    REALS,
+    lambda xp, x, y: xp.mod(x, y),
     (lambda g, x, y, z: g, lambda g, x, y, z: -g * floordiv(x, y)),
 )
 
 
-def zero_where(condition: Any, values: Any) -> Any:
-    """For kernels: `values` with zeros in places, in the same dtype."""
-    return np.where(condition, values.dtype.type(0), values)
+def zero_where(xp: Any, condition: Any, values: Any) -> Any:
+    """For portable kernels: `values` with zeros in places, in the same dtype."""
+    if xp is np and not np.count_nonzero(condition):  # Far quicker than choosing.
+        return values
+    return xp.where(condition, values.dtype.type(0), values)
 
 
 divide_no_nan: Binary = binary(
     "DivNoNan",
-    lambda x, y: zero_where(y == 0, x / y),
+    portable(lambda xp, x, y: zero_where(xp, y == 0, x / y)),
     INEXACT,
     (lambda g, x, y, z: divide_no_nan(g, y), lambda g, x, y, z: -g * divide_no_nan(z, y)),
 )
 multiply_no_nan: Binary = binary(
     "MulNoNan",
-    lambda x, y: zero_where(y == 0, x * y),
+    portable(lambda xp, x, y: zero_where(xp, y == 0, x * y)),
     INEXACT,
     (lambda g, x, y, z: multiply_no_nan(g, y), lambda g, x, y, z: multiply_no_nan(x, g)),
 )
@@ -153,8 +166,9 @@ def _add_n_shape(*terms: Spec) -> Spec:
 
 @define("AddN", ["inputs: N * T"], _add_n_shape, types={"T": NUMBERS}, checked=True)
 @accumulates_in_single
-def ADD_N(*terms: Array) -> Array:
-    return functools.reduce(np.add, terms)
+@portable
+def ADD_N(xp: Any, *terms: Array) -> Any:
+    return functools.reduce(xp.add, terms)
 
 
 @ADD_N.set_gradient

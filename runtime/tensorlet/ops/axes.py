@@ -21,6 +21,7 @@ from tensorlet.core.shapes import (
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike, TensorLike
+from tensorlet.core.xla import portable
 from tensorlet.ops.basic import reshape_gradient
 from tensorlet.ops.magnitude import conj
 
@@ -37,8 +38,9 @@ def _expand_dims_shape(x: Spec, axis: int) -> Spec:
 @define(
     "ExpandDims", ["input"], _expand_dims_shape, attrs={"axis": "int"}, gradient=reshape_gradient
 )
-def EXPAND_DIMS(x: Array, axis: int) -> Array:
-    x = np.asarray(x)
+@portable
+def EXPAND_DIMS(xp: Any, x: Array, axis: int) -> Array:
+    x = xp.asarray(x)
     if axis == -1:
         return x[..., None]
     return x[(slice(None),) * positive_axis(axis, x.ndim + 1) + (None,)]
@@ -69,8 +71,9 @@ def _squeeze_shape(x: Spec, axis: Axes) -> Spec:
 @define(
     "Squeeze", ["input"], _squeeze_shape, attrs={"axis": "list(int)"}, gradient=reshape_gradient
 )
-def SQUEEZE(x: Array, axis: Axes) -> Array:
-    return np.asarray(x).squeeze(axis or None)
+@portable
+def SQUEEZE(xp: Any, x: Array, axis: Axes) -> Any:
+    return xp.asarray(x).squeeze(axis or None)
 
 
 def squeeze(input: TensorLike, axis: IndexLike | None = None, name: str | None = None) -> Tensor:
@@ -95,8 +98,9 @@ def _transpose_shape(x: Spec, perm: Axes | None) -> Spec:
 
 
 @define("Transpose", ["x"], _transpose_shape, attrs={"perm": "list(int)?"})
-def TRANSPOSE(x: Array, perm: Axes | None) -> Array:
-    return np.asarray(x).transpose(perm)
+@portable
+def TRANSPOSE(xp: Any, x: Array, perm: Axes | None) -> Any:
+    return xp.asarray(x).transpose(perm)
 
 
 @TRANSPOSE.set_gradient
@@ -135,7 +139,8 @@ def _matrix_transpose_shape(x: Spec) -> Spec:
     _matrix_transpose_shape,
     gradient=lambda step, grad: (matrix_transpose(grad),),
 )
-def MATRIX_TRANSPOSE(x: Array) -> Array:
+@portable
+def MATRIX_TRANSPOSE(xp: Any, x: Array) -> Array:
     return x.swapaxes(-1, -2)
 
 
@@ -168,8 +173,9 @@ def same_shape_along(x: Spec, *_others: Spec, axis: int | Axes, **_attrs: Any) -
     attrs={"axis": "list(int)"},
     gradient=lambda step, grad: (reverse(grad, step.attrs["axis"]),),
 )
-def REVERSE(x: Array, axis: Axes) -> Array:
-    return np.flip(x, axis)
+@portable
+def REVERSE(xp: Any, x: Array, axis: Axes) -> Any:
+    return xp.flip(x, axis)
 
 
 def reverse(tensor: TensorLike, axis: IndexLike, name: str | None = None) -> Tensor:

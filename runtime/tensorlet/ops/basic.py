@@ -20,6 +20,7 @@ from tensorlet.core.shapes import Dims, TensorShape, show, size_of
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 from tensorlet.core.types import DTypeLike, NumericLike, ShapeLike, TensorLike
+from tensorlet.core.xla import portable
 
 
 @define("Const", [], Spec.of, attrs={"value": "tensor"}, differentiable=False)
@@ -74,8 +75,9 @@ def pass_gradient(_step: Step, grad: Tensor) -> Gradients:
     return (grad,)
 
 
-IDENTITY = define("Identity", ["input"], _unchanged, gradient=pass_gradient)(_unchanged)
-STOP_GRADIENT = define("StopGradient", ["input"], _unchanged, differentiable=False)(_unchanged)
+_AS_IT_IS: dict[str, Any] = {"shape_fn": _unchanged, "elementwise": True, "lowering": _unchanged}
+IDENTITY = define("Identity", ["input"], gradient=pass_gradient, **_AS_IT_IS)(_unchanged)
+STOP_GRADIENT = define("StopGradient", ["input"], differentiable=False, **_AS_IT_IS)(_unchanged)
 
 
 def identity(input: TensorLike, name: str | None = None) -> Tensor:
@@ -110,7 +112,8 @@ def _ensured_shape(x: Spec, shape: Dims) -> Spec:
     gradient=pass_gradient,
     checked=True,
 )
-def ENSURE_SHAPE(x: Array, shape: Dims) -> Array:
+@portable
+def ENSURE_SHAPE(xp: Any, x: Array, shape: Dims) -> Array:
     return x
 
 
@@ -132,11 +135,13 @@ def _cast_shape(x: Spec, DstT: DType) -> Spec:
     _cast_shape,
     attrs={"DstT": "type"},
     types={"T": dtypes.NUMBERS | {dtypes.bool_}},
+    elementwise=True,
 )
-def CAST(x: Array, DstT: DType) -> Array:
+@portable
+def CAST(xp: Any, x: Array, DstT: DType) -> Array:
     if x.dtype.kind == "c" and not (DstT.is_complex or DstT.is_bool):
         x = x.real
-    return x.astype(DstT._numpy)
+    return x != 0 if DstT.is_bool else x.astype(DstT._numpy)
 
 
 @CAST.set_gradient
@@ -171,7 +176,8 @@ def _shape_shape(x: Spec, out_type: DType) -> Spec:
 
 
 @define("Shape", ["input"], _shape_shape, attrs={"out_type": "type"}, differentiable=False)
-def SHAPE(x: Array, out_type: DType) -> Array:
+@portable
+def SHAPE(xp: Any, x: Array, out_type: DType) -> Array:
     return np.array(x.shape, out_type._numpy)
 
 
@@ -180,7 +186,8 @@ def _size_shape(x: Spec, out_type: DType) -> Spec:
 
 
 @define("Size", ["input"], _size_shape, attrs={"out_type": "type"}, differentiable=False)
-def SIZE(x: Array, out_type: DType) -> Array:
+@portable
+def SIZE(xp: Any, x: Array, out_type: DType) -> Array:
     return np.array(x.size, out_type._numpy)
 
 
@@ -256,7 +263,8 @@ def _free_dimension_of_empty(have: Any, asked: Any) -> int:
 
 
 @define("Reshape", ["tensor", "shape: I"], _reshape_shape, types={"I": INDICES})
-def RESHAPE(x: Array, shape: Array) -> Array:
+@portable
+def RESHAPE(xp: Any, x: Array, shape: Array) -> Array:
     dims = shape.tolist()
     if shape.ndim != 1 or (dims and min(dims) < -1) or not x.size:
         dims = _reshape_shape(Spec.of(x), Spec.of(shape)).shape

@@ -17,9 +17,10 @@ from tensorlet.core.shapes import show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import ShapeLike, TensorLike
+from tensorlet.core.xla import jnp
 from tensorlet.ops.basic import known_shape, shape, shape_of
 
-_LONG_SUM = 2**18
+_MANY, _LONG_SUM, _SHORT_ROW = 2**13, 2**18, 2**10
 
 
 def _broadcast_to_shape(x: Spec, shape: Spec) -> Spec:
@@ -29,7 +30,13 @@ def _broadcast_to_shape(x: Spec, shape: Spec) -> Spec:
     return Spec(x.dtype, dims)
 
 
-@define("BroadcastTo", ["input", "shape: I"], _broadcast_to_shape, types={"I": INDICES})
+@define(
+    "BroadcastTo",
+    ["input", "shape: I"],
+    _broadcast_to_shape,
+    types={"I": INDICES},
+    lowering=lambda x, shape: jnp.broadcast_to(x, shape.tolist()),
+)
 def BROADCAST_TO(x: Array, shape: Array) -> Array:
     result = np.empty(shape.tolist(), x.dtype)
     if x.ndim > result.ndim:
@@ -50,9 +57,17 @@ def broadcast_to(input: TensorLike, shape: ShapeLike, name: str | None = None) -
 
 def sum_array(x: Array, axis: Any, keepdims: Any = False) -> Any:
     """For kernels. Down columns numpy adds one by one, so a narrow running total would stall."""
+    if x.size > _MANY and x.dtype.char in "fd" and _has_short_rows(x, axis):
+        total = x.reshape(-1, x.shape[-1]).dot(_ones(x.shape[-1], x.dtype))
+        return total.reshape(x.shape[:-1] + (1,) * keepdims)
     if (x.size > _LONG_SUM or x.itemsize == 2) and x.dtype.kind == "f":
         return np.add.reduce(x, axis, np.float64, keepdims=keepdims).astype(x.dtype)
     return np.add.reduce(x, axis, x.dtype, keepdims=keepdims)
+
+
+def _has_short_rows(x: Array, axis: Any) -> bool:
+    """Whether BLAS can do a sum as well as numpy, which starts afresh for each row."""
+    return axis in ((-1,), (x.ndim - 1,)) and x.shape[-1] <= _SHORT_ROW and x.flags.c_contiguous
 
 
 def _sum_to_shape_shape(x: Spec, shape: Spec) -> Spec:
@@ -68,6 +83,12 @@ def SUM_TO_SHAPE(x: Array, shape: Array) -> Any:
         return sum_of_rows(x)
     total = sum_array(x, _stretched_axes(x.ndim, dims))
     return total if total.shape == dims else total.reshape(dims)
+
+
+@SUM_TO_SHAPE.set_lowering
+def _sum_to_shape_lowering(x: Any, shape: Array) -> Any:
+    dims = tuple(shape.tolist())
+    return jnp.sum(x, _stretched_axes(x.ndim, dims)).reshape(dims)
 
 
 def sum_of_rows(matrix: Array) -> Any:

@@ -1,88 +1,34 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Convolution, as one matrix product of an image's patches with the filters."""
+"""The functions that convolve images and sequences."""
 
 from __future__ import annotations
 
 import math
 from typing import Any
 
-import numpy as np
-
 from tensorlet.core.convert import as_indices, as_pair
 from tensorlet.core.dispatch import dispatch
-from tensorlet.core.dtypes import REALS, Array
-from tensorlet.core.registry import Gradients, Step, define
-from tensorlet.core.shapes import merge_dim, with_rank
-from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike, ShapeLike
 from tensorlet.ops.axes import expand_dims, squeeze
-from tensorlet.ops.basic import identity, reshape, shape_of
+from tensorlet.ops.basic import identity, reshape
+from tensorlet.ops.convolution_ops import CONV2D, for_input
 from tensorlet.ops.einsum import einsum
 from tensorlet.ops.gathering import gather
 from tensorlet.ops.joining import concat, split
-from tensorlet.ops.precision import accumulates_in_single
-from tensorlet.ops.products import matmul
 from tensorlet.ops.slicing import dim_of
 from tensorlet.ops.windows import (
-    Sweep,
     as_image_format,
     as_image_sizes,
     extract_patches,
-    fold_patches,
     in_format,
     is_channels_first,
     make_sweep,
 )
 
 
-def _conv_shape(image: Spec, filters: Spec, sweep: Sweep) -> Spec:
-    dims, sizes = with_rank(image.shape, 4), with_rank(filters.shape, 4, "filters")
-    merge_dim(dims[3], sizes[2], "The depths of the input and the filters")
-    return Spec(image.dtype, (dims[0], *sweep.output(dims, sizes), sizes[3]))
-
-
-@define(
-    "Conv2D",
-    ["input: T", "filter: T"],
-    _conv_shape,
-    attrs={"sweep": "any"},
-    types={"T": REALS},
-    checked=True,
-    fresh=True,
-)
-@accumulates_in_single
-def CONV2D(image: Array, filters: Array, sweep: Sweep) -> Array:
-    return np.tensordot(sweep.patches(image, filters.shape[:2]), filters, 3)
-
-
-@CONV2D.set_gradient
-def _conv_gradient(step: Step, grad: Tensor) -> Gradients:
-    (image, filters), sweep = step.inputs, step.attrs["sweep"]
-    for_image = for_filters = None
-    if step.needs[0]:
-        for_image = _transposed(grad, filters, shape_of(image), sweep)
-    if step.needs[1]:
-        patches = extract_patches(image, _dims(filters, 0, 1), sweep)
-        product = matmul(_as_matrix(patches, 6), _as_matrix(grad, 4), transpose_a=True)
-        for_filters = reshape(product, shape_of(filters))
-    return for_image, for_filters
-
-
 def _dims(x: Tensor, *axes: int) -> list[Any]:
     return [dim_of(x, axis) for axis in axes]
-
-
-def _as_matrix(x: Tensor, rank: int) -> Tensor:
-    """The first three dimensions as rows, and the others as columns."""
-    dims = _dims(x, *range(rank))
-    return reshape(x, [math.prod(dims[:3]), math.prod(dims[3:])])
-
-
-def _transposed(x: Tensor, filters: Tensor, shape: Any, sweep: Sweep) -> Tensor:
-    product = matmul(_as_matrix(x, 4), _as_matrix(filters, 4), transpose_b=True)
-    patches = reshape(product, _dims(x, 0, 1, 2) + _dims(filters, 0, 1, 2))
-    return fold_patches(patches, shape, sweep)
 
 
 def conv2d(
@@ -161,7 +107,7 @@ def conv2d_transpose(
     channels_first = is_channels_first(data_format)
     sweep = make_sweep(strides, padding, dilations, channels_first)
     shape = gather(as_indices(output_shape), [0, 2, 3, 1]) if channels_first else output_shape
-    result = in_format(channels_first, image, lambda x: _transposed(x, weights, shape, sweep))
+    result = in_format(channels_first, image, lambda x: for_input(shape, weights, x, sweep))
     return identity(result, name)
 
 

@@ -17,6 +17,7 @@ from tensorlet.core.shapes import TensorShape
 from tensorlet.core.spec import Opaque, Spec, like_first
 from tensorlet.core.tensor import EagerTensor, Operand, Tensor
 from tensorlet.core.types import DTypeLike, NumericLike, ShapeLike, TensorLike
+from tensorlet.core.xla import jnp, portable
 from tensorlet.ops.basic import cast, placed, reshape, shape_input, shape_of
 from tensorlet.ops.broadcasting import unbroadcast
 
@@ -58,7 +59,13 @@ def _fill_shape(dims: Spec, value: Spec) -> Spec:
     return Spec(value.dtype, dims.as_shape())
 
 
-@define("Fill", ["dims: I", "value"], _fill_shape, types={"I": INDICES})
+@define(
+    "Fill",
+    ["dims: I", "value"],
+    _fill_shape,
+    types={"I": INDICES},
+    lowering=lambda dims, value: jnp.full(dims.tolist(), value),
+)
 def FILL(dims: Array, value: Array) -> Array:
     if value.ndim:
         raise ValueError("value must be a scalar")
@@ -122,10 +129,11 @@ def ones(shape: ShapeLike, dtype: DTypeLike = dtypes.float32, name: str | None =
 
 
 @define("ZerosLike", ["x"], like_first, differentiable=False, fresh=True)
-def ZEROS_LIKE(x: Any) -> Any:
+@portable
+def ZEROS_LIKE(xp: Any, x: Any) -> Any:
     if isinstance(x, Opaque):
         return x.zeros_like()
-    return np.full(x.shape, b"", object) if x.dtype.kind == "O" else np.zeros(x.shape, x.dtype)
+    return np.full(x.shape, b"", object) if x.dtype.kind == "O" else xp.zeros(x.shape, x.dtype)
 
 
 def zeros_like(
@@ -185,8 +193,9 @@ def _range_shape(start: Spec, limit: Spec, delta: Spec) -> Spec:
     differentiable=False,
     checked=True,
 )
-def RANGE(start: Array, limit: Array, delta: Array) -> Any:
-    steps = np.arange(_range_length(start, limit, delta), dtype=start.dtype)
+@portable
+def RANGE(xp: Any, start: Array, limit: Array, delta: Array) -> Any:
+    steps = xp.arange(_range_length(start, limit, delta), dtype=start.dtype)
     return start + steps * delta
 
 

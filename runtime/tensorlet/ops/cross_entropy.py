@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import functools
 import math
+from typing import Any
 
 import numpy as np
 
@@ -17,12 +18,19 @@ from tensorlet.core.shapes import show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike
+from tensorlet.core.xla import jnp, refuse
 from tensorlet.ops.arithmetic import add, multiply_no_nan, subtract
 from tensorlet.ops.axes import expand_dims
 from tensorlet.ops.basic import cast
 from tensorlet.ops.broadcasting import sum_of_rows
 from tensorlet.ops.reductions import reduce_sum
-from tensorlet.ops.softmax import log_softmax, log_softmax_rows, softmax, through_softmax
+from tensorlet.ops.softmax import (
+    log_softmax,
+    log_softmax_rows,
+    softmax,
+    through_softmax,
+    xla_log_softmax,
+)
 from tensorlet.ops.transcendental import softplus
 
 # numpy is quicker to take these than a Python 1.
@@ -84,6 +92,18 @@ def _cross_entropy_by_rows(logits: Array, labels: Array) -> tuple[Array, Array]:
     loss, slope = SPARSE_CROSS_ENTROPY.kernel(rows, labels.ravel())
     loss, slope = loss.reshape(labels.shape), slope.reshape(logits.shape)
     return loss.astype(dtype, copy=False), slope.astype(dtype, copy=False)
+
+
+@SPARSE_CROSS_ENTROPY.set_lowering
+def _sparse_cross_entropy_lowering(logits: Any, labels: Any) -> tuple[Any, Any]:
+    classes = logits.shape[-1]
+    message = f"Received a label value of {{}}, outside the range [0, {classes})"
+    refuse((labels < 0) | (labels >= classes), message, labels)
+    log_probabilities = xla_log_softmax(logits, (-1,))
+    is_label = labels[..., None] == jnp.arange(classes)
+    log_likelihood = jnp.sum(jnp.where(is_label, log_probabilities, 0), -1)
+    slope = jnp.where(is_label, jnp.expm1(log_likelihood)[..., None], jnp.exp(log_probabilities))
+    return jnp.abs(log_likelihood), slope
 
 
 @SPARSE_CROSS_ENTROPY.set_gradient

@@ -14,6 +14,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import NumericLike
+from tensorlet.core.xla import portable
 from tensorlet.ops.solvers import LAPACK, REAL_LAPACK, inv, square_shape
 
 _LARGEST_BY_MINORS = 4  # Up to this size, cofactors by minors are both quick and exact on zeros.
@@ -25,8 +26,9 @@ def _one_per_matrix(x: Spec) -> Spec:
 
 
 @define("MatrixDeterminant", ["input: T"], _one_per_matrix, **LAPACK)
-def DETERMINANT(x: Array) -> Any:
-    return np.linalg.det(x)
+@portable
+def DETERMINANT(xp: Any, x: Array) -> Any:
+    return xp.linalg.det(x)
 
 
 @DETERMINANT.set_gradient
@@ -34,20 +36,24 @@ def _determinant_gradient(step: Step, grad: Tensor) -> Gradients:
     return (grad[..., None, None] * dispatch(COFACTORS, step.inputs),)
 
 
-@define("Cofactors", ["input: T", "directions: N * T"], square_shape, **LAPACK)
-def COFACTORS(x: Array, *directions: Array) -> Any:
+def _cofactors(xp: Any, x: Array, *directions: Array) -> Any:
     """The determinant's gradient, differentiated once along each direction. Never inverts `x`."""
     side = x.shape[-1]
     if not x.size:
         return x
     if not directions and side > _LARGEST_BY_MINORS:
-        return _cofactors_by_svd(x)
+        return _cofactors_by_svd(xp, x)
     if directions:
         *inner, last = map(_minors, (x, *directions))
-        unsigned = np.sum(COFACTORS.unchecked_kernel(*inner) * last, axis=(-2, -1))
+        unsigned = xp.sum(_cofactors(xp, *inner) * last, axis=(-2, -1))
     else:
-        unsigned = np.linalg.det(_minors(x))
-    return np.where(np.indices((side, side)).sum(axis=0) % 2, 0 - unsigned, unsigned)
+        unsigned = xp.linalg.det(_minors(x))
+    return xp.where(np.indices((side, side)).sum(axis=0) % 2, 0 - unsigned, unsigned)
+
+
+COFACTORS = define("Cofactors", ["input: T", "directions: N * T"], square_shape, **LAPACK)(
+    portable(_cofactors)
+)
 
 
 def _minors(x: Array) -> Array:
@@ -57,14 +63,14 @@ def _minors(x: Array) -> Array:
     return x[..., others[:, None, :, None], others[None, :, None, :]]
 
 
-def _cofactors_by_svd(x: Array) -> Any:
-    is_finite = np.isfinite(x).all(axis=(-2, -1), keepdims=True)
-    left, singular, right = np.linalg.svd(
-        np.where(is_finite, x, 0).astype(np.promote_types(x.dtype, float))
+def _cofactors_by_svd(xp: Any, x: Array) -> Any:
+    is_finite = xp.isfinite(x).all(axis=(-2, -1), keepdims=True)
+    left, singular, right = xp.linalg.svd(
+        xp.where(is_finite, x, 0).astype(np.promote_types(x.dtype, float))
     )
-    others = np.where(np.eye(x.shape[-1], dtype=bool), 1, singular[..., None, :]).prod(axis=-1)
-    phase = np.linalg.det(left @ right)[..., None, None]
-    return np.where(
+    others = xp.where(np.eye(x.shape[-1], dtype=bool), 1, singular[..., None, :]).prod(axis=-1)
+    phase = xp.linalg.det(left @ right)[..., None, None]
+    return xp.where(
         is_finite, phase * ((left * others[..., None, :]) @ right).conj(), np.nan
     ).astype(x.dtype)
 
@@ -97,8 +103,9 @@ class LogMatrixDeterminant(NamedTuple):
     outputs=LogMatrixDeterminant._fields,
     **REAL_LAPACK,
 )
-def LOG_DETERMINANT(x: Array) -> Any:
-    return tuple(np.linalg.slogdet(x))
+@portable
+def LOG_DETERMINANT(xp: Any, x: Array) -> Any:
+    return tuple(xp.linalg.slogdet(x))
 
 
 @LOG_DETERMINANT.set_gradient

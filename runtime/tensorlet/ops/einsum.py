@@ -3,8 +3,10 @@
 
 from __future__ import annotations
 
+import functools
+import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -25,6 +27,7 @@ from tensorlet.core.shapes import Dim, Dims, merge_dim, positive_axes
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike
+from tensorlet.core.xla import jnp
 from tensorlet.ops.basic import dims_of
 from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.creation import ones
@@ -37,6 +40,7 @@ _TERM = r"[a-zA-Z]*(?:\.\.\.)?[a-zA-Z]*"
 _WORTH_PLANNING = 2000  # Elements above which finding a route through BLAS pays for itself.
 
 
+@functools.lru_cache(maxsize=256)
 def _parse(equation: str) -> tuple[list[str], str]:
     """The terms of the inputs and of the output, which may be implied."""
     text = "".join(equation.split())
@@ -51,6 +55,14 @@ def _parse(equation: str) -> tuple[list[str], str]:
     if len(set(labels) & set(inputs)) < len(labels):
         raise ValueError(f"the output of {equation!r} repeats a label or has one that no input has")
     return terms, output
+
+
+def with_batch_label(equation: str, is_batched: Sequence[bool]) -> str:
+    """The equation for a new first axis in the output, and in the inputs that are marked."""
+    terms, output = _parse(equation)
+    label = next(letter for letter in _LETTERS if letter not in equation)
+    inputs = [label * marked + term for term, marked in zip(terms, is_batched)]
+    return f"{','.join(inputs)}->{label}{output}"
 
 
 def _label_axes(term: str) -> Iterator[tuple[str, int]]:
@@ -90,11 +102,41 @@ def _einsum_shape(*operands: Spec, equation: str) -> Spec:
     attrs={"equation": "string"},
     types={"T": NUMBERS},
     checked=True,
+    lowering=lambda *operands, equation: jnp.einsum(equation, *operands),
 )
 @accumulates_in_single
 def EINSUM(*operands: Array, equation: str) -> Any:
     plan = len(operands) > 1 and sum(operand.size for operand in operands) > _WORTH_PLANNING
+    terms, output = _parse(equation)
+    if plan and _is_a_product(terms, output):
+        return _product(*zip(terms, operands), output=output)
     return np.einsum(equation, *operands, optimize=plan).astype(operands[0].dtype, copy=False)
+
+
+def _is_a_product(terms: list[str], output: str) -> bool:
+    """Whether the equation is a batch of matrix products, with no diagonal and no other sum."""
+    labels = "".join([*terms, output])
+    is_plain = all(len(set(term)) == len(term) for term in terms)
+    return len(terms) == 2 and is_plain and all(labels.count(label) > 1 for label in labels)
+
+
+def _product(*factors: tuple[str, Array], output: str) -> Any:
+    """numpy would copy both operands first, and before version 2.3 not use BLAS for a batch."""
+    (left, a), (right, b) = factors if output[-1:] in factors[1][0] else factors[::-1]
+    sizes = dict(zip(left + right, a.shape + b.shape))
+    batch = [label for label in output if label in left and label in right]
+    rows = [label for label in output if label not in right]
+    columns = [label for label in output if label not in left]
+    inner = [label for label in left if label not in output]
+
+    def as_matrices(x: Array, term: str, *sides: list[str]) -> Array:
+        dims = [math.prod(map(sizes.__getitem__, side)) for side in sides]
+        ordered = x.transpose([term.index(label) for label in batch + sides[0] + sides[1]])
+        return ordered.reshape([*ordered.shape[: len(batch)], *dims])
+
+    order = batch + rows + columns
+    result = as_matrices(a, left, rows, inner) @ as_matrices(b, right, inner, columns)
+    return result.reshape([sizes[x] for x in order]).transpose([order.index(x) for x in output])
 
 
 @EINSUM.set_gradient

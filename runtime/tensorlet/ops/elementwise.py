@@ -14,6 +14,7 @@ from tensorlet.core.registry import Gradients, Kernel, OpDef, Step, register
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
 from tensorlet.core.types import NumericLike, TensorLike
+from tensorlet.core.xla import Lowering
 from tensorlet.ops.broadcasting import unbroadcast
 
 _F = TypeVar("_F", bound=Callable[..., Tensor])
@@ -44,13 +45,14 @@ def unary(
     types: Collection[DType],
     rule: UnaryRule | None = None,
     result: Callable[[DType], DType] | None = None,
+    lowering: Lowering | None = None,
 ) -> Unary:
     """Registers an op of one input and returns its function. No rule means no gradient."""
 
     def shape_fn(x: Spec) -> Spec:
         return Spec(result(x.dtype) if result else x.dtype, x.shape)
 
-    op = register(OpDef(op_name, ["x: T"], kernel, shape_fn, types={"T": types}))
+    op = _define(op_name, ["x: T"], kernel, shape_fn, types, lowering)
     if rule is None:
         op.set_not_differentiable()
     else:
@@ -69,13 +71,14 @@ def binary(
     rules: tuple[BinaryRule, BinaryRule] | None = None,
     result: Callable[[DType], DType] | None = None,
     convert: Callable[[Any, Any], tuple[Tensor, Tensor]] = as_pair,
+    lowering: Lowering | None = None,
 ) -> Binary:
     """Registers an op of two inputs that broadcast, and returns its function."""
 
     def shape_fn(x: Spec, y: Spec) -> Spec:
         return Spec(result(x.dtype) if result else x.dtype, shapes.broadcast(x.shape, y.shape))
 
-    op = register(OpDef(op_name, ["x: T", "y: T"], kernel, shape_fn, types={"T": types}))
+    op = _define(op_name, ["x: T", "y: T"], kernel, shape_fn, types, lowering)
     if rules is None:
         op.set_not_differentiable()
     else:
@@ -87,6 +90,21 @@ def binary(
         return dispatch(op, convert(x, y), NO_ATTRS, name)
 
     return _named(apply, op)
+
+
+def _define(
+    name: str,
+    inputs: list[str],
+    kernel: Kernel,
+    shape_fn: Callable[..., Spec],
+    types: Collection[DType],
+    lowering: Lowering | None,
+) -> OpDef:
+    return register(
+        OpDef(
+            name, inputs, kernel, shape_fn, types={"T": types}, elementwise=True, lowering=lowering
+        )
+    )
 
 
 def _binary_gradient(for_x: BinaryRule, for_y: BinaryRule) -> Callable[[Step, Tensor], Gradients]:

@@ -9,15 +9,19 @@ from typing import Any
 import numpy as np
 
 from tensorlet.core import dtypes, shapes
+from tensorlet.core.context import thread
 from tensorlet.core.convert import as_indices, as_tensor, static_int
-from tensorlet.core.dispatch import dispatch
+from tensorlet.core.deferred import DeferredTensor
+from tensorlet.core.dispatch import dispatch, is_recorded
 from tensorlet.core.dtypes import INDICES, INTEGERS, Array
 from tensorlet.core.registry import Gradients, OpDef, Step, define
 from tensorlet.core.shapes import check_min_rank, positive_axis, show
 from tensorlet.core.spec import Spec
-from tensorlet.core.tensor import Tensor
+from tensorlet.core.tensor import EagerTensor, Slices, Tensor
 from tensorlet.core.types import IndexLike, TensorLike
-from tensorlet.ops.basic import reshape, shape_input
+from tensorlet.core.xla import jnp, portable, refuse
+from tensorlet.ops.basic import cast, reshape, shape_input
+from tensorlet.ops.joining import concat
 from tensorlet.ops.precision import accumulates_in_single
 
 _BY_INDEX: dict[str, Any] = {"types": {"I": INTEGERS}, "checked": True}
@@ -30,9 +34,10 @@ _BY_INDEX: dict[str, Any] = {"types": {"I": INTEGERS}, "checked": True}
     types={"I": INDICES},
     differentiable=False,
 )
-def POSITIONS(shape: Array) -> Array:
+@portable
+def POSITIONS(xp: Any, shape: Array) -> Any:
     dims = shape.tolist()
-    return np.arange(math.prod(dims), dtype=np.int64).reshape(dims)
+    return xp.arange(math.prod(dims), dtype=np.int64).reshape(dims)
 
 
 def positions_in(x: Tensor) -> Tensor:
@@ -52,6 +57,13 @@ def SUM_AT_POSITIONS(updates: Array, positions: Array, shape: Array) -> Array:
     result = np.zeros(shape.tolist(), updates.dtype)
     np.add.at(result.reshape(-1), positions.ravel(), updates.ravel())
     return result
+
+
+@SUM_AT_POSITIONS.set_lowering
+def _sum_at_positions_lowering(updates: Any, positions: Any, shape: Array) -> Any:
+    flat = jnp.zeros(math.prod(shape.tolist()), updates.dtype)
+    check_bounds(jnp, positions, flat.size)
+    return flat.at[positions].add(updates).reshape(shape.tolist())
 
 
 @SUM_AT_POSITIONS.set_gradient
@@ -74,10 +86,13 @@ def picking_gradient(step: Step, grad: Tensor) -> Gradients:
     return [sum_at_positions(grad, origins, x)] + [None] * len(others)
 
 
-def check_bounds(indices: Array, limits: Any) -> None:
-    """Refuses an index outside `[0, limit)`. numpy would count a negative one from the end."""
-    bad = (indices < 0) | (indices >= limits)
-    if bad.any():
+def check_bounds(xp: Any, indices: Array, limits: Any) -> None:
+    """Refuses an index outside `[0, limit)`. numpy would wrap a negative one, and XLA any."""
+    if xp is not np:
+        wide = indices.astype(np.int64)
+        ranges = " and ".join(f"[0, {limit})" for limit in np.ravel(limits))
+        refuse((wide < 0) | (wide >= limits), f"the index {{}} is not in {ranges}", wide)
+    elif (bad := (indices < 0) | (indices >= limits)).any():
         where = np.argwhere(bad)[0].tolist()
         limit = np.broadcast_to(limits, bad.shape)[tuple(where)]
         raise ValueError(f"indices{where or ''} = {indices[tuple(where)]} is not in [0, {limit})")
@@ -100,19 +115,87 @@ def _gather_shape(params: Spec, indices: Spec, axis: int, batch_dims: int) -> Sp
     ["params", "indices: I"],
     _gather_shape,
     attrs={"axis": ("int", 0), "batch_dims": ("int", 0)},
-    gradient=picking_gradient,
     **_BY_INDEX,
 )
-def GATHER(params: Array, indices: Array, axis: int, batch_dims: int) -> Any:
+@portable
+def GATHER(xp: Any, params: Array, indices: Array, axis: int, batch_dims: int) -> Any:
     axis %= params.ndim
-    check_bounds(indices, params.shape[axis])
+    check_bounds(xp, indices, params.shape[axis])
     if not batch_dims:
-        return params.take(indices.astype(np.intp), axis)
+        return xp.asarray(params).take(indices.astype(np.intp), axis, mode="clip")
     batch = batch_dims + indices.ndim if batch_dims < 0 else batch_dims
     picked = indices.ndim - batch
     key = (*_batch_indices(indices.shape, batch), indices)
-    result = np.moveaxis(params, axis, batch)[key]
-    return np.moveaxis(result, range(batch, batch + picked), range(axis, axis + picked))
+    result = xp.moveaxis(params, axis, batch)[key]
+    return xp.moveaxis(result, range(batch, batch + picked), range(axis, axis + picked))
+
+
+@GATHER.set_gradient
+def _gather_gradient(step: Step, grad: Tensor) -> Gradients:
+    params, indices = step.inputs
+    if step.attrs["axis"] or step.attrs["batch_dims"]:
+        return picking_gradient(step, grad)
+    return sum_of_slices(Slices(cast(indices, dtypes.int64), grad), params), None
+
+
+@define(
+    "SumAtRows",
+    ["updates", "rows: int64", "shape: I"],
+    lambda updates, rows, shape: Spec(updates.dtype, shape.as_shape()),
+    types={"I": INDICES},
+    gradient=lambda step, grad: (gather(grad, step.inputs[1]), None, None),
+    fresh=True,
+)
+@accumulates_in_single
+def SUM_AT_ROWS(updates: Array, rows: Array, shape: Array) -> Array:
+    result = np.zeros(shape.tolist(), updates.dtype)
+    combine_at(np.add, result, rows[..., None], updates)
+    return result
+
+
+@SUM_AT_ROWS.set_lowering
+def _sum_at_rows_lowering(updates: Any, rows: Any, shape: Array) -> Any:
+    check_bounds(jnp, rows, shape[0])
+    return jnp.zeros(shape.tolist(), updates.dtype).at[rows].add(updates)
+
+
+def sum_of_slices(slices: Slices, like: Tensor) -> Tensor:
+    """Returns a tensor shaped as `like` that is zero but for `slices`, and that remembers them.
+
+    An optimizer needs only the slices. A graph then drops the node that makes the whole tensor,
+    and eagerly it is made only when something asks for it.
+    """
+    inputs = (slices.values, slices.rows, shape_input(like))
+    context, dims = thread.context, like._dims
+    is_local = all(isinstance(x, EagerTensor) for x in (*slices, like))
+    if is_local and not (context.graph or context.device or is_recorded(slices.values)):
+        result: Tensor = DeferredTensor(Spec(like.dtype, dims), SUM_AT_ROWS, inputs)
+    else:
+        result = dispatch(SUM_AT_ROWS, inputs)
+    result._slices = slices
+    return result
+
+
+def add_slices(x: Tensor, y: Tensor) -> Tensor:
+    """Adds two results of `sum_of_slices`, keeping them as slices while those are the smaller."""
+    parts, dims = (x._slices, y._slices), x._dims or (None,)
+    counts: list[Any] = [shapes.size_of(part.rows._dims) for part in parts]
+    is_watched = any(is_recorded(z) and not is_recorded(z._slices.values) for z in (x, y))
+    if is_watched or None in (*dims, *counts) or sum(counts) > dims[0]:
+        return x + y
+    rows = concat([reshape(part.rows, (n,)) for part, n in zip(parts, counts)], 0)
+    values = concat([reshape(part.values, (n, *dims[1:])) for part, n in zip(parts, counts)], 0)
+    return sum_of_slices(Slices(rows, values), x)
+
+
+def combine_at(combine: np.ufunc, target: Array, indices: Array, updates: Array) -> None:
+    """For kernels: combines `updates` into a contiguous `target`, at vectors of indices."""
+    depth = indices.shape[-1]
+    check_bounds(np, indices, np.array(target.shape[:depth], np.int64))
+    strides = np.array([math.prod(target.shape[axis + 1 :]) for axis in range(depth)], np.int64)
+    # `ufunc.at` is quick only on vectors.
+    positions = (indices @ strides)[..., None] + np.arange(math.prod(target.shape[depth:]))
+    combine.at(target.reshape(-1), positions.ravel(), updates.ravel())
 
 
 def _batch_indices(shape: tuple[int, ...], batch: int) -> tuple[Array, ...]:
@@ -147,7 +230,7 @@ def gather(
     return dispatch(GATHER, (x, picks), attrs, name)
 
 
-def _gather_nd_shape(params: Spec, indices: Spec, batch_dims: int = 0) -> Spec:
+def gather_nd_shape(params: Spec, indices: Spec, batch_dims: int = 0) -> Spec:
     check_min_rank(indices.shape, batch_dims + 1, "indices")
     depth = indices.dim(-1)
     if params.shape is None or indices.shape is None or depth is None:
@@ -157,27 +240,29 @@ def _gather_nd_shape(params: Spec, indices: Spec, batch_dims: int = 0) -> Spec:
     return Spec(params.dtype, (*indices.shape[:-1], *params.shape[batch_dims + depth :]))
 
 
-def nd_key(indices: Array, dims: tuple[int, ...]) -> tuple[Array, ...]:
+def nd_key(xp: Any, indices: Array, dims: tuple[int, ...]) -> tuple[Array, ...]:
     """The numpy subscript for index vectors into `dims`, with a new first axis of size 1.
 
     That axis gives vectors of length 0 an index to carry their shape.
     """
-    check_bounds(indices, np.array(dims[: indices.shape[-1]], np.int64))
-    return (np.zeros(indices.shape[:-1], np.intp), *np.moveaxis(indices, -1, 0))
+    depth = indices.shape[-1]
+    check_bounds(xp, indices, np.array(dims[:depth], np.int64))
+    return (np.zeros(indices.shape[:-1], np.intp), *[indices[..., i] for i in range(depth)])
 
 
 @define(
     "GatherNd",
     ["params", "indices: I"],
-    _gather_nd_shape,
+    gather_nd_shape,
     attrs={"batch_dims": ("int", 0)},
     gradient=picking_gradient,
     **_BY_INDEX,
 )
-def GATHER_ND(params: Array, indices: Array, batch_dims: int) -> Any:
-    first, *rest = nd_key(indices, params.shape[batch_dims:])
+@portable
+def GATHER_ND(xp: Any, params: Array, indices: Array, batch_dims: int) -> Any:
+    first, *rest = nd_key(xp, indices, params.shape[batch_dims:])
     key = (first, *_batch_indices(first.shape, batch_dims), *rest)
-    return params[np.newaxis][key]
+    return xp.asarray(params)[np.newaxis][key]
 
 
 def gather_nd(

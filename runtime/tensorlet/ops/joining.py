@@ -19,6 +19,7 @@ from tensorlet.core.shapes import Dim, merge_dim, positive_axis, replace_dim, sh
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, TensorLike
+from tensorlet.core.xla import portable
 from tensorlet.ops.basic import convert_to_tensor, identity
 from tensorlet.ops.creation import zeros_like
 from tensorlet.ops.slicing import dim_of
@@ -46,8 +47,9 @@ def _pack_shape(*parts: Spec, axis: int) -> Spec:
 
 
 @define("Pack", ["values: N * T"], _pack_shape, attrs={"axis": ("int", 0)}, fresh=True)
-def PACK(*parts: Array, axis: int) -> Array:
-    return np.stack(parts, axis)
+@portable
+def PACK(xp: Any, *parts: Array, axis: int) -> Any:
+    return xp.stack(parts, axis)
 
 
 @PACK.set_gradient
@@ -91,8 +93,9 @@ def _unpack_shape(x: Spec, num: int, axis: int) -> list[Spec]:
     outputs=["output*"],
     checked=True,
 )
-def UNPACK(x: Array, num: int, axis: int) -> tuple[Array, ...]:
-    leading = np.moveaxis(x, axis, 0)
+@portable
+def UNPACK(xp: Any, x: Array, num: int, axis: int) -> tuple[Array, ...]:
+    leading = xp.moveaxis(x, axis, 0)
     return tuple(leading[index, ...] for index in range(num))
 
 
@@ -134,8 +137,9 @@ def _concat_shape(*parts: Spec, axis: int) -> Spec:
 
 
 @define("ConcatV2", ["values: N * T"], _concat_shape, attrs={"axis": "int"}, fresh=True)
-def CONCAT(*parts: Array, axis: int) -> Array:
-    return np.concatenate(parts, axis)
+@portable
+def CONCAT(xp: Any, *parts: Array, axis: int) -> Any:
+    return xp.concatenate(parts, axis)
 
 
 @CONCAT.set_gradient
@@ -196,9 +200,10 @@ _SPLIT_OPTIONS: dict[str, Any] = {
 @define(
     "SplitV", ["value", "size_splits: I"], _split_v_shape, types={"I": INDICES}, **_SPLIT_OPTIONS
 )
-def SPLIT_V(x: Array, sizes: Array, num_split: int, axis: int) -> tuple[Array, ...]:
+@portable
+def SPLIT_V(xp: Any, x: Array, sizes: Array, num_split: int, axis: int) -> tuple[Array, ...]:
     lengths: Any = _split_sizes(x.shape[axis], sizes.tolist())
-    return tuple(np.split(x, np.cumsum(lengths)[:-1], axis))
+    return tuple(xp.split(x, np.cumsum(lengths)[:-1], axis))
 
 
 def _split_shape(x: Spec, num_split: int, axis: int) -> list[Spec]:
@@ -210,8 +215,9 @@ def _split_shape(x: Spec, num_split: int, axis: int) -> list[Spec]:
 
 
 @define("Split", ["value"], _split_shape, **_SPLIT_OPTIONS)
-def SPLIT(x: Array, num_split: int, axis: int) -> tuple[Array, ...]:
-    return tuple(np.split(x, num_split, axis))
+@portable
+def SPLIT(xp: Any, x: Array, num_split: int, axis: int) -> tuple[Array, ...]:
+    return tuple(xp.split(x, num_split, axis))
 
 
 def split(

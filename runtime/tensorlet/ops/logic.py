@@ -3,7 +3,7 @@
 
 from __future__ import annotations
 
-from typing import cast
+from typing import Any, cast
 
 import numpy as np
 
@@ -15,11 +15,14 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import TensorLike
+from tensorlet.core.xla import portable
 from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.documenting import BINARY, document
 from tensorlet.ops.elementwise import AnyBinary, binary, unary
 
 _BOOL = {dtypes.bool_}
+_MANY = 4096
+_BITS: dict[int, Any] = {size: np.dtype(f"i{size}") for size in (1, 2, 4, 8)}
 
 
 def _boolean(_dtype: DType) -> DType:
@@ -50,13 +53,27 @@ left_shift = binary("LeftShift", np.left_shift, INTEGERS)
 right_shift = binary("RightShift", np.right_shift, INTEGERS)
 
 
+def kept_where(condition: Array, values: Array) -> Any:
+    """For kernels: real `values`, and zero where the condition does not hold."""
+    # Multiplying the bits zeroes even an infinity, and is far quicker than np.where.
+    bits = values.view(_BITS[values.itemsize])
+    kept = condition.view(_BITS[1]).astype(bits.dtype)
+    kept *= bits
+    return kept.view(values.dtype)
+
+
 def _select_shape(condition: Spec, x: Spec, y: Spec) -> Spec:
     return Spec(x.dtype, shapes.broadcast(condition.shape, shapes.broadcast(x.shape, y.shape)))
 
 
-@define("SelectV2", ["condition: bool", "t: T", "e: T"], _select_shape)
-def SELECT(condition: Array, x: Array, y: Array) -> Array:
-    return np.where(condition, x, y)
+@define("SelectV2", ["condition: bool", "t: T", "e: T"], _select_shape, elementwise=True)
+@portable
+def SELECT(xp: Any, condition: Array, x: Array, y: Array) -> Any:
+    # Many conditions guard against what is rare, and looking is far quicker than choosing.
+    if xp is np and condition.size > _MANY and not condition.any():
+        is_whole = y.shape == np.broadcast_shapes(condition.shape, x.shape, y.shape)
+        return y if is_whole else np.where(condition, x, y)
+    return xp.where(condition, x, y)
 
 
 @SELECT.set_gradient

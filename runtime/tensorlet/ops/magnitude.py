@@ -14,6 +14,7 @@ from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import COMPLEX, FLOATS, NUMBERS, REALS, Array, DType
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import NumericLike
+from tensorlet.core.xla import jnp, lax, portable
 from tensorlet.ops.arithmetic import divide_no_nan
 from tensorlet.ops.basic import cast
 from tensorlet.ops.creation import zeros_like
@@ -41,9 +42,14 @@ _complex = binary(
     _COMPLEX_OF,
     (lambda g, x, y, z: real(g), lambda g, x, y, z: -imag(g)),
     _COMPLEX_OF.__getitem__,
+    lowering=lambda x, y: lax.complex(*jnp.broadcast_arrays(x, y)),
 )
-_real = unary("Real", np.real, COMPLEX, lambda g, x, y: cast(g, x.dtype), _real_dtype)
-_imag = unary("Imag", np.imag, COMPLEX, lambda g, x, y: _complex(0, -g), _real_dtype)
+_real = unary(
+    "Real", portable(lambda xp, x: x.real), COMPLEX, lambda g, x, y: cast(g, x.dtype), _real_dtype
+)
+_imag = unary(
+    "Imag", portable(lambda xp, x: x.imag), COMPLEX, lambda g, x, y: _complex(0, -g), _real_dtype
+)
 _conj = unary("Conj", np.conjugate, COMPLEX, lambda g, x, y: conj(g))
 
 

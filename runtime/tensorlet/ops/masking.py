@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from tensorlet.core import dtypes
@@ -14,6 +16,7 @@ from tensorlet.core.shapes import positive_axis
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, TensorLike
+from tensorlet.core.xla import portable
 from tensorlet.ops.basic import cast, dims_of, reshape, shape, size
 from tensorlet.ops.creation import one_of, zero_of
 from tensorlet.ops.gathering import gather
@@ -104,8 +107,9 @@ def _one_hot_shape(indices: Spec, depth: Spec, axis: int) -> Spec:
     types={"I": INTEGERS},
     checked=True,
 )
-def ONE_HOT(indices: Array, depth: Array, axis: int) -> Array:
-    return np.moveaxis(np.equal.outer(indices, np.arange(int(depth))), -1, axis)
+@portable
+def ONE_HOT(xp: Any, indices: Array, depth: Array, axis: int) -> Any:
+    return xp.moveaxis(indices[..., None] == xp.arange(int(depth)), -1, axis)
 
 
 def one_hot(

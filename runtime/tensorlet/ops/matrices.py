@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from tensorlet.core import dtypes
@@ -14,6 +16,7 @@ from tensorlet.core.shapes import check_min_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, ShapeLike
+from tensorlet.core.xla import jnp, portable
 from tensorlet.ops.basic import ensure_shape, reshape, shape_of
 from tensorlet.ops.broadcasting import broadcast_to
 from tensorlet.ops.creation import range_
@@ -61,6 +64,11 @@ def MATRIX_DIAG(x: Array, k: int) -> Array:
     return result
 
 
+@MATRIX_DIAG.set_lowering
+def _diag_lowering(x: Any, k: int) -> Any:
+    return jnp.vectorize(lambda row: jnp.diag(row, k), signature="(n)->(m,m)")(x)
+
+
 def diag(diagonal: NumericLike, name: str = "diag", k: int = 0) -> Tensor:
     """Matrices with these vectors on the diagonal `k` places above the main one."""
     return dispatch(MATRIX_DIAG, (as_tensor(diagonal),), {"k": static_int(k)}, name)
@@ -83,8 +91,9 @@ def _diag_part_shape(x: Spec, k: int) -> Spec:
     gradient=picking_gradient,
     fresh=True,
 )
-def MATRIX_DIAG_PART(x: Array, k: int) -> Array:
-    return np.diagonal(x, k, -2, -1).copy()
+@portable
+def MATRIX_DIAG_PART(xp: Any, x: Array, k: int) -> Any:
+    return xp.diagonal(x, k, -2, -1).copy()
 
 
 def diag_part(input: NumericLike, name: str = "diag_part", k: int = 0) -> Tensor:
@@ -118,9 +127,10 @@ def _band_shape(x: Spec, num_lower: int, num_upper: int) -> Spec:
     gradient=lambda step, grad: (band_part(grad, **step.attrs),),
     checked=True,
 )
-def MATRIX_BAND_PART(x: Array, num_lower: int, num_upper: int) -> Array:
-    x = x if num_lower < 0 else np.triu(x, -num_lower)
-    return x if num_upper < 0 else np.tril(x, num_upper)
+@portable
+def MATRIX_BAND_PART(xp: Any, x: Array, num_lower: int, num_upper: int) -> Any:
+    x = x if num_lower < 0 else xp.triu(x, -num_lower)
+    return x if num_upper < 0 else xp.tril(x, num_upper)
 
 
 def band_part(

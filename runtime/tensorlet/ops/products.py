@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from typing import Any
 
 from tensorlet.core import shapes
@@ -14,7 +15,9 @@ from tensorlet.core.shapes import check_min_rank, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import NumericLike
+from tensorlet.core.xla import jnp
 from tensorlet.ops.axes import expand_dims, squeeze
+from tensorlet.ops.basic import reshape
 from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.magnitude import conj
 
@@ -47,7 +50,19 @@ def MATMUL(a: Array, b: Array, transpose_a: bool, transpose_b: bool) -> Any:
         return (a.T if transpose_a else a).dot(b.T if transpose_b else b)
     if a.ndim < 2 or b.ndim < 2:
         raise ValueError("both inputs must be matrices")
-    return (a.swapaxes(-1, -2) if transpose_a else a) @ (b.swapaxes(-1, -2) if transpose_b else b)
+    a, b = a.swapaxes(-1, -2) if transpose_a else a, b.swapaxes(-1, -2) if transpose_b else b
+    # A batch against one matrix is one large product, where numpy would make many small ones.
+    if b.ndim == 2 and a.size and a.flags.c_contiguous:
+        return (a.reshape(-1, a.shape[-1]) @ b).reshape(*a.shape[:-1], b.shape[1])
+    if a.ndim == 2 and b.size and b.shape[-1] == 1:
+        return (b.reshape(-1, b.shape[-2]) @ a.T).reshape(*b.shape[:-2], len(a), 1)
+    return a @ b
+
+
+@MATMUL.set_lowering
+def _matmul_lowering(a: Any, b: Any, transpose_a: bool, transpose_b: bool) -> Any:
+    left, right = "ji" if transpose_a else "ij", "kj" if transpose_b else "jk"
+    return jnp.einsum(f"...{left},...{right}->...ik", a, b)
 
 
 @MATMUL.set_gradient
@@ -58,13 +73,21 @@ def _matmul_gradient(step: Step, grad: Tensor) -> Gradients:
     if step.links[0] is not None:
         for_a = _product(b, grad, flip_b, True) if flip_a else _product(grad, b, False, not flip_b)
     if step.links[1] is not None:
+        if len(b._dims or ()) == 2 < len(a._dims or ()) and not flip_a:
+            a, grad = _as_one_matrix(a, grad)
         for_b = _product(grad, a, True, flip_a) if flip_b else _product(a, grad, not flip_a, False)
-    if len(grad._dims or ()) == 2:
+    if len(step.outputs[0]._dims or ()) == 2:
         return for_a, for_b
     return (
-        None if for_a is None else unbroadcast(for_a, a),
+        None if for_a is None else unbroadcast(for_a, step.inputs[0]),
         None if for_b is None else unbroadcast(for_b, b),
     )
+
+
+def _as_one_matrix(*batches: Tensor) -> Sequence[Tensor]:
+    """The rows of all matrices together, so that one product also sums over the batch."""
+    widths = [x._spec.dim(-1) for x in batches]
+    return [reshape(x, (-1, n)) for x, n in zip(batches, widths)] if all(widths) else batches
 
 
 def _product(a: Tensor, b: Tensor, flip_a: bool, flip_b: bool, name: str | None = None) -> Tensor:

@@ -17,6 +17,7 @@ from tensorlet.core.shapes import positive_axes
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, IndexLike, NumericLike
+from tensorlet.core.xla import Lowering, jnp, portable
 from tensorlet.ops.arithmetic import divide_no_nan
 from tensorlet.ops.basic import cast, reshape, shape_input, shape_of
 from tensorlet.ops.broadcasting import sum_array
@@ -51,13 +52,20 @@ def _reduced_shape(x: Spec, axis: ReducedAxes, keepdims: bool) -> Spec:
 
 
 def reduction(
-    op_name: str, kernel: Kernel, types: Collection[DType], gradient: Gradient | None = None
+    op_name: str,
+    kernel: Kernel,
+    types: Collection[DType],
+    gradient: Gradient | None = None,
+    lowering: Lowering | None = None,
 ) -> Reduction:
     """Registers an op with the attributes `axis` and `keepdims`, and returns its function."""
-    options = {"gradient": gradient, "differentiable": gradient is not None, "fresh": True}
-    op = define(op_name, ["input: T"], _reduced_shape, attrs=_ATTRS, types={"T": types}, **options)(
-        kernel
-    )
+    options: dict[str, Any] = {
+        "gradient": gradient,
+        "differentiable": bool(gradient),
+        "fresh": True,
+    }
+    options.update(attrs=_ATTRS, types={"T": types}, lowering=lowering)
+    op = define(op_name, ["input: T"], _reduced_shape, **options)(kernel)
 
     def apply(
         input_tensor: NumericLike,
@@ -83,9 +91,18 @@ def SPREAD(x: Array, shape: Array, axis: ReducedAxes, keepdims: bool, share: boo
     """Copies each reduced value to the elements it came from, or shares it among them."""
     result = np.empty(shape.tolist(), x.dtype)
     if share and result.size:
-        x = x / np.float64(result.size // x.size) if x.ndim else x.item() / result.size
+        count = result.size // x.size
+        x = (x / np.float64(count)).astype(x.dtype) if x.ndim else x.item() / count
     result[...] = x if keepdims or axis is None else np.expand_dims(x, axis)
     return result
+
+
+@SPREAD.set_lowering
+def _spread_lowering(x: Any, shape: Array, axis: ReducedAxes, keepdims: bool, share: bool) -> Any:
+    result = jnp.broadcast_to(
+        x if keepdims or axis is None else jnp.expand_dims(x, axis), shape.tolist()
+    )
+    return result / (result.size // x.size) if share and result.size else result
 
 
 @SPREAD.set_gradient
@@ -105,14 +122,31 @@ def _mean(x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
     if axis is None and not keepdims and 0 < x.size <= _FEW and x.dtype.char == "f":
         return np.array(sum(x.ravel().tolist()) / x.size, x.dtype)
     total = np.add.reduce(x, axis, np.float64 if x.dtype.kind == "f" else None, keepdims=keepdims)
+    return np.asarray(_share(np, total, x), x.dtype)
+
+
+def _mean_lowering(x: Any, axis: ReducedAxes, keepdims: bool) -> Any:
+    total = jnp.sum(x, axis, np.float64 if x.dtype.kind == "f" else None, keepdims=keepdims)
+    return _share(jnp, total, x)
+
+
+def _share(xp: Any, total: Array, x: Array) -> Any:
     count = x.size // (total.size or 1)
     if x.dtype.kind in "fc":
-        return np.asarray(total / count, x.dtype)
-    return np.asarray(np.sign(total) * (abs(total) // total.dtype.type(count)), x.dtype)
+        return total / count
+    return xp.sign(total) * (abs(total) // total.dtype.type(count))
 
 
-reduce_sum = reduction("Sum", sum_array, NUMBERS, lambda step, grad: (spread(step, grad),))
-reduce_mean = reduction("Mean", _mean, NUMBERS, lambda step, grad: (spread(step, grad, True),))
+reduce_sum = reduction(
+    "Sum",
+    sum_array,
+    NUMBERS,
+    lambda step, grad: (spread(step, grad),),
+    lambda x, axis, keepdims: jnp.sum(x, axis, keepdims=keepdims),
+)
+reduce_mean = reduction(
+    "Mean", _mean, NUMBERS, lambda step, grad: (spread(step, grad, True),), _mean_lowering
+)
 
 
 def _prod_gradient(step: Step, grad: Tensor) -> Gradients:
@@ -130,9 +164,10 @@ def _product_of_others(x: Tensor, axis: int) -> Tensor:
     return cumprod(x, axis, exclusive=True) * cumprod(x, axis, exclusive=True, reverse=True)
 
 
-def _prod(x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
+@portable
+def _prod(xp: Any, x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
     wide = np.float32 if x.dtype == np.float16 else x.dtype
-    return np.multiply.reduce(x, axis, wide, keepdims=keepdims).astype(x.dtype, copy=False)
+    return xp.prod(x, axis, wide, keepdims=keepdims).astype(x.dtype, copy=False)
 
 
 reduce_prod = reduction("Prod", _prod, NUMBERS, _prod_gradient)
@@ -146,28 +181,35 @@ def _extreme_gradient(step: Step, grad: Tensor) -> Gradients:
     return (select(chosen, spread(step, divide_no_nan(grad, ties)), 0),)
 
 
-def _max(x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
-    lowest = -np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).min
-    return np.maximum.reduce(x, axis, keepdims=keepdims, initial=lowest)
+def lowest(dtype: Any) -> Any:
+    """The value that no other of a real dtype is below."""
+    return dtype.type(-np.inf if dtype.kind == "f" else np.iinfo(dtype).min)
 
 
-def _min(x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
+@portable
+def _max(xp: Any, x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
+    return xp.maximum.reduce(x, axis, keepdims=keepdims, initial=lowest(x.dtype))
+
+
+@portable
+def _min(xp: Any, x: Array, axis: ReducedAxes, keepdims: Any) -> Any:
     highest = np.inf if x.dtype.kind == "f" else np.iinfo(x.dtype).max
-    return np.minimum.reduce(x, axis, keepdims=keepdims, initial=highest)
+    return xp.minimum.reduce(x, axis, keepdims=keepdims, initial=x.dtype.type(highest))
 
 
 reduce_max = reduction("Max", _max, REALS, _extreme_gradient)
 reduce_min = reduction("Min", _min, REALS, _extreme_gradient)
-reduce_all = reduction("All", np.all, {dtypes.bool_})
-reduce_any = reduction("Any", np.any, {dtypes.bool_})
+reduce_all = reduction("All", portable(lambda xp, x, **attrs: xp.all(x, **attrs)), {dtypes.bool_})
+reduce_any = reduction("Any", portable(lambda xp, x, **attrs: xp.any(x, **attrs)), {dtypes.bool_})
 
 
-def _euclidean_norm(x: Array, axis: ReducedAxes, keepdims: bool) -> Any:
+@portable
+def _euclidean_norm(xp: Any, x: Array, axis: ReducedAxes, keepdims: bool) -> Any:
     # Scaling by a power of two is exact, and keeps the squares from overflowing or vanishing.
     wide = x.astype(np.promote_types(x.dtype, np.float32), copy=False)
-    _, exponent = np.frexp(np.max(np.abs(wide), axis, keepdims=True, initial=0))
-    total = np.sum(np.square(np.ldexp(wide, -exponent)), axis, keepdims=True)
-    norm = np.ldexp(np.sqrt(total), exponent).astype(x.dtype)
+    _, exponent = xp.frexp(xp.max(xp.abs(wide), axis, keepdims=True, initial=0))
+    total = xp.sum(xp.square(xp.ldexp(wide, -exponent)), axis, keepdims=True)
+    norm = xp.ldexp(xp.sqrt(total), exponent).astype(x.dtype)
     return norm if keepdims else norm.squeeze(axis)
 
 

@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+from typing import Any
+
 import numpy as np
 
 from tensorlet.core import dtypes, shapes
@@ -14,26 +16,27 @@ from tensorlet.core.shapes import show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike, ShapeLike, TensorLike
+from tensorlet.core.xla import has_failed, jnp
 from tensorlet.ops.arithmetic import add, divide_no_nan, maximum, subtract
 from tensorlet.ops.axes import expand_dims
 from tensorlet.ops.basic import cast, rank, shape, shape_of
 from tensorlet.ops.creation import fill, ones_like
-from tensorlet.ops.gathering import GATHER_ND, gather_nd, nd_key, positions_in
+from tensorlet.ops.gathering import combine_at, gather_nd, gather_nd_shape, nd_key, positions_in
 from tensorlet.ops.joining import concat
 from tensorlet.ops.logic import equal, select
 from tensorlet.ops.precision import accumulates_in_single, widened
 from tensorlet.ops.reductions import reduce_max
 
 
-def _scatter_shape(target: Spec, indices: Spec, updates: Spec) -> Spec:
-    expected = GATHER_ND.infer([target, indices], {"batch_dims": 0})[0].shape
+def scatter_shape(target: Spec, indices: Spec, updates: Spec) -> Spec:
+    expected = gather_nd_shape(target, indices).shape
     if not shapes.compatible(expected, updates.shape):
         raise ValueError(f"updates must have shape {show(expected)}, not {show(updates.shape)}")
     return Spec(target.dtype, target.shape)
 
 
 def _scatter_nd_shape(indices: Spec, updates: Spec, shape: Spec) -> Spec:
-    return _scatter_shape(Spec(updates.dtype, shape.as_shape()), indices, updates)
+    return scatter_shape(Spec(updates.dtype, shape.as_shape()), indices, updates)
 
 
 @define(
@@ -48,8 +51,29 @@ def _scatter_nd_shape(indices: Spec, updates: Spec, shape: Spec) -> Spec:
 @accumulates_in_single
 def SCATTER_ND(indices: Array, updates: Array, shape: Array) -> Array:
     result = np.zeros(shape.tolist(), updates.dtype)
-    np.add.at(result[np.newaxis], nd_key(indices, result.shape), updates)
+    combine_at(np.add, result, indices, updates)
     return result
+
+
+@SCATTER_ND.set_lowering
+def _scatter_nd_lowering(indices: Any, updates: Any, shape: Array) -> Any:
+    return xla_scatter("add", jnp.zeros(shape.tolist(), updates.dtype), indices, updates)
+
+
+def xla_scatter(how: str, target: Any, indices: Any, updates: Any) -> Any:
+    """For lowerings: `target` after `set`, `add` or `subtract`, unless a check has failed."""
+    first, *rest = nd_key(jnp, indices, target.shape)
+    # An update with a 1 on the new first axis is out of range, so XLA drops it.
+    dropped = first | has_failed()
+    if how == "set" and first.size > 1:  # XLA would let any update of a place win, not the last.
+        places = jnp.ravel_multi_index(
+            (first, *rest), (1, *target.shape[: len(rest)]), mode="clip"
+        ).ravel()
+        order = jnp.argsort(places, stable=True)
+        is_overwritten = jnp.append(jnp.diff(places[order]) == 0, False)
+        dropped |= jnp.empty_like(is_overwritten).at[order].set(is_overwritten).reshape(first.shape)
+    where = jnp.asarray(target)[np.newaxis].at[(dropped, *rest)]
+    return getattr(where, how)(updates, mode="drop")[0]
 
 
 def scatter_nd(
@@ -63,15 +87,21 @@ def scatter_nd(
 @define(
     "TensorScatterUpdate",
     ["tensor: T", "indices: I", "updates: T"],
-    _scatter_shape,
+    scatter_shape,
     types={"I": INDICES},
     checked=True,
     fresh=True,
+    lowering=lambda *arrays: xla_scatter("set", *arrays),
 )
 def SCATTER_UPDATE(target: Array, indices: Array, updates: Array) -> Array:
     result = np.array(target)
-    result[np.newaxis][nd_key(indices, result.shape)] = updates[()]
+    write_at(result, indices, updates)
     return result
+
+
+def write_at(target: Array, indices: Array, updates: Array) -> None:
+    """For kernels: replaces the slices of `target` at vectors of indices."""
+    target[np.newaxis][nd_key(np, indices, target.shape)] = updates[()]
 
 
 @SCATTER_UPDATE.set_gradient

@@ -18,6 +18,7 @@ from tensorlet.core.shapes import Dim, KnownRank, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Operand, Tensor
 from tensorlet.core.types import IndexLike, TensorLike
+from tensorlet.core.xla import jnp, lax, refuse
 from tensorlet.ops.basic import shape, shape_input, shape_of
 from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.creation import zero_of
@@ -106,6 +107,24 @@ def STRIDED_SLICE(x: Array, *indices: Array, key: Key) -> Any:
     return np.asarray(x)[_decode(key, map(int, indices))]
 
 
+def xla_key(dims: tuple[int, ...], indices: Sequence[Any], key: Key) -> Key:
+    """For lowerings: the subscript, with a check of each index. XLA would clamp it."""
+    items = _decode(key, (int(x) if isinstance(x, np.ndarray) else x for x in indices))
+    axes = [item for item in items if item is not None]
+    split = next((i for i, item in enumerate(axes) if item is Ellipsis), len(axes))
+    for item, dim in [*zip(axes[:split], dims), *zip(axes[:split:-1], reversed(dims))]:
+        if not isinstance(item, builtins.slice):
+            index = jnp.asarray(item, np.int64) if type(item) is not int else np.int64(item)
+            message = f"slice index {{}} is out of bounds for a dimension of size {dim}"
+            refuse((index < -dim) | (index >= dim), message, index)
+    return items
+
+
+@STRIDED_SLICE.set_lowering
+def _strided_slice_lowering(x: Any, *indices: Any, key: Key) -> Any:
+    return jnp.asarray(x)[xla_key(x.shape, indices, key)]
+
+
 @STRIDED_SLICE.set_gradient
 def _strided_slice_gradient(step: Step, grad: Tensor) -> Gradients:
     x, *indices = step.inputs
@@ -125,6 +144,11 @@ def STRIDED_SLICE_GRAD(shape: Array, grad: Array, *indices: Array, key: Key) -> 
     result = np.zeros(shape.tolist(), grad.dtype)
     result[_decode(key, map(int, indices))] = grad
     return result
+
+
+@STRIDED_SLICE_GRAD.set_lowering
+def _strided_slice_grad_lowering(shape: Array, grad: Any, *indices: Any, key: Key) -> Any:
+    return _slice_update_lowering(jnp.zeros(shape.tolist(), grad.dtype), grad, *indices, key=key)
 
 
 @STRIDED_SLICE_GRAD.set_gradient
@@ -150,8 +174,17 @@ def _slice_update_shape(x: Spec, value: Spec, *indices: Spec, key: Key) -> Spec:
 )
 def SLICE_UPDATE(x: Array, value: Array, *indices: Array, key: Key) -> Array:
     result = np.array(x)
-    result[_decode(key, map(int, indices))] = value[()]
+    write_slice(result, value, indices, key)
     return result
+
+
+def write_slice(target: Array, value: Array, indices: Sequence[Array], key: Key) -> None:
+    target[_decode(key, map(int, indices))] = value[()]
+
+
+@SLICE_UPDATE.set_lowering
+def _slice_update_lowering(x: Any, value: Any, *indices: Any, key: Key) -> Any:
+    return jnp.asarray(x).at[xla_key(x.shape, indices, key)].set(value)
 
 
 @SLICE_UPDATE.set_gradient
@@ -207,6 +240,15 @@ def _box(begin: Array, size: Array) -> Key:
     return tuple(builtins.slice(start, None if n == -1 else start + n) for start, n in bounds)
 
 
+@SLICE.set_lowering
+def _slice_lowering(x: Any, begin: Any, size: Array) -> Any:
+    if isinstance(begin, np.ndarray) or -1 in size.tolist():
+        return x[_box(begin, size)]
+    message = f"begin {{}} and size {show(tuple(size.tolist()))} leave {show(x.shape)}"
+    refuse((begin < 0) | (begin > np.subtract(x.shape, size)), message, begin)
+    return lax.dynamic_slice(x, list(begin), size.tolist())
+
+
 @SLICE.set_gradient
 def _slice_gradient(step: Step, grad: Tensor) -> Gradients:
     x, begin, _ = step.inputs
@@ -218,6 +260,9 @@ def _slice_gradient(step: Step, grad: Tensor) -> Gradients:
     ["shape", "dy", "begin"],
     lambda shape, grad, begin: Spec(grad.dtype, shape.as_shape()),
     fresh=True,
+    lowering=lambda shape, grad, begin: lax.dynamic_update_slice(
+        jnp.zeros(shape.tolist(), grad.dtype), grad, list(begin)
+    ),
 )
 def SLICE_GRAD(shape: Array, grad: Array, begin: Array) -> Array:
     result = np.zeros(shape.tolist(), grad.dtype)

@@ -15,27 +15,44 @@ from tensorlet.core.registry import Gradients, Kernel, OpDef, Step, define
 from tensorlet.core.shapes import positive_axes
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike
+from tensorlet.core.xla import Lowering, jnp
 from tensorlet.ops.arithmetic import multiply_no_nan
 from tensorlet.ops.axes import Axes, same_shape_along
 from tensorlet.ops.basic import reshape, shape_of
+from tensorlet.ops.broadcasting import sum_array
 from tensorlet.ops.logic import equal, select
 from tensorlet.ops.precision import accumulates_in_single
 from tensorlet.ops.reductions import reduce_sum, reduction, spread
 from tensorlet.ops.transcendental import exp
 
 
-def _normalize(rows: Array) -> tuple[Array, Array, Array]:
-    """For each row: its values less its peak, the peak, and `log(sum(exp(values - peak)))`."""
+def _shift(rows: Array) -> tuple[Array, Array, Array]:
+    """For each row: its values less its peak, the peak, and the peak's flat index."""
     top = rows.argmax(1)
     top += np.arange(0, rows.size, rows.shape[1])
     peak = rows.take(top)
     shifted = rows - peak[:, None]
     if not math.isfinite(peak.dot(peak)):
         shifted[rows == np.inf] = 0
+    return shifted, peak, top
+
+
+def _normalize(rows: Array) -> tuple[Array, Array, Array]:
+    """For each row: its values less its peak, the peak, and `log(sum(exp(values - peak)))`."""
+    shifted, peak, top = _shift(rows)
     others = np.exp(shifted)
     # The peak's own 1 would swamp the others, so log1p adds it.
     others.put(top, 0)
     return shifted, peak, np.log1p(np.add.reduce(others, 1))
+
+
+def xla_normalize(x: Any, axis: Axes | None) -> tuple[Any, Any, Any]:
+    """For lowerings: `_normalize` along axes, which the peak and the logarithm keep."""
+    peak = jnp.max(x, axis, keepdims=True, initial=-np.inf)
+    shifted = jnp.where(x == np.inf, 0, x - peak)
+    others = jnp.sum(jnp.where(shifted == 0, 0, jnp.exp(shifted)), axis, keepdims=True)
+    peaks = jnp.sum(shifted == 0, axis, x.dtype, keepdims=True)
+    return shifted, peak, jnp.log1p(others + (peaks - 1))
 
 
 def _as_rows(x: Array, axes: Axes | None) -> tuple[Array, list[int]]:
@@ -46,7 +63,7 @@ def _as_rows(x: Array, axes: Axes | None) -> tuple[Array, list[int]]:
     return x.transpose([*first, *last]).reshape(count, width), [*first, *last]
 
 
-def _rowwise_op(name: str, on_rows: Kernel) -> OpDef:
+def _rowwise_op(name: str, on_rows: Kernel, lowering: Lowering) -> OpDef:
     def kernel(x: Array, axis: Axes) -> Any:
         rows, order = _as_rows(x, axis)
         if not x.size:
@@ -54,13 +71,20 @@ def _rowwise_op(name: str, on_rows: Kernel) -> OpDef:
         return on_rows(rows).reshape([x.shape[i] for i in order]).transpose(np.argsort(order))
 
     options: dict[str, Any] = {"attrs": {"axis": ("list(int)", (-1,))}, "types": {"T": FLOATS}}
-    return define(name, ["logits: T"], same_shape_along, **options)(kernel)
+    return define(name, ["logits: T"], same_shape_along, lowering=lowering, **options)(kernel)
 
 
 @accumulates_in_single
 def _softmax_rows(rows: Array) -> Any:
-    weights = np.exp(_normalize(rows)[0])
-    return weights / np.add.reduce(weights, 1, keepdims=True)
+    weights = _shift(rows)[0]
+    np.exp(weights, out=weights)
+    weights /= sum_array(weights, (1,), True)
+    return weights
+
+
+def _softmax_lowering(x: Any, axis: Axes) -> Any:
+    weights = jnp.exp(xla_normalize(x, axis)[0])
+    return weights / jnp.sum(weights, axis, keepdims=True)
 
 
 @accumulates_in_single
@@ -70,8 +94,13 @@ def log_softmax_rows(rows: Array) -> Any:
     return shifted
 
 
-SOFTMAX = _rowwise_op("Softmax", _softmax_rows)
-LOG_SOFTMAX = _rowwise_op("LogSoftmax", log_softmax_rows)
+def xla_log_softmax(x: Any, axis: Axes) -> Any:
+    shifted, _, log_total = xla_normalize(x, axis)
+    return shifted - log_total
+
+
+SOFTMAX = _rowwise_op("Softmax", _softmax_rows, _softmax_lowering)
+LOG_SOFTMAX = _rowwise_op("LogSoftmax", log_softmax_rows, xla_log_softmax)
 
 
 def _balanced(grad: Tensor, probabilities: Tensor, axis: Axes) -> Tensor:
@@ -129,6 +158,12 @@ def _logsumexp(x: Array, axis: Axes | None, keepdims: bool) -> Any:
     return result if keepdims else result.squeeze(axis)
 
 
+def _logsumexp_lowering(x: Any, axis: Axes | None, keepdims: bool) -> Any:
+    _, peak, log_total = xla_normalize(x, axis)
+    result = jnp.where(jnp.isfinite(peak), peak + log_total, peak)
+    return result if keepdims else result.squeeze(axis)
+
+
 def _logsumexp_gradient(step: Step, grad: Tensor) -> Gradients:
     (x,), axis = step.inputs, step.attrs["axis"]
     # Terms that are all -inf add up to nothing, whatever their relative size.
@@ -138,4 +173,6 @@ def _logsumexp_gradient(step: Step, grad: Tensor) -> Gradients:
     return (select(is_void, 0, spread(step, grad) * weights),)
 
 
-reduce_logsumexp = reduction("LogSumExp", _logsumexp, FLOATS, _logsumexp_gradient)
+reduce_logsumexp = reduction(
+    "LogSumExp", _logsumexp, FLOATS, _logsumexp_gradient, _logsumexp_lowering
+)

@@ -17,6 +17,7 @@ from tensorlet.core.shapes import check_min_rank, merge_dim
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import NumericLike
+from tensorlet.core.xla import jnp, lax, refuse
 from tensorlet.ops import axes
 from tensorlet.ops.arithmetic import add_n, divide_no_nan, multiply
 from tensorlet.ops.axes import matrix_transpose
@@ -29,6 +30,7 @@ from tensorlet.ops.transcendental import log
 _REAL = frozenset({dtypes.float32, dtypes.float64})
 LAPACK: dict[str, Any] = {"types": {"T": _REAL | dtypes.COMPLEX}, "checked": True}
 REAL_LAPACK: dict[str, Any] = {"types": {"T": _REAL}, "checked": True}
+_SINGULAR = "Input matrix is not invertible"
 
 
 def square_shape(x: Spec, *_others: Spec) -> Spec:
@@ -41,12 +43,23 @@ def _unless_singular(function: Any, *arrays: Array) -> Any:
     try:
         return function(*arrays)
     except np.linalg.LinAlgError:
-        raise ValueError("Input matrix is not invertible") from None
+        raise ValueError(_SINGULAR) from None
+
+
+def _solve_lowering(matrix: Any, rhs: Any) -> Any:
+    pivots = jnp.diagonal(lax.linalg.lu(matrix)[0], 0, -2, -1)
+    refuse(pivots == 0, _SINGULAR)
+    return jnp.linalg.solve(matrix, rhs)
 
 
 @define("MatrixInverse", ["input: T"], square_shape, **LAPACK)
 def MATRIX_INVERSE(x: Array) -> Any:
     return _unless_singular(np.linalg.inv, x)
+
+
+@MATRIX_INVERSE.set_lowering
+def _inverse_lowering(x: Any) -> Any:
+    return _solve_lowering(x, jnp.eye(x.shape[-1], dtype=x.dtype))
 
 
 @MATRIX_INVERSE.set_gradient
@@ -68,7 +81,7 @@ def _solve_shape(matrix: Spec, rhs: Spec) -> Spec:
     return Spec(rhs.dtype, None if batch is None else (*batch, rows, rhs.dim(-1)))
 
 
-@define("MatrixSolve", ["matrix: T", "rhs: T"], _solve_shape, **LAPACK)
+@define("MatrixSolve", ["matrix: T", "rhs: T"], _solve_shape, lowering=_solve_lowering, **LAPACK)
 def MATRIX_SOLVE(matrix: Array, rhs: Array) -> Any:
     # numpy 1 takes a right-hand side of one rank less for a batch of vectors.
     return _unless_singular(np.linalg.solve, matrix, np.array(rhs, ndmin=matrix.ndim))
@@ -115,6 +128,11 @@ def CHOLESKY(x: Array) -> Array:
         return np.tril(np.full_like(x, np.nan))
 
 
+@CHOLESKY.set_lowering
+def _cholesky_lowering(x: Any) -> Any:
+    return lax.linalg.cholesky(x, symmetrize_input=False)
+
+
 @CHOLESKY.set_gradient
 def _cholesky_gradient(step: Step, grad: Tensor) -> Gradients:
     (factor,) = step.outputs
@@ -153,6 +171,13 @@ def _svd_shape(x: Spec) -> tuple[Spec, Spec, Spec]:
 @define("Svd", ["input: T"], _svd_shape, outputs=["s", "u", "v"], **REAL_LAPACK)
 def SVD(x: Array) -> tuple[Array, Array, Array]:
     left, singular, right = np.linalg.svd(x, full_matrices=False)
+    return singular, left, right.swapaxes(-1, -2)
+
+
+@SVD.set_lowering
+def _svd_lowering(x: Any) -> tuple[Any, Any, Any]:
+    refuse(jnp.isnan(x), "SVD did not converge")
+    left, singular, right = jnp.linalg.svd(x, full_matrices=False)
     return singular, left, right.swapaxes(-1, -2)
 
 

@@ -16,12 +16,14 @@ from tensorlet.core.shapes import check_min_rank, positive_axis, replace_dim, wi
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, TensorLike
+from tensorlet.core.xla import jnp, lax, portable, refuse
 from tensorlet.ops.axes import same_shape_along
 from tensorlet.ops.basic import cast
 from tensorlet.ops.documenting import ARG_EXTREME, document
 from tensorlet.ops.gathering import gather, picking_gradient
 
 _ORDERED = {"T": REALS | {dtypes.bool_}}
+_WORTH_SELECTING = 1024  # Fewer elements are sooner sorted.
 
 
 class ArgExtreme(Protocol):
@@ -34,15 +36,16 @@ class ArgExtreme(Protocol):
     ) -> Tensor: ...
 
 
-def _arg_extreme(name: str, find: Any) -> ArgExtreme:
+def _arg_extreme(name: str) -> ArgExtreme:
     def shape_fn(x: Spec, axis: int, output_type: DType) -> Spec:
         dims = None if x.shape is None else replace_dim(x.shape, axis)
         if x.dim(axis) == 0:
             raise ValueError(f"axis {axis} is empty")
         return Spec(output_type, dims)
 
-    def kernel(x: Array, axis: int, output_type: DType) -> Any:
-        return find(x, positive_axis(axis, x.ndim)).astype(output_type._numpy)
+    @portable
+    def kernel(xp: Any, x: Array, axis: int, output_type: DType) -> Any:
+        return getattr(xp, name.lower())(x, positive_axis(axis, x.ndim)).astype(output_type._numpy)
 
     attrs = {"axis": "int", "output_type": "type"}
     op = define(name, ["input: T"], shape_fn, attrs=attrs, types=_ORDERED, differentiable=False)(
@@ -65,8 +68,8 @@ def _arg_extreme(name: str, find: Any) -> ArgExtreme:
     return apply
 
 
-argmax = _arg_extreme("ArgMax", np.argmax)
-argmin = _arg_extreme("ArgMin", np.argmin)
+argmax = _arg_extreme("ArgMax")
+argmin = _arg_extreme("ArgMin")
 
 
 @define(
@@ -86,6 +89,11 @@ def ARG_SORT(x: Array, axis: int, descending: bool) -> Any:
     return (x.shape[axis] - 1 - np.flip(mirrored, axis)).astype(np.int32)
 
 
+@ARG_SORT.set_lowering
+def _arg_sort_lowering(x: Any, axis: int, descending: bool) -> Any:
+    return jnp.argsort(x, axis, stable=True, descending=descending)
+
+
 @define(
     "TakeAlongAxis",
     ["values", "indices: int32"],
@@ -95,6 +103,13 @@ def ARG_SORT(x: Array, axis: int, descending: bool) -> Any:
 )
 def TAKE_ALONG_AXIS(x: Array, indices: Array, axis: int) -> Array:
     return np.take_along_axis(x, indices, axis)
+
+
+@TAKE_ALONG_AXIS.set_lowering
+def _take_along_axis_lowering(x: Any, indices: Any, axis: int) -> Any:
+    length = x.shape[axis]
+    refuse((indices < -length) | (indices >= length), "index {} is out of bounds", indices)
+    return jnp.take_along_axis(x, indices, axis)
 
 
 def argsort(
@@ -142,7 +157,32 @@ def _top_k_shape(x: Spec, k: Spec) -> Spec:
     checked=True,
 )
 def TOP_K(x: Array, k: Array) -> Any:
-    return ARG_SORT.unchecked_kernel(x, -1, descending=True)[..., : int(k)]
+    count = int(k)
+    if x.size < _WORTH_SELECTING or not 0 < 2 * count < x.shape[-1]:
+        return ARG_SORT.unchecked_kernel(x, -1, descending=True)[..., :count]
+    places = np.flatnonzero(_among_largest(x, count)).reshape(*x.shape[:-1], count)
+    order = ARG_SORT.unchecked_kernel(x.take(places), -1, descending=True)
+    return (np.take_along_axis(places, order, -1) % x.shape[-1]).astype(np.int32)
+
+
+def _among_largest(x: Array, count: int) -> Any:
+    """Marks the `count` largest of each row, without sorting it. Of equal values, the first win."""
+    threshold = np.partition(x, -count)[..., -count, None]
+    chosen = ~(x < threshold)
+    if np.count_nonzero(chosen) > count * threshold.size:
+        is_nan, stops_at_nan = x != x, threshold != threshold
+        above = (x > threshold) | (is_nan & ~stops_at_nan)
+        tied = (x == threshold) | (is_nan & stops_at_nan)
+        room = count - np.count_nonzero(above, -1, keepdims=True)
+        chosen = above | (tied & (np.cumsum(tied, -1, np.int32) <= room))
+    return chosen
+
+
+@TOP_K.set_lowering
+def _top_k_lowering(x: Any, k: Array) -> Any:
+    if x.dtype.kind == "f":  # XLA orders by the sign of a zero or a NaN too.
+        x = jnp.where(x == 0, 0, jnp.where(x != x, np.nan, x))
+    return lax.top_k(x.astype(np.int8) if x.dtype.kind == "b" else x, int(k))[1]
 
 
 def top_k(
@@ -209,11 +249,23 @@ def _search_shape(sequence: Spec, values: Spec, side: str) -> Spec:
     differentiable=False,
     checked=True,
 )
-def SEARCH_SORTED(sequence: Array, values: Array, side: Any) -> Array:
-    result = np.empty(values.shape, np.int64)
-    for row in np.ndindex(values.shape[:-1]):
-        result[row] = np.searchsorted(sequence[row], values[row], side)
-    return result
+@portable
+def SEARCH_SORTED(xp: Any, sequence: Array, values: Array, side: Any) -> Any:
+    """numpy searches one row at a time, so this is a binary search of all rows at once."""
+    if xp is np and sequence.ndim == 1:
+        return np.searchsorted(sequence, values, side).astype(np.int64)
+    length = sequence.shape[-1]
+    before = xp.zeros(values.shape, np.int64)
+    for bit in reversed(range(length.bit_length())):
+        count = before + (1 << bit)
+        last = xp.take_along_axis(sequence, xp.minimum(count, length) - 1, -1)
+        fits = _is_less(last, values) if side == "left" else ~_is_less(values, last)
+        before = xp.where(fits & (count <= length), count, before)
+    return before
+
+
+def _is_less(x: Array, y: Array) -> Any:
+    return (x < y) | ((y != y) & (x == x))
 
 
 def searchsorted(

@@ -23,6 +23,7 @@ from tensorlet.core.shapes import positive_axis, replace_dim, show, size_of, wit
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import IndexLike, NumericLike, TensorLike
+from tensorlet.core.xla import lax, portable
 from tensorlet.ops.arithmetic import maximum
 from tensorlet.ops.axes import expand_dims
 from tensorlet.ops.basic import cast, dims_of, reshape, shape_of, size
@@ -45,8 +46,9 @@ def _tile_shape(x: Spec, multiples: Spec) -> Spec:
 
 
 @define("Tile", ["input", "multiples: I"], _tile_shape, **_PICKING)
-def TILE(x: Array, multiples: Array) -> Array:
-    return np.tile(x, multiples.tolist())
+@portable
+def TILE(xp: Any, x: Array, multiples: Array) -> Any:
+    return xp.tile(x, multiples.tolist())
 
 
 def tile(input: TensorLike, multiples: IndexLike, name: str | None = None) -> Tensor:
@@ -77,8 +79,9 @@ def _repeat_shape(x: Spec, repeats: Spec, axis: int) -> Spec:
 
 
 @define("Repeat", ["input", "repeats: I"], _repeat_shape, attrs={"axis": "int"}, **_PICKING)
-def REPEAT(x: Array, repeats: Array, axis: int) -> Array:
-    return np.repeat(x, repeats, axis)
+@portable
+def REPEAT(xp: Any, x: Array, repeats: Array, axis: int) -> Any:
+    return xp.repeat(x, repeats, axis)
 
 
 def repeat(
@@ -99,8 +102,9 @@ def _roll_shape(x: Spec, shift: Spec, axis: tuple[int, ...]) -> Spec:
 
 
 @define("Roll", ["input", "shift: I"], _roll_shape, attrs={"axis": "list(int)"}, **_PICKING)
-def ROLL(x: Array, shift: Array, axis: tuple[int, ...]) -> Array:
-    return np.roll(x, shift.tolist(), axis)
+@portable
+def ROLL(xp: Any, x: Array, shift: Array, axis: tuple[int, ...]) -> Any:
+    return xp.roll(x, shift.ravel(), axis)
 
 
 def roll(input: TensorLike, shift: IndexLike, axis: IndexLike, name: str | None = None) -> Tensor:
@@ -135,6 +139,7 @@ def _pad_shape(x: Spec, paddings: Spec, *constant: Spec, mode: str = "CONSTANT")
     types={"I": INDICES},
     checked=True,
     fresh=True,
+    lowering=lambda x, paddings, value: lax.pad(x, value, [(*p, 0) for p in paddings.tolist()]),
 )
 def PAD(x: Array, paddings: Array, constant: Array) -> Array:
     result = np.full((paddings.sum(axis=1) + x.shape).astype(int), constant, x.dtype)
@@ -153,8 +158,9 @@ def _pad_gradient(step: Step, grad: Tensor) -> Gradients:
 
 
 @define("MirrorPad", ["input", "paddings: I"], _pad_shape, attrs={"mode": "string"}, **_PICKING)
-def MIRROR_PAD(x: Array, paddings: Array, mode: Any) -> Array:
-    return np.pad(x, paddings, mode.lower()) if x.ndim else x
+@portable
+def MIRROR_PAD(xp: Any, x: Array, paddings: Array, mode: str) -> Any:
+    return xp.pad(x, paddings, mode.lower()) if x.ndim else x
 
 
 def pad(

@@ -11,6 +11,7 @@ from tensorlet.core.convert import as_tensor
 from tensorlet.core.dtypes import FLOATS, INEXACT, NUMBERS, Array
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import NumericLike
+from tensorlet.core.xla import jnp, lax, portable, refuse
 from tensorlet.ops.arithmetic import (
     divide_no_nan,
     multiply_no_nan,
@@ -32,20 +33,20 @@ log1p = unary("Log1p", np.log1p, INEXACT, lambda g, x, y: g / (1 + x))
 sqrt = unary("Sqrt", np.sqrt, INEXACT, lambda g, x, y: multiply_no_nan(0.5 / y, g))
 rsqrt = unary(
     "Rsqrt",
-    lambda x: np.reciprocal(np.sqrt(x)),
+    portable(lambda xp, x: xp.reciprocal(xp.sqrt(x))),
     INEXACT,
     lambda g, x, y: multiply_no_nan(-0.5 * y / x, g),
 )
 
 xdivy: Binary = binary(
     "Xdivy",
-    lambda x, y: zero_where(x == 0, x / y),
+    portable(lambda xp, x, y: zero_where(xp, x == 0, x / y)),
     INEXACT,
     (lambda g, x, y, z: _unless_both_zero(g, x, y), lambda g, x, y, z: -g * xdivy(z, y)),
 )
 xlogy = binary(
     "Xlogy",
-    lambda x, y: zero_where(x == 0, x * np.log(y)),
+    portable(lambda xp, x, y: zero_where(xp, x == 0, x * xp.log(y))),
     INEXACT,
     (
         lambda g, x, y, z: g * log(select(equal(x, 0) & equal(y, 0), 1, y)),
@@ -54,7 +55,7 @@ xlogy = binary(
 )
 xlog1py = binary(
     "Xlog1py",
-    lambda x, y: zero_where(x == 0, x * np.log1p(y)),
+    portable(lambda xp, x, y: zero_where(xp, x == 0, x * xp.log1p(y))),
     INEXACT,
     (
         lambda g, x, y, z: g * log1p(select(equal(x, 0) & equal(y, -1), 0, y)),
@@ -78,7 +79,30 @@ def _pow_exponent_rule(grad: Tensor, x: Tensor, _y: Tensor, power: Tensor) -> Te
     return grad * xlogy(select(no_logarithm, 0, power), select(no_logarithm, 1, x))
 
 
-pow_ = binary("Pow", np.power, NUMBERS, (_pow_base_rule, _pow_exponent_rule))
+def _power(x: Array, y: Array) -> Any:
+    # A square and its gradient are common, and np.power is many times slower at them.
+    if not y.ndim and x.dtype.kind == "f" and y.item() in (1, 2):
+        return x * x if y == 2 else x
+    return np.power(x, y)
+
+
+def _power_lowering(x: Any, y: Any) -> Any:
+    if x.dtype.kind not in "iu":
+        return jnp.power(x, y)
+    refuse((y < 0) & bool(x.size), "Integers to negative integer powers are not allowed.")
+    x, y = jnp.broadcast_arrays(x, y)
+
+    def step(bit: Any, state: tuple[Any, Any]) -> tuple[Any, Any]:
+        result, factor = state
+        return jnp.where((y >> bit.astype(y.dtype)) & 1, result * factor, result), factor * factor
+
+    # jax's own reads only the exponent's lowest six bits.
+    return lax.fori_loop(0, 8 * y.itemsize, step, (jnp.ones_like(x), x))[0]
+
+
+pow_ = binary(
+    "Pow", _power, NUMBERS, (_pow_base_rule, _pow_exponent_rule), lowering=_power_lowering
+)
 
 sin = unary("Sin", np.sin, INEXACT, lambda g, x, y: g * cos(x))
 cos: Unary = unary("Cos", np.cos, INEXACT, lambda g, x, y: -g * sin(x))
@@ -124,18 +148,20 @@ def angle(input: NumericLike, name: str | None = None) -> Tensor:
 tanh = unary("Tanh", np.tanh, INEXACT, lambda g, x, y: _times_tanh_slope(g, x))
 _times_tanh_slope: Binary = binary(
     "TanhGrad",
-    lambda g, x: g / np.square(np.cosh(x)),
+    portable(lambda xp, g, x: g / xp.square(xp.cosh(x))),
     INEXACT,
     (lambda h, g, x, z: _times_tanh_slope(h, x), lambda h, g, x, z: h * z * tanh(x) * -2),
 )
 
 
-def _sigmoid(x: Array) -> Any:
-    return np.reciprocal(np.exp(-x) + x.dtype.type(1))
+@portable
+def _sigmoid(xp: Any, x: Array) -> Any:
+    return xp.reciprocal(xp.exp(-x) + x.dtype.type(1))
 
 
-def _sigmoid_grad(grad: Array, x: Array) -> Any:
-    half_denominator = np.cosh(x) + x.dtype.type(1)
+@portable
+def _sigmoid_grad(xp: Any, grad: Array, x: Array) -> Any:
+    half_denominator = xp.cosh(x) + x.dtype.type(1)
     return grad / (half_denominator + half_denominator)
 
 
@@ -148,7 +174,7 @@ _times_sigmoid_slope: Binary = binary(
 )
 _softplus = unary(
     "Softplus",
-    lambda x: np.maximum(x, x.dtype.type(0)) + np.log1p(np.exp(-np.abs(x))),
+    portable(lambda xp, x: xp.maximum(x, x.dtype.type(0)) + xp.log1p(xp.exp(-xp.abs(x)))),
     FLOATS,
     lambda g, x, y: g * sigmoid(x),
 )

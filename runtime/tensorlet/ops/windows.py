@@ -3,6 +3,8 @@
 
 from __future__ import annotations
 
+import itertools
+from collections.abc import Iterator
 from typing import Any, Callable, NamedTuple
 
 import numpy as np
@@ -16,6 +18,7 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.shapes import Dim, KnownRank, with_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.xla import jnp, lax
 from tensorlet.ops.axes import transpose
 from tensorlet.ops.basic import shape_of
 from tensorlet.ops.precision import accumulates_in_single
@@ -66,14 +69,51 @@ class Sweep(NamedTuple):
         shape = (len(padded), *steps, *window, padded.shape[3])
         return np.lib.stride_tricks.as_strided(padded, shape, (batch, *moves, *within, channel))
 
-    def patches(self, image: Array, window: tuple[int, ...], mode: Any = "constant") -> Array:
+    def patches(self, image: Array, window: tuple[int, ...]) -> Array:
         pads = self.all_pads(image.shape, window)
-        padded = (
-            np.pad(image, pads, mode if image.size else "constant")
-            if any(map(any, pads))
-            else image
-        )
+        padded = np.pad(image, pads) if any(map(any, pads)) else image
         return self.view(padded, window, self.output(image.shape, window))
+
+    def places(self, image: tuple[int, ...], window: tuple[int, ...]) -> Iterator[tuple[Any, Any]]:
+        """Yields two subscripts for each place in a window, row by row.
+
+        They pick the windows in which that place is no padding, and the pixels that it is there.
+        """
+        rows, columns = (list(self._places(axis, image[axis + 1], window[axis])) for axis in (0, 1))
+        for row, column in itertools.product(rows, columns):
+            yield (slice(None), row[0], column[0]), (slice(None), row[1], column[1])
+
+    def _places(self, axis: int, length: int, size: int) -> Iterator[tuple[slice, slice]]:
+        stride, steps = self.strides[axis], self.steps(axis, length, size) or 0
+        for place in range(size):
+            offset = place * self.dilations[axis] - self.pads(axis, length, size)[0]
+            first = max(-(offset // stride), 0)
+            end = max(min(-((offset - length) // stride), steps), first)
+            yield slice(first, end), slice(offset + first * stride, offset + end * stride, stride)
+
+    def xla_patches(self, image: Any, window: tuple[int, ...]) -> Any:
+        """`patches`, for lowerings."""
+        padded = jnp.pad(image, self.all_pads(image.shape, window))
+        steps: Any = self.output(image.shape, window)
+        (down, across), (gap_y, gap_x) = self.strides, self.dilations
+        places = [
+            padded[:, y * gap_y :: down, x * gap_x :: across][:, : steps[0], : steps[1]]
+            for y, x in np.ndindex(window)
+        ]
+        return jnp.stack(places, 3).reshape(len(image), *steps, *window, image.shape[3])
+
+    def xla_fold(self, patches: Any, image: tuple[int, ...]) -> Any:
+        """For lowerings: adds each patch to its place in an image of this shape."""
+        total, pads = jnp.zeros(image, patches.dtype), self.all_pads(image, patches.shape[3:5])
+        for place in np.ndindex(patches.shape[3:5]) if patches.size else ():
+            config = []
+            for axis, stride in enumerate(self.strides):
+                before = place[axis] * self.dilations[axis] - pads[axis + 1][0]
+                covered = (patches.shape[axis + 1] - 1) * stride + 1
+                config.append((before, image[axis + 1] - before - covered, stride - 1))
+            part = patches[:, :, :, place[0], place[1]]
+            total += lax.pad(part, patches.dtype.type(0), [(0, 0, 0), *config, (0, 0, 0)])
+        return total
 
 
 def spatial_pair(value: Any, what: str, channels_first: bool) -> Pair:
@@ -139,6 +179,11 @@ def EXTRACT_PATCHES(image: Array, window: Array, sweep: Sweep) -> Array:
     return sweep.patches(image, tuple(window.tolist())).copy()
 
 
+@EXTRACT_PATCHES.set_lowering
+def _extract_patches_lowering(image: Any, window: Array, sweep: Sweep) -> Any:
+    return sweep.xla_patches(image, tuple(window.tolist()))
+
+
 @EXTRACT_PATCHES.set_gradient
 def _extract_patches_gradient(step: Step, grad: Tensor) -> Gradients:
     return fold_patches(grad, shape_of(step.inputs[0]), step.attrs["sweep"]), None
@@ -158,13 +203,15 @@ def _fold_shape(patches: Spec, shape: Spec, sweep: Sweep) -> Spec:
 @accumulates_in_single
 def FOLD_PATCHES(patches: Array, shape: Array, sweep: Sweep) -> Array:
     """Adds each patch to the place in an image of `shape` from which it would be cut."""
-    dims, window = tuple(shape.tolist()), patches.shape[3:5]
-    pads = sweep.all_pads(dims, window)
-    padded = np.zeros([dim + sum(pad) for dim, pad in zip(dims, pads)], patches.dtype)
-    places = sweep.view(padded, window, patches.shape[1:3])
-    for y, x in np.ndindex(window):
-        places[:, :, :, y, x] += patches[:, :, :, y, x]
-    return padded[tuple(slice(before, before + dim) for dim, (before, _) in zip(dims, pads))]
+    result, window = np.zeros(shape.tolist(), patches.dtype), patches.shape[3:5]
+    for (y, x), (windows, pixels) in zip(np.ndindex(window), sweep.places(result.shape, window)):
+        result[pixels] += patches[(*windows, y, x)]
+    return result
+
+
+@FOLD_PATCHES.set_lowering
+def _fold_patches_lowering(patches: Any, shape: Array, sweep: Sweep) -> Any:
+    return sweep.xla_fold(patches, tuple(shape.tolist()))
 
 
 @FOLD_PATCHES.set_gradient

@@ -8,6 +8,7 @@ from typing import Any
 from tensorlet.core import dtypes
 from tensorlet.core.tensor import Tensor
 from tensorlet.ops.arithmetic import maximum, square
+from tensorlet.ops.axes import expand_dims
 from tensorlet.ops.basic import cast
 from tensorlet.ops.transcendental import rsqrt, sqrt
 from tensorlet.ops.variable import Variable
@@ -43,6 +44,10 @@ class SGD(Optimizer):
         self.slot_names = ("momentum",) if momentum else ()
 
     def update_step(self, gradient: Tensor, variable: Variable, learning_rate: Tensor) -> None:
+        slices = getattr(gradient, "_slices", None)
+        if slices is not None and not self.momentum:  # Only these rows change.
+            variable.scatter_nd_sub(expand_dims(slices.rows, -1), slices.values * learning_rate)
+            return
         descent = gradient * learning_rate
         if not self.momentum:
             variable.assign_sub(descent)

@@ -6,7 +6,7 @@ import functools
 import numpy as np
 
 import tensorlet as tf
-from support.op_table.rows import both, real, row, sigmoid, softmax, unit
+from support.op_table.rows import both, normal_cdf, real, row, sigmoid, softmax, unit
 from tensorlet import linalg, nn
 
 
@@ -144,10 +144,11 @@ row(
     lambda p, x: -p * np.log(sigmoid(x)) - (1 - p) * np.log(sigmoid(-x)),
     *(unit(3), [-1.0, 0.0, 2.0]),
 )
+row("Gelu GeluGrad", nn.gelu, lambda x: x * normal_cdf(x), 2 * real(2, 3))
 row("BiasAdd", nn.bias_add, np.add, real(2, 2, 3), real(3))
 IMAGE, FILTERS = real(2, 4, 5, 2), real(3, 2, 2, 3)
 row(
-    "Conv2D ExtractPatches FoldPatches",
+    "Conv2D Conv2DBackpropInput Conv2DBackpropFilter",
     lambda x, w: nn.conv2d(x, w, 2, "SAME"),
     lambda x, w: convolve(x, w, 2, [(0, 1), (0, 1)]),
     *(IMAGE, FILTERS),
@@ -171,14 +172,20 @@ row(
     *(real(1, 1, 1, 3), FILTERS),
 )
 row(
-    "depthwise_conv2d",
+    "ExtractPatches FoldPatches depthwise_conv2d",
     lambda x, w: nn.depthwise_conv2d(x, w, [1, 1, 1, 1], "VALID"),
     lambda x, w: np.concatenate(
         [convolve(x[..., [c]], w[:, :, [c]], 1, [(0, 0)] * 2) for c in (0, 1)], -1
     ),
     *(IMAGE, FILTERS),
 )
-row("MaxPool MaxPoolPositions", lambda x: nn.max_pool2d(x, 3, 2, "SAME"), pooled(np.nanmax), IMAGE)
+row(
+    "MaxPool MaxPoolGrad MaxPoolGradGrad",
+    lambda x: nn.max_pool2d(x, 3, 2, "SAME"),
+    pooled(np.nanmax),
+    IMAGE,
+)
+row("SumAtRows", nn.embedding_lookup, lambda x, i: x[i], real(4, 2), [[3, 0], [3, 1]])
 row("AvgPool", lambda x: nn.avg_pool2d(x, 3, 2, "SAME"), pooled(np.nanmean), IMAGE)
 
 # State. What these draw or store is tested elsewhere; here only their shapes and gradients count.

@@ -19,7 +19,7 @@ from tensorlet.core.shapes import size_of
 from tensorlet.core.spec import Spec
 from tensorlet.graph.ir.graphdef import Node
 from tensorlet.ops.broadcasting import sum_of_rows
-from tensorlet.ops.resource import Storage
+from tensorlet.ops.storage import Storage
 
 # On numpy scalars an operator is ten times quicker than its ufunc.
 _SCALAR_OPERATORS: dict[Any, str] = {
@@ -137,7 +137,7 @@ def _accumulation(combine: np.ufunc) -> Shortcut:
             with storage.lock:
                 value = storage.array
                 if value.shape == delta.shape and value.dtype == delta.dtype:
-                    storage.array = combine(value, delta, delta)
+                    storage.array, storage.on_device = combine(value, delta, delta), None
                     return
             kernel(storage, delta)
 

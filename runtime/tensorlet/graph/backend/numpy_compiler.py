@@ -11,11 +11,14 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+import numpy as np
+
 from tensorlet.core import dtypes
 from tensorlet.core.dispatch import KERNEL_ERRORS, as_value, kernel_error
 from tensorlet.core.errors import OpError
 from tensorlet.core.shapes import size_of
 from tensorlet.core.spec import Spec
+from tensorlet.graph.backend.fusion import fuse
 from tensorlet.graph.backend.numpy_code import Code, code_for, is_identity
 from tensorlet.graph.backend.protocol import Runner
 from tensorlet.graph.ir.graphdef import GraphDef, Node, Output
@@ -24,6 +27,11 @@ from tensorlet.ops.basic import CONST
 
 _SMALL = 1024  # Elements. Such an array may linger until its variable is assigned again.
 _HEADER_LINES = 2
+
+# glibc gives freed memory back to the system, and each call would then fault its pages in again,
+# until a block of that size has been freed once. This one, near the most that counts, is never
+# touched.
+np.empty(31 << 20, np.uint8)
 
 
 @dataclass
@@ -40,11 +48,15 @@ class NumpyBackend:
     """The back end that needs nothing but numpy."""
 
     def compile(self, graph: GraphDef, also_return: Sequence[Any] = ()) -> Runner:
-        writer = _SourceWriter(graph)
-        source = writer.source(also_return)
-        exec(compile(source, "<tensorlet graph>", "exec"), writer.namespace)
-        function: Runner = writer.namespace.pop("run")
-        return function
+        return _compile(fuse(graph, _compile), also_return)
+
+
+def _compile(graph: GraphDef, also_return: Sequence[Any] = ()) -> Runner:
+    writer = _SourceWriter(graph)
+    source = writer.source(also_return)
+    exec(compile(source, "<tensorlet graph>", "exec"), writer.namespace)
+    function: Runner = writer.namespace.pop("run")
+    return function
 
 
 NUMPY = NumpyBackend()

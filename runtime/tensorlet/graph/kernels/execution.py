@@ -90,4 +90,4 @@ def wrapped(value: Any) -> Tensor:
 
 
 def unwrapped(tensor: Tensor) -> Any:
-    return tensor._array if type(tensor) is EagerTensor else tensor
+    return tensor._array if isinstance(tensor, EagerTensor) else tensor

@@ -160,7 +160,7 @@ class FunctionGraph(Graph):
 
 def fixed_value(tensor: Tensor) -> Any:
     """Returns a tensor's value if another graph can copy it and lose no gradient, else `None`."""
-    if type(tensor) is EagerTensor:
+    if isinstance(tensor, EagerTensor):
         return None if tensor.dtype is dtypes.resource else tensor._array
     if not (isinstance(tensor, SymbolicTensor) and _is_unfeedable(tensor)):
         return None

@@ -189,7 +189,7 @@ class Graph:
     def _bring_in(self, tensor: Tensor) -> SymbolicTensor:
         if isinstance(tensor, SymbolicTensor):
             raise tensor.out_of_scope()
-        return self._constant(tensor._array if type(tensor) is EagerTensor else tensor._fetch())
+        return self._constant(tensor._array if isinstance(tensor, EagerTensor) else tensor._fetch())
 
     def _constant(self, value: Any) -> SymbolicTensor:
         return self._add("Const", CONST, (), {"value": value}, (Spec.of(value),))[0]
