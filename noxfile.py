@@ -87,7 +87,7 @@ def matrix(session):
 @nox.session
 def integration(session):
     """The tests that need real servers and programs. Needs micromamba, npm and Wine."""
-    session.install("-e", f".{EXTRAS}", *group("test", "integration"))
+    session.install("-e", f".{EXTRAS}", "-e", ".[xla]", *group("test", "integration"))
     # By pip, so that a local CPU build in pip's find-links is taken before a CUDA one.
     session.run_install("python", "-m", "pip", "install", "--quiet", *group("torch"))
     session.run_install("wheelgate", "matrix", "--fetch-only")

@@ -6,7 +6,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-_LIBRARIES = {"fs": "fsspec", "gcs": "fsspec gcsfs", "cluster": "dask distributed cryptography"}
+_LIBRARIES = {
+    "fs": "fsspec",
+    "gcs": "fsspec gcsfs",
+    "cluster": "dask distributed cryptography",
+    "xla": "jax",
+}
 
 
 @contextmanager

@@ -2,10 +2,15 @@
 """Runs one function of tensors in each way that tensorlet can execute it."""
 
 import numpy as np
+import pytest
 
 import tensorlet as tf
 
 MODES = ("eager", "static", "unknown sizes", "unknown ranks")
+ON_XLA = [
+    pytest.mark.integration,
+    pytest.mark.filterwarnings("error::tensorlet.graph.JitFallbackWarning"),
+]
 
 
 def run(mode, function, *arrays):
@@ -20,6 +25,11 @@ def run(mode, function, *arrays):
         signature = [tf.TensorSpec(shape(tensor), tensor.dtype) for tensor in tensors]
         function = tf.function(function, input_signature=signature, autograph=False)
     return tf.nest.map_structure(lambda x: x if x is None else np.array(x), function(*tensors))
+
+
+def jit(function, **options):
+    """`function` for XLA. Tests that use it turn the warning of a fallback into an error."""
+    return tf.function(function, jit_compile=True, **options)
 
 
 def gradient(function, order=1):

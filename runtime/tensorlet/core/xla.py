@@ -11,7 +11,7 @@ from __future__ import annotations
 import functools
 import importlib
 from contextvars import ContextVar
-from typing import Any, Callable, Protocol
+from typing import Any, Callable, NoReturn, Protocol
 
 import numpy as np
 
@@ -48,6 +48,22 @@ def lowering_of(kernel: Callable[..., Any]) -> Lowering | None:
     if isinstance(kernel, np.ufunc):
         return lambda *arrays: getattr(jnp, kernel.__name__)(*arrays)
     return getattr(kernel, "lowering", None)
+
+
+class Unsupported(Exception):
+    """XLA cannot take a function or an op, so numpy must run it."""
+
+    def __init__(self, reason: str, place: str = "") -> None:
+        super().__init__(reason)
+        self.place = place
+
+    def __str__(self) -> str:
+        return f"{self.args[0]} ({self.place})" if self.place else str(self.args[0])
+
+
+def on_host(*_inputs: Any, **_attrs: Any) -> NoReturn:
+    """The lowering of an op that only numpy can do. Its result becomes an argument of the call."""
+    raise Unsupported("only numpy has this op")
 
 
 class Checks(Protocol):

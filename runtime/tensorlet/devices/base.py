@@ -33,6 +33,9 @@ class Buffer:
 class Device(ABC):
     """Runs ops, and holds their results."""
 
+    shares_variables = False
+    """Whether its variables are in this process, where others of this kind can assign them too."""
+
     def __init__(self, name: str) -> None:
         self.name = name
         self.spec = DeviceSpec.from_string(name)
@@ -59,6 +62,8 @@ class Device(ABC):
         if functions and not any(function.assigns for function in functions):
             return self
         homes = {device_of(tensor) for tensor in inputs if tensor.dtype is dtypes.resource}
+        if functions and all(each.shares_variables for each in (self, *homes)):
+            return self
         if len(homes) > 1:
             names = " and ".join(sorted(home.name for home in homes))
             raise errors.InvalidArgumentError(f"{op.name} is given variables on both {names}")
@@ -66,6 +71,8 @@ class Device(ABC):
 
 
 class _LocalCpu(Device):
+    shares_variables = True
+
     def run(self, op: OpDef, inputs: Sequence[Tensor], attrs: Attrs) -> Sequence[Tensor]:
         values = run_kernel(op, [value_of(tensor) for tensor in inputs], attrs)
         return [EagerTensor(value) for value in values]

@@ -10,6 +10,7 @@ from tensorlet.graph.backend.optimizer import (
     unregister_pass,
     using_passes,
 )
+from tensorlet.graph.backend.xla.compiler import JitFallbackWarning
 from tensorlet.graph.control_flow.conditional import case, cond, switch_case
 from tensorlet.graph.control_flow.functional import while_loop
 from tensorlet.graph.control_flow.row_loops import foldl, foldr, map_fn, scan
@@ -37,6 +38,7 @@ __all__ = [
     "FunctionDef",
     "Graph",
     "GraphDef",
+    "JitFallbackWarning",
     "Node",
     "Operation",
     "Output",

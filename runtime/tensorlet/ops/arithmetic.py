@@ -4,6 +4,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 import typing
 from collections.abc import Sequence
 from typing import Any
@@ -38,12 +39,20 @@ def _as_terms(x: Any, y: Any) -> tuple[Tensor, Tensor]:
 
 _ADDABLE = NUMBERS | {dtypes.string, dtypes.variant}
 add = typing.cast(
-    AnyBinary, binary("AddV2", np.add, _ADDABLE, (lambda g, x, y, z: g,) * 2, convert=_as_terms)
+    AnyBinary,
+    binary(
+        "AddV2",
+        np.add,
+        _ADDABLE,
+        (lambda g, x, y, z: g,) * 2,
+        convert=_as_terms,
+        lowering=operator.add,  # Lists add too.
+    ),
 )
 subtract = binary("Sub", np.subtract, NUMBERS, (lambda g, x, y, z: g, lambda g, x, y, z: -g))
 multiply = binary("Mul", np.multiply, NUMBERS, (lambda g, x, y, z: g * y, lambda g, x, y, z: g * x))
 realdiv = binary(
-    "RealDiv", np.divide, INEXACT, (lambda g, x, y, z: g / y, lambda g, x, y, z: -g * (z / y))
+    "RealDiv", np.divide, INEXACT, (lambda g, x, y, z: g / y, lambda g, x, y, z: -(g / y) * z)
 )
 negative = unary("Neg", np.negative, NUMBERS, lambda g, x, y: -g)
 square = unary("Square", np.square, NUMBERS, lambda g, x, y: g * (x + x))

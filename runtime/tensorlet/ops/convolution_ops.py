@@ -105,6 +105,8 @@ def CONV2D_FILTER(image: Array, shape: Array, grad: Array, sweep: Sweep) -> Arra
 
 @CONV2D.set_lowering
 def _conv_lowering(image: Any, filters: Any, sweep: Sweep) -> Any:
+    if image.dtype.kind != "f":  # jax cannot transpose a convolution of integers.
+        return jnp.tensordot(sweep.xla_patches(image, filters.shape[:2]), filters, 3)
     pads = sweep.all_pads(image.shape, filters.shape[:2])[1:3]
     return lax.conv_general_dilated(
         image, filters, sweep.strides, pads, None, sweep.dilations, ("NHWC", "HWIO", "NHWC")
@@ -118,11 +120,16 @@ def _transposed(function: Any, shape: Array, grad: Any) -> Any:
 
 @CONV2D_INPUT.set_lowering
 def _input_lowering(shape: Array, filters: Any, grad: Any, sweep: Sweep) -> Any:
+    if grad.dtype.kind != "f":
+        return sweep.xla_fold(jnp.tensordot(grad, filters, (3, 3)), tuple(shape.tolist()))
     return _transposed(lambda image: _conv_lowering(image, filters, sweep), shape, grad)
 
 
 @CONV2D_FILTER.set_lowering
 def _filter_lowering(image: Any, shape: Array, grad: Any, sweep: Sweep) -> Any:
+    if grad.dtype.kind != "f":
+        patches = sweep.xla_patches(image, tuple(shape.tolist()[:2]))
+        return jnp.tensordot(patches, grad, [(0, 1, 2)] * 2)
     return _transposed(lambda filters: _conv_lowering(image, filters, sweep), shape, grad)
 
 

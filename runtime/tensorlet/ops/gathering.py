@@ -47,9 +47,9 @@ def positions_in(x: Tensor) -> Tensor:
 
 @define(
     "SumAtPositions",
-    ["updates", "positions: int64", "shape: I"],
+    ["updates: T", "positions: int64", "shape: I"],
     lambda updates, positions, shape: Spec(updates.dtype, shape.as_shape()),
-    types={"I": INDICES},
+    types={"T": dtypes.NUMBERS, "I": INDICES},
     fresh=True,
 )
 @accumulates_in_single
@@ -140,9 +140,9 @@ def _gather_gradient(step: Step, grad: Tensor) -> Gradients:
 
 @define(
     "SumAtRows",
-    ["updates", "rows: int64", "shape: I"],
+    ["updates: T", "rows: int64", "shape: I"],
     lambda updates, rows, shape: Spec(updates.dtype, shape.as_shape()),
-    types={"I": INDICES},
+    types={"T": dtypes.NUMBERS, "I": INDICES},
     gradient=lambda step, grad: (gather(grad, step.inputs[1]), None, None),
     fresh=True,
 )

@@ -20,6 +20,7 @@ from tensorlet.core.shapes import TensorShape, with_rank
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import DTypeLike, IndexLike, NumericLike, ShapeLike, TensorLike
+from tensorlet.core.xla import on_host
 from tensorlet.ops.arithmetic import add
 from tensorlet.ops.basic import cast, ensure_shape, identity, shape_of
 from tensorlet.ops.gathering import gather
@@ -54,6 +55,7 @@ def _distribution(name: str, *bounds: str) -> Callable[[Kernel], OpDef]:
         types={"I": INDICES, "J": INDICES},
         differentiable=False,
         checked=True,
+        lowering=on_host,
     )
 
 

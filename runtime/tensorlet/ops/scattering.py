@@ -57,11 +57,12 @@ def SCATTER_ND(indices: Array, updates: Array, shape: Array) -> Array:
 
 @SCATTER_ND.set_lowering
 def _scatter_nd_lowering(indices: Any, updates: Any, shape: Array) -> Any:
-    return xla_scatter("add", jnp.zeros(shape.tolist(), updates.dtype), indices, updates)
+    how = "max" if updates.dtype == bool else "add"
+    return xla_scatter(how, jnp.zeros(shape.tolist(), updates.dtype), indices, updates)
 
 
 def xla_scatter(how: str, target: Any, indices: Any, updates: Any) -> Any:
-    """For lowerings: `target` after `set`, `add` or `subtract`, unless a check has failed."""
+    """For lowerings: `target` after a method of jax's `at`, unless a check has failed."""
     first, *rest = nd_key(jnp, indices, target.shape)
     # An update with a 1 on the new first axis is out of range, so XLA drops it.
     dropped = first | has_failed()

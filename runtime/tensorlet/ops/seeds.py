@@ -19,6 +19,7 @@ from tensorlet.core.dtypes import Array
 from tensorlet.core.registry import define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.xla import on_host
 
 
 class Streams:
@@ -97,6 +98,7 @@ def drawing_from(streams: Streams | None) -> Iterator[None]:
     attrs={"seed": ("int?", None), "site": ("int?", None)},
     stateful=True,
     differentiable=False,
+    lowering=on_host,
 )
 def RANDOM_KEY(seed: int | None, site: int | None) -> Array:
     return (getattr(_lent, "streams", None) or _streams).next_key(seed, site)

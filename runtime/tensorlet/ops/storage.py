@@ -66,11 +66,16 @@ class Storage(Opaque):
 
 def _is_private(held: list[Array]) -> bool:
     """Whether the list alone refers to its array's memory. Every view refers to the array."""
-    count = getattr(sys, "getrefcount", None)  # PyPy does not count references.
     flags = held[0].flags
     is_whole = flags.owndata and flags.writeable and flags.c_contiguous
     del flags
-    return is_whole and count is not None and count(held[0]) == 2
+    return is_whole and is_only_reference(held)
+
+
+def is_only_reference(held: list[Any], besides: int = 0) -> bool:
+    """Whether nothing refers to a list's item but the list, and so many others."""
+    count = getattr(sys, "getrefcount", None)  # PyPy does not count references.
+    return count is not None and count(held[0]) == 2 + besides
 
 
 def check_fits(value: Array, current: Array, dims: Dims) -> None:

@@ -10,6 +10,7 @@ from tensorlet.core.dtypes import Array
 from tensorlet.core.registry import define
 from tensorlet.core.spec import like_first
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.xla import refuse
 from tensorlet.graph.autograph.journal import (
     function_journal,
 )
@@ -33,8 +34,18 @@ from tensorlet.ops.basic import identity
 )
 def LOOP_RESULT(value: Any, ran: Array, variable: str) -> Any:
     if not ran:
-        raise ValueError(f"`{variable}` has no value, since the loop that assigns it did not run")
+        raise _did_not_run(variable)
     return value
+
+
+@LOOP_RESULT.set_lowering
+def _loop_result_lowering(value: Any, ran: Any, variable: str) -> Any:
+    refuse(~ran, lambda _: _did_not_run(variable))
+    return value
+
+
+def _did_not_run(variable: str) -> ValueError:
+    return ValueError(f"`{variable}` has no value, since the loop that assigns it did not run")
 
 
 def if_the_loop_ran(value: Any, ran: Tensor, label: str, was_none: bool) -> Any:

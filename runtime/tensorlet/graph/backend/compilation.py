@@ -3,39 +3,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any
-
 from tensorlet.graph.backend import optimizer
-from tensorlet.graph.backend.lowering import lower
+from tensorlet.graph.backend.inlining import prepare
 from tensorlet.graph.backend.numpy_compiler import NUMPY
 from tensorlet.graph.backend.protocol import Backend, Runner
+from tensorlet.graph.backend.xla.compiler import XlaBackend
 from tensorlet.graph.ir.graphdef import FunctionDef, Keep
-from tensorlet.graph.ir.slots import EMPTY, Frame
 
 
-def compiled(function: FunctionDef, keep: Keep, backend: Backend = NUMPY) -> Runner:
+def compiled(function: FunctionDef, keep: Keep, backend: Backend | None = None) -> Runner:
     """Returns code that maps the function's inputs to its results, followed by its frame.
 
-    The function is compiled again if the passes have changed, or if a gradient that was traced
-    since needs more values in the frame. Call the code with numpy's warnings off.
+    Without a `backend`, the function's own `jit_compile` chooses. It is compiled again if the
+    passes have changed, or if a gradient that was traced since needs more values in a frame. Call
+    the code with numpy's warnings off.
     """
-    passes, saved = optimizer.passes, len(function.saved) if keep is Keep.SAVED else 0
+    passes = optimizer.passes
+    saved = sum([len(each.saved) for each in function.family]) if keep is Keep.SAVED else 0
     cached: tuple[object, int, Runner] | None = function.cache.get((backend, keep))
     if cached is None or cached[0] is not passes or cached[1] != saved:
-        cached = function.cache[backend, keep] = passes, saved, _compile(function, keep, backend)
+        chosen = backend or (XlaBackend(function.label) if function.jit_compile else NUMPY)
+        graph, slots = prepare(function, keep)
+        run = chosen.compile(graph, None if keep is Keep.NOTHING else slots)
+        cached = function.cache[backend, keep] = passes, saved, run
     return cached[2]
-
-
-def _compile(function: FunctionDef, keep: Keep, backend: Backend) -> Runner:
-    graph, positions = function.with_frame(keep)
-    graph = optimizer.optimize(lower(graph, keep))
-    if keep is Keep.NOTHING:
-        return backend.compile(graph, also_return=[EMPTY])
-    run, count = backend.compile(graph), len(function.graph_def.fetches)
-
-    def run_with_frame(*inputs: Any) -> Sequence[Any]:
-        values = run(*inputs)
-        return (*values[:count], Frame(positions, values[count:]))
-
-    return run_with_frame

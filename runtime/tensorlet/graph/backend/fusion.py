@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Joins each chain of element-wise nodes on large arrays into one node, which runs it in tiles.
+"""Joins each chain of element-wise nodes on large arrays into one node, to be run in tiles.
 
 Every element still passes through the same kernels, so no bit of a result changes.
 """
@@ -8,38 +8,28 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
-
-import numpy as np
+from typing import Optional
 
 from tensorlet.core import dtypes
 from tensorlet.core.registry import OpDef
 from tensorlet.core.shapes import size_of
+from tensorlet.core.signature import Attrs
 from tensorlet.core.spec import Spec
-from tensorlet.graph.backend.protocol import Runner
 from tensorlet.graph.ir.graphdef import PLACEHOLDER, GraphDef, Node, Output
 from tensorlet.graph.ir.names import NodeNames
 from tensorlet.ops.resource import READ_VARIABLE
-from tensorlet.ops.tiles import is_worth_tiling, map_tiles
+from tensorlet.ops.tiles import is_worth_tiling
 
-_FEWEST_SPARED = 3  # Arrays that a chain keeps out of memory, to pay for copying its results.
-
-
-def _run_chain(*arrays: Any, run: Runner, unsized: Sequence[int]) -> Sequence[Any]:
-    """`unsized` numbers the inputs whose shapes were not known, and so may turn out to differ."""
-    if unsized:
-        first = arrays[unsized[0]]
-        if not is_worth_tiling(first.size, first.itemsize) or any(
-            arrays[index].shape != np.broadcast_shapes(*map(np.shape, arrays)) for index in unsized
-        ):
-            return run(*arrays)
-    return map_tiles(run, *arrays)
+AsOp = Callable[[GraphDef], Optional[tuple[OpDef, Attrs]]]
+"""Gives the op that runs a chain, with its attributes, or `None` to leave the chain as it is."""
 
 
-_CHAIN = OpDef("ElementwiseChain", ["inputs: N * any"], _run_chain, outputs=["output*"])
+def spared(chain: GraphDef) -> int:
+    """How many arrays a chain keeps out of memory."""
+    return len(chain.nodes) - len(chain.feeds) - len(chain.fetches)
 
 
-def fuse(graph: GraphDef, compile_chain: Callable[[GraphDef], Runner]) -> GraphDef:
+def fuse(graph: GraphDef, as_op: AsOp) -> GraphDef:
     """Returns the graph with a node for each chain that is worth it."""
     if not any(map(_can_join, graph.nodes)):
         return graph
@@ -51,16 +41,13 @@ def fuse(graph: GraphDef, compile_chain: Callable[[GraphDef], Runner]) -> GraphD
         inner = collections.Counter(source for node in chain for source in node.inputs)
         made = dict.fromkeys(output for node in chain for output in node.outputs)
         results = tuple([output for output in made if uses[output] > inner[output]])
-        if not results or not _can_join(chain[0]) or len(made) - len(results) < _FEWEST_SPARED:
+        sources = {source: specs[source] for source in inner if source not in made}
+        joined = results and len(chain) > 1 and as_op(_as_graph(chain, sources, results))
+        if not joined:
             nodes += [node.rewired(renamed) for node in chain]
             continue
-        sources = [source for source in inner if source not in made]
-        attrs = {
-            "run": compile_chain(_as_graph(chain, {x: specs[x] for x in sources}, results)),
-            "unsized": [i for i, x in enumerate(sources) if size_of(specs[x].shape) is None],
-        }
         described = tuple([specs[result] for result in results])
-        node = Node(names.unique(chain[-1].name), _CHAIN, tuple(sources), attrs, described)
+        node = Node(names.unique(chain[-1].name), joined[0], tuple(sources), joined[1], described)
         nodes.append(node._replace(origin=chain[-1].origin).rewired(renamed))
         renamed.update(zip(results, node.outputs))
     return GraphDef(tuple(nodes), graph.feeds, tuple([renamed.get(x, x) for x in graph.fetches]))

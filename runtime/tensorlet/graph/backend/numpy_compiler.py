@@ -16,17 +16,22 @@ import numpy as np
 from tensorlet.core import dtypes
 from tensorlet.core.dispatch import KERNEL_ERRORS, as_value, kernel_error
 from tensorlet.core.errors import OpError
+from tensorlet.core.registry import OpDef
 from tensorlet.core.shapes import size_of
+from tensorlet.core.signature import Attrs
 from tensorlet.core.spec import Spec
-from tensorlet.graph.backend.fusion import fuse
+from tensorlet.graph.backend.fusion import fuse, spared
 from tensorlet.graph.backend.numpy_code import Code, code_for, is_identity
 from tensorlet.graph.backend.protocol import Runner
 from tensorlet.graph.ir.graphdef import GraphDef, Node, Output
 from tensorlet.graph.ir.origin import extend_message
+from tensorlet.graph.ir.slots import EMPTY, Frame
 from tensorlet.ops.basic import CONST
+from tensorlet.ops.tiles import is_worth_tiling, map_tiles
 
 _SMALL = 1024  # Elements. Such an array may linger until its variable is assigned again.
 _HEADER_LINES = 2
+_FEWEST_SPARED = 3  # So many arrays kept out of memory pay for copying a chain's results.
 
 # glibc gives freed memory back to the system, and each call would then fault its pages in again,
 # until a block of that size has been freed once. This one, near the most that counts, is never
@@ -47,8 +52,41 @@ class _Value:
 class NumpyBackend:
     """The back end that needs nothing but numpy."""
 
-    def compile(self, graph: GraphDef, also_return: Sequence[Any] = ()) -> Runner:
-        return _compile(fuse(graph, _compile), also_return)
+    def compile(self, graph: GraphDef, slots: Sequence[int] | None) -> Runner:
+        graph = fuse(graph, _as_tiled_op)
+        if slots is None:
+            return _compile(graph, also_return=[EMPTY])
+        run, count = _compile(graph), len(graph.fetches) - len(slots)
+        positions = {slot: position for position, slot in enumerate(slots)}
+
+        def run_with_frame(*inputs: Any) -> Sequence[Any]:
+            values = run(*inputs)
+            return (*values[:count], Frame(positions, values[count:]))
+
+        return run_with_frame
+
+
+def _as_tiled_op(chain: GraphDef) -> tuple[OpDef, Attrs] | None:
+    if spared(chain) < _FEWEST_SPARED:
+        return None
+    specs = chain.specs()
+    unsized = [i for i, feed in enumerate(chain.feeds) if size_of(specs[feed].shape) is None]
+    return _TILED, {"run": _compile(chain), "unsized": unsized}
+
+
+def _run_tiled(*arrays: Any, run: Runner, unsized: Sequence[int]) -> Sequence[Any]:
+    """`unsized` numbers the inputs whose shapes were not known, and so may turn out to differ."""
+    if unsized:
+        first = arrays[unsized[0]]
+        if not is_worth_tiling(first.size, first.itemsize):
+            return run(*arrays)
+        shape = np.broadcast_shapes(*[array.shape for array in arrays])
+        if any(arrays[index].shape != shape for index in unsized):
+            return run(*arrays)
+    return map_tiles(run, *arrays)
+
+
+_TILED = OpDef("Tiled", ["inputs: N * any"], _run_tiled, outputs=["output*"])
 
 
 def _compile(graph: GraphDef, also_return: Sequence[Any] = ()) -> Runner:

@@ -15,10 +15,11 @@ Runner = Callable[..., Sequence[Any]]
 class Backend(Protocol):
     """A compiler of graphs."""
 
-    def compile(self, graph: GraphDef, also_return: Sequence[Any] = ()) -> Runner:
+    def compile(self, graph: GraphDef, slots: Sequence[int] | None) -> Runner:
         """Returns a function from the values of the graph's feeds to those of its fetches.
 
-        The graph is already lowered and optimized. The function must run its stateful nodes in
-        order, leave its arguments unchanged, allow calls from several threads, and report a
-        failure as an `OpError`. Its results end with the fixed values in `also_return`.
+        The graph is already optimized. The function must run its stateful nodes in order, leave its
+        arguments unchanged, allow calls from several threads, and report a failure as an
+        `OpError`. Its last result is a frame, which takes the place of the last fetches: one for
+        each of `slots`. With `None`, it is the empty list.
         """

@@ -184,7 +184,8 @@ def emit_if(
     """Finishes the two branches with the tensors of each pair, and adds the node that chooses."""
     then, otherwise = graphs
     then.finish(pair.first for pair in pairs)
-    otherwise.finish(pair.second for pair in pairs)
+    # In XLA the two share a frame, so their slots must differ.
+    otherwise.finish([pair.second for pair in pairs], first_slot=len(then.intermediates))
     attrs = {
         "then_branch": then.definition,
         "else_branch": otherwise.definition,

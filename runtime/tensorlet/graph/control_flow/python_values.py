@@ -22,6 +22,7 @@ from tensorlet.core.errors import OperatorNotAllowedInGraphError
 from tensorlet.core.registry import define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
+from tensorlet.core.xla import Unsupported, jnp, refuse
 from tensorlet.graph.ir.origin import user_line
 from tensorlet.graph.tracing.effects import Assert
 from tensorlet.graph.tracing.symbolic import SymbolicTensor
@@ -41,6 +42,12 @@ _EXACT: dict[str, Callable[..., Any]] = {
     "pow": lambda base, power: base ** (power if abs(base) < 2 else min(power, 64)),
     "lshift": lambda value, bits: value << min(bits, 64),
     "int": int,
+}
+
+_IN_FLOATS = {
+    **{name: _EXACT[name] for name in ("add", "sub", "mul", "neg", "abs")},
+    "invert": lambda value: -1 - value,
+    "int": operator.pos,
 }
 
 
@@ -104,11 +111,28 @@ def mark_chosen(tensor: _T, stands_for_python: bool) -> _T:
 def PYTHON_INTEGER(*operands: Array, operation: str, dtype: DType) -> Any:
     exact = _EXACT[operation](*map(int, operands))
     if type(exact) is not int or exact not in _RANGES[dtype]:
-        raise ValueError(
-            f"a Python integer became {exact}, but a tensor decides its value, so it is held as "
-            f"{dtype.name}. Start from a tensor of a wider dtype, such as tf.constant(1, tf.int64)"
-        )
+        raise _overflow(exact, dtype)
     return dtype.as_numpy_dtype(exact)
+
+
+@PYTHON_INTEGER.set_lowering
+def _python_integer_lowering(*operands: Any, operation: str, dtype: DType) -> Any:
+    if operation not in _IN_FLOATS:
+        raise Unsupported(f"`{operation}` of Python integers is not checked for overflow")
+    compute = _IN_FLOATS[operation]
+    result = compute(*[jnp.asarray(x).astype(dtype._numpy) for x in operands])
+    # A result that has wrapped around is far from the same computation in floating point.
+    rough = compute(*[jnp.asarray(x).astype(np.float64) for x in operands])
+    fits = abs(rough - result) < max(1, 2.0 ** (8 * dtype.size - 52))
+    refuse(~fits, lambda value: _overflow(f"about {value}", dtype), rough)
+    return result
+
+
+def _overflow(value: object, dtype: DType) -> ValueError:
+    return ValueError(
+        f"a Python integer became {value}, but a tensor decides its value, so it is held as "
+        f"{dtype.name}. Start from a tensor of a wider dtype, such as tf.constant(1, tf.int64)"
+    )
 
 
 def exact_integer(operation: str, dtype: DType, *operands: Tensor) -> Tensor:

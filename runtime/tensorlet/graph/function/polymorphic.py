@@ -74,6 +74,7 @@ class Function(Generic[_P, _R_co]):
         input_signature: Sequence[Any] | None = None,
         autograph: bool = True,
         reduce_retracing: bool = False,
+        jit_compile: bool = False,
     ) -> None:
         if not callable(python_function):
             raise TypeError(f"tf.function needs something to call, not {python_function!r}")
@@ -83,6 +84,7 @@ class Function(Generic[_P, _R_co]):
         self.input_signature = None if input_signature is None else tuple(input_signature)
         self._name = getattr(python_function, "__name__", type(python_function).__name__)
         self._autograph, self._reduce_retracing = autograph, reduce_retracing
+        self._jit_compile = jit_compile
         self._parameters = Parameters(python_function)
         self._traces = Traces()
         self._methods: dict[int, tuple[Parameters, Traces]] = {}
@@ -199,6 +201,7 @@ class Function(Generic[_P, _R_co]):
             specs,
             tensors,
             self._autograph,
+            self._jit_compile,
             self._owns_arguments,
         )
         new = tracer.trace(may_create_variables=not self._traces.count)
@@ -224,7 +227,7 @@ class Function(Generic[_P, _R_co]):
         module = sys.modules.get(self.__module__) if self.__module__ != "__main__" else None
         if getattr(module, self._name, None) is self:
             return self._name
-        options = self.input_signature, self._autograph, self._reduce_retracing
+        options = self.input_signature, self._autograph, self._reduce_retracing, self._jit_compile
         return Function, (self.python_function, *options)
 
     def __repr__(self) -> str:
@@ -284,7 +287,8 @@ def function(
         input_signature: A `TensorSpec`, or a nest of them, for each leading argument. One trace
             then serves every call that fits, and other calls are refused.
         autograph: Whether `if`, `while` and `for` on tensors become control flow in the graph.
-        jit_compile: Accepted as in TensorFlow. It changes nothing.
+        jit_compile: Whether XLA compiles the graph, which needs the `xla` extra. If it cannot,
+            numpy runs the function, and a warning says why.
         reduce_retracing: Whether a new shape gets a trace that also serves other shapes.
 
     >>> @tf.function
@@ -295,6 +299,6 @@ def function(
     """
 
     def decorate(func: Callable[_P, _R]) -> Function[_P, _R]:
-        return Function(func, input_signature, autograph, reduce_retracing)
+        return Function(func, input_signature, autograph, reduce_retracing, bool(jit_compile))
 
     return decorate if func is None else decorate(func)

@@ -53,6 +53,7 @@ class CallTracer:
     specs: Sequence[TensorSpec]
     tensors: Sequence[Any]
     autograph: bool
+    jit_compile: bool
     owns_arguments: bool
     """Whether no caller can see the lists and dicts that the function is given."""
 
@@ -75,6 +76,7 @@ class CallTracer:
         self, journal: FunctionJournal, creator: VariableCreator | None = None
     ) -> ConcreteFunction[Any]:
         graph, body = FunctionGraph(self.name, self.tensors), functools.partial(self._body, journal)
+        graph.jit_compile = self.jit_compile
         with variable_creator_scope(creator or VariableCreator(self.name, allowed=False)):
             concrete = trace(graph, body, self.parameters, self.call, self.specs)
         journal.aliases.check_variables()

@@ -144,19 +144,22 @@ class FunctionDef:
     """A traced function. It holds no captured tensor, so it can be sent to a worker.
 
     `slots` numbers the function's intermediate values. A gradient may read those whose numbers are
-    in `readable`, and the gradients traced so far read those in `saved`.
+    in `readable`, and the gradients traced so far read those in `saved`. With `jit_compile`, XLA
+    compiles it.
     """
 
     def __init__(
         self,
         name: str,
         graph_def: GraphDef,
-        slots: Sequence[Output] = (),
+        slots: Mapping[int, Output] | None = None,
         readable: Sequence[int] = (),
+        jit_compile: bool = False,
     ) -> None:
         self.name = name
         self.graph_def = graph_def
-        self.slots = slots
+        self.slots = slots or {}
+        self.jit_compile = jit_compile
         self.readable = readable
         self.saved: set[int] = set()
         nodes = graph_def.nodes
@@ -166,6 +169,11 @@ class FunctionDef:
         self.assigns: bool = any(map(assigns, nodes))
         self.cache: dict[object, Any] = {}
         """Where back ends keep what they have compiled. It is not copied or sent."""
+
+    @property
+    def label(self) -> str:
+        """The name without the number that tells traces apart."""
+        return self.name.rpartition("_")[0]
 
     @functools.cached_property
     def family(self) -> list[FunctionDef]:
@@ -180,7 +188,7 @@ class FunctionDef:
         return self.graph_def._replace(fetches=fetches), positions
 
     def __reduce__(self) -> tuple[Any, ...]:
-        parts = self.name, self.graph_def, self.slots, self.readable
+        parts = self.name, self.graph_def, self.slots, self.readable, self.jit_compile
         return FunctionDef, parts, {"saved": self.saved}
 
     def __repr__(self) -> str:

@@ -9,9 +9,14 @@ from typing import Any
 import numpy as np
 
 from tensorlet.core import dtypes
+from tensorlet.core.errors import InvalidArgumentError, OutOfRangeError
 from tensorlet.core.spec import Opaque
 
 _CHUNK = 128
+
+
+class ListIndexError(OutOfRangeError, InvalidArgumentError):
+    """TensorFlow raises the first class eagerly, and the second in a graph."""
 
 
 class Slots(Opaque):
@@ -59,6 +64,8 @@ class Slots(Opaque):
         return EMPTY
 
     def __add__(self, other: Slots) -> Slots:
+        if not isinstance(other, Slots):
+            return NotImplemented
         if len(other._chunks) > len(self._chunks):
             return other.plus(self.items())
         return self.plus(other.items())

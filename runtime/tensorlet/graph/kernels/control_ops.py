@@ -11,11 +11,13 @@ import math
 from collections.abc import Callable, Sequence
 from typing import Any, NamedTuple
 
-from tensorlet.core.registry import OpDef, register
+from tensorlet.core.registry import Kernel, OpDef, register
 from tensorlet.core.shapes import Dims, show
 from tensorlet.core.spec import Spec
+from tensorlet.core.xla import Lowering
 from tensorlet.graph.backend.compilation import compiled
 from tensorlet.graph.backend.protocol import Runner
+from tensorlet.graph.backend.xla import control_flow as on_xla
 from tensorlet.graph.ir.graphdef import FunctionDef, Keep
 from tensorlet.graph.ir.slots import EMPTY
 from tensorlet.graph.kernels.lists import LIST
@@ -91,7 +93,9 @@ def _declared_outputs(*_inputs: Spec, Tout: Sequence[Spec], **_attrs: Any) -> Se
     return (*Tout, LIST)
 
 
-def _define(stateless: str, stateful: str, kernel: Callable[..., Any], *functions: str) -> Variants:
+def _define(
+    stateless: str, stateful: str, kernel: Kernel, lowering: Lowering, *functions: str
+) -> Variants:
     def variant(name: str) -> OpDef:
         return OpDef(
             name,
@@ -102,11 +106,12 @@ def _define(stateless: str, stateful: str, kernel: Callable[..., Any], *function
             attrs={**dict.fromkeys(functions, "func"), "keep": "any", "Tout": "any"},
             stateful=name == stateful,
             differentiable=False,
+            lowering=lowering,
         )
 
     return Variants(register(variant(stateless)), register(variant(stateful)))
 
 
-CALL = _define("PartitionedCall", "StatefulPartitionedCall", _call, "f")
-IF = _define("StatelessIf", "If", _if, "then_branch", "else_branch")
-WHILE = _define("StatelessWhile", "While", _while, "cond", "body")
+CALL = _define("PartitionedCall", "StatefulPartitionedCall", _call, on_xla.call, "f")
+IF = _define("StatelessIf", "If", _if, on_xla.cond, "then_branch", "else_branch")
+WHILE = _define("StatelessWhile", "While", _while, on_xla.while_loop, "cond", "body")

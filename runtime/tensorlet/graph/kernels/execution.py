@@ -12,8 +12,10 @@ from tensorlet.core.context import scoped, thread
 from tensorlet.core.dispatch import as_value, dispatch_many
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
+from tensorlet.core.xla import Unsupported
 from tensorlet.graph.backend.optimizer import nodes_to_preserve
 from tensorlet.graph.backend.protocol import Runner
+from tensorlet.graph.backend.xla.compiler import say_once
 from tensorlet.graph.ir.graphdef import FunctionDef, GraphDef, Keep, Node, Output, needed_by
 from tensorlet.graph.ir.slots import EMPTY, Frame, Slots
 from tensorlet.graph.kernels import lists
@@ -29,6 +31,8 @@ def run_function(
 ) -> Sequence[Tensor]:
     """Returns a function's results, then its frame. While tracing, they are a node's outputs."""
     if thread.context.graph is None and _spans_devices(function, inputs):
+        if function.jit_compile:
+            say_once(function.label, Unsupported("its ops or its variables span devices"))
         with scoped(recorders=()):
             values = _interpret_function(function, keep, *map(unwrapped, inputs))
         return list(map(wrapped, values))
@@ -43,7 +47,8 @@ def _spans_devices(function: FunctionDef, inputs: Sequence[Tensor]) -> bool:
         return False
     sites = {tensor._owner() for tensor in inputs if tensor.dtype is dtypes.resource}
     scope: Any = thread.context.device
-    return len(sites if scope is None else sites | {scope.resolve()}) > 1
+    sites |= set() if scope is None else {scope.resolve()}
+    return len({None if getattr(site, "shares_variables", True) else site for site in sites}) > 1
 
 
 def _interpret_function(function: FunctionDef, keep: Keep, *inputs: Any) -> Sequence[Any]:

@@ -6,6 +6,7 @@ A read is given the shape of the zeros that stand for a gap; with a -1 in it, a 
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -14,12 +15,13 @@ from tensorlet.core import dtypes
 from tensorlet.core.convert import as_indices, as_tensor
 from tensorlet.core.dispatch import dispatch
 from tensorlet.core.dtypes import INDICES, Array, DType
-from tensorlet.core.errors import InvalidArgumentError, OutOfRangeError
 from tensorlet.core.registry import Gradients, OpDef, Step, define
 from tensorlet.core.shapes import Dims, compatible, show
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import EagerTensor, Tensor
-from tensorlet.graph.ir.slots import EMPTY, Slots
+from tensorlet.core.xla import portable
+from tensorlet.graph.backend.xla import lists as on_xla
+from tensorlet.graph.ir.slots import EMPTY, ListIndexError, Slots
 from tensorlet.ops.basic import shape_of
 from tensorlet.ops.creation import zero_of
 
@@ -27,10 +29,6 @@ LIST = Spec(dtypes.variant, ())
 _INDEXED: dict[str, Any] = {"types": {"I": INDICES}}
 _READING = {"element_dtype": "type", "element_shape": "shape"}
 _WRITING = {"dynamic_size": "bool"}
-
-
-class _IndexError(OutOfRangeError, InvalidArgumentError):
-    """TensorFlow raises the first class eagerly, and the second in a graph."""
 
 
 def empty() -> Tensor:
@@ -58,7 +56,7 @@ def LENGTH(slots: Slots) -> Array:
 
 def _read(slots: Slots, index: int, gap: Array, dtype: DType, dims: Dims) -> Any:
     if slots.size is not None and not 0 <= index < slots.size:
-        raise _IndexError(f"Tried to read index {index} of a TensorArray of size {slots.size}")
+        raise ListIndexError(f"Tried to read index {index} of a TensorArray of size {slots.size}")
     item = slots.get(index)
     if item is None:
         return _zeros(gap, dtype, f"index {index} of the TensorArray was never written")
@@ -80,7 +78,7 @@ def _size_after_writing(slots: Slots, index: int, dynamic_size: bool) -> int | N
         return slots.size
     if dynamic_size and index >= 0:
         return index + 1
-    raise _IndexError(
+    raise ListIndexError(
         f"Tried to write index {index} of a TensorArray of size {slots.size}"
         + ("" if dynamic_size else "; with dynamic_size=True it would grow")
     )
@@ -164,18 +162,19 @@ def SCATTER(slots: Slots, indices: Array, rows: Array, dynamic_size: bool) -> Sl
 
 
 @define("TensorListConcat", ["list: variant", "like"], _item_shape, attrs=_READING)
-def CONCAT(slots: Slots, like: Any, element_dtype: DType, element_shape: Dims) -> Array:
+@portable
+def CONCAT(xp: Any, slots: Slots, like: Any, element_dtype: DType, element_shape: Dims) -> Any:
     """Joins a list; its gaps are zeros with the shapes of the items of `like`."""
     parts = []
     for index in range(like.size):
         item, model = slots.get(index), like.get(index)
         if model is not None:
-            parts.append(np.zeros_like(model) if item is None else item)
+            parts.append(xp.zeros_like(model) if item is None else item)
         elif slots is like:
             raise ValueError(f"index {index} of the TensorArray was never written")
     if not parts:
         return np.empty([dim or 0 for dim in element_shape or (0,)], element_dtype._numpy)
-    return np.concatenate(parts)
+    return xp.concatenate(parts)
 
 
 @define(
@@ -184,16 +183,27 @@ def CONCAT(slots: Slots, like: Any, element_dtype: DType, element_shape: Dims) -
     lambda _: Spec(dtypes.int64, (None,)),
     differentiable=False,
 )
-def LENGTHS(slots: Slots) -> Array:
+@portable
+def LENGTHS(xp: Any, slots: Slots) -> Array:
     return np.array([len(slots.get(index)) for index in range(slots.size or 0)], np.int64)
 
 
 @define("TensorListSplit", ["rows", "lengths: I"], _list_shape, **_INDEXED)
-def SPLIT(rows: Array, lengths: Array) -> Slots:
+@portable
+def SPLIT(xp: Any, rows: Array, lengths: Array) -> Slots:
     if lengths.ndim != 1 or (lengths < 0).any() or lengths.sum() != len(rows):
         raise ValueError(f"the lengths {lengths} do not add up to {len(rows)} rows")
-    parts = np.split(rows, np.cumsum(lengths))[:-1]
+    parts = xp.split(rows, np.cumsum(lengths))[:-1]
     return EMPTY.updated(enumerate(parts), len(parts))
+
+
+RESERVE.set_lowering(on_xla.reserve)
+LENGTH.set_lowering(on_xla.length)
+GET_ITEM.set_lowering(functools.partial(on_xla.get_item, GET_ITEM.kernel))
+SET_ITEM.set_lowering(functools.partial(on_xla.set_item, SET_ITEM.kernel))
+CLEAR.set_lowering(functools.partial(on_xla.clear, CLEAR.kernel))
+GATHER.set_lowering(on_xla.gather)
+SCATTER.set_lowering(on_xla.scatter)
 
 
 def _read_op(op: OpDef, slots: Tensor, index: Any, spec: Spec, gap: Any) -> Tensor:

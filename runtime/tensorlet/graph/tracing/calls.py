@@ -73,6 +73,7 @@ def _trace_backward(
     forward: FunctionGraph, given: Sequence[bool], needs: Sequence[bool]
 ) -> _Backward:
     graph = BackwardGraph(forward)
+    graph.jit_compile = forward.jit_compile
     specs = [*[tensor._spec for tensor in forward.outputs], LIST]
     sources = [*forward.parameters, *forward.differentiable_externals]
     with graph.tracing():

@@ -17,12 +17,14 @@ from tensorlet.core.errors import InvalidArgumentError
 from tensorlet.core.registry import OpDef, define
 from tensorlet.core.tensor import Operand, Tensor
 from tensorlet.core.types import NumericLike
+from tensorlet.core.xla import refuse
 from tensorlet.graph.tracing.graph import current_graph
 from tensorlet.graph.tracing.symbolic import Operation
 
 _MESSAGE = {"parts": "list(string)", "summarize": "int"}
 _EFFECT: dict[str, Any] = {"outputs": (), "stateful": True, "differentiable": False}
 _FILE = "file://"
+_NOT_KEPT = "<a tensor in XLA>"
 
 
 @define(
@@ -54,6 +56,16 @@ def PRINT(*values: Array, parts: Sequence[str], summarize: int, output_stream: A
 def ASSERT(condition: Array, *values: Array, parts: Sequence[str], summarize: int) -> tuple[()]:
     if not condition:
         raise InvalidArgumentError(f"assertion failed: {_filled(parts, values, summarize)}")
+    return ()
+
+
+@ASSERT.set_lowering
+def _assert_lowering(
+    condition: Any, *values: Any, parts: Sequence[str], summarize: int
+) -> tuple[()]:
+    shown = [x if isinstance(x, np.ndarray) else np.array(_NOT_KEPT, object) for x in values]
+    message = f"assertion failed: {_filled(parts, shown, summarize)}"
+    refuse(~condition.reshape(()), lambda _: InvalidArgumentError(message))
     return ()
 
 

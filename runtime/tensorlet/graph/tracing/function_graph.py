@@ -30,6 +30,7 @@ class FunctionGraph(Graph):
     building_function = True
     is_call = False
     """Whether this is the whole of a `tf.function`, and not a branch, loop body or gradient."""
+    jit_compile = False
     definition: FunctionDef
 
     def __init__(self, name: str, arguments: Sequence[object] = ()) -> None:
@@ -44,7 +45,8 @@ class FunctionGraph(Graph):
         self.outputs: list[SymbolicTensor] = []
         self.captures: list[tuple[Tensor, SymbolicTensor]] = []
         """Tensors from outside that each call passes in, with their placeholders."""
-        self.intermediates: list[SymbolicTensor] = []
+        self.intermediates: dict[int, SymbolicTensor] = {}
+        """By slot."""
         self.gradients: dict[object, Any] = {}
         """The backward functions of calls, by which gradients they are given and asked for."""
         self._slots: dict[int, int] = {}
@@ -80,20 +82,22 @@ class FunctionGraph(Graph):
             self.parameters.append(self.placeholder(Spec(spec.dtype, spec.shape), name))
         return self.parameters[-1]
 
-    def finish(self, results: Iterable[Tensor]) -> None:
+    def finish(self, results: Iterable[Tensor], first_slot: int = 0) -> None:
         with self.tracing():
             self.outputs = [self.capture(identity(result)) for result in results]
         self.finalize()
         self.outer, self.arguments = None, ()
         operations = self.get_operations()
-        self.intermediates = [t for op in operations if op.op_def is not CONST for t in op.outputs]
-        self._slots = {id(tensor): slot for slot, tensor in enumerate(self.intermediates)}
+        computed = [t for op in operations if op.op_def is not CONST for t in op.outputs]
+        self.intermediates = dict(enumerate(computed, first_slot))
+        self._slots = {id(tensor): slot for slot, tensor in self.intermediates.items()}
         graph_def = self.as_graph_def()
         self.definition = FunctionDef(
             f"{self.name}_{next(_serial_numbers)}",
             graph_def,
-            [tensor._source for tensor in self.intermediates],
+            {slot: tensor._source for slot, tensor in self.intermediates.items()},
             self._readable(graph_def),
+            self.jit_compile,
         )
 
     def _readable(self, graph_def: GraphDef) -> Sequence[int]:
@@ -102,10 +106,10 @@ class FunctionGraph(Graph):
         A custom gradient may close over anything, so with one of those every slot is readable.
         """
         if self.history.has_custom_gradients:
-            return range(len(self.intermediates))
+            return list(self.intermediates)
         roots = [output.node for output in (*graph_def.feeds, *graph_def.fetches)]
         live = {node.name for node in needed_by(graph_def.nodes, roots)}
-        return [slot for slot, tensor in enumerate(self.intermediates) if tensor.op.name in live]
+        return [slot for slot, tensor in self.intermediates.items() if tensor.op.name in live]
 
     def as_graph_def(self) -> GraphDef:
         feeds = tuple([tensor.op.node_def.outputs[0] for tensor in self.inputs])

@@ -14,9 +14,9 @@ class Interpreter:
     def __init__(self):
         self.graphs = []
 
-    def compile(self, graph, also_return=()):
+    def compile(self, graph, slots):
         self.graphs.append(graph)
-        return lambda *inputs: [*interpret(graph, inputs), *also_return]
+        return lambda *inputs: [*interpret(graph, inputs), None]
 
 
 def test_each_back_end_compiles_the_optimized_graph_once():

@@ -1,15 +1,22 @@
 # SPDX-License-Identifier: Apache-2.0
-"""Prepares a graph for the passes: inlines calls, and trims frames to what gradients read."""
+"""Prepares a function for a compiler: inlines calls, trims frames, and runs the passes."""
 
 from __future__ import annotations
 
 from collections.abc import Iterator
 
-from tensorlet.graph.ir.graphdef import GraphDef, Keep, Node, Output
+from tensorlet.graph.backend import optimizer
+from tensorlet.graph.ir.graphdef import FunctionDef, GraphDef, Keep, Node, Output
 from tensorlet.graph.ir.names import NodeNames
 
 
-def lower(graph: GraphDef, keep: Keep) -> GraphDef:
+def prepare(function: FunctionDef, keep: Keep) -> tuple[GraphDef, list[int]]:
+    """Returns the graph to compile, and the slots of the frame, which are its last fetches."""
+    graph, positions = function.with_frame(keep)
+    return optimizer.optimize(inline_calls(graph, keep)), list(positions)
+
+
+def inline_calls(graph: GraphDef, keep: Keep) -> GraphDef:
     """Inlines calls, and decides how much each remaining call, branch and loop keeps.
 
     `keep` says whether the graph's own frame may be read by gradients yet to be traced.
@@ -33,14 +40,14 @@ def _lowered(
         elif node.outputs[-1] in used:
             kept = Keep.ALL if keep is Keep.ALL else Keep.SAVED
             yield node._replace(attrs={**node.attrs, "keep": kept})
-        elif "f" in node.attrs:
+        elif "f" in node.attrs and not node.attrs["f"].jit_compile:
             yield from _inlined(node, names, replacements)
         else:
             yield node._replace(attrs={**node.attrs, "keep": Keep.NOTHING})
 
 
 def _inlined(call: Node, names: NodeNames, replacements: dict[Output, Output]) -> Iterator[Node]:
-    body = lower(call.attrs["f"].graph_def, Keep.NOTHING)
+    body = inline_calls(call.attrs["f"].graph_def, Keep.NOTHING)
     renamed = dict(zip(body.feeds, call.inputs))
     parameters = {feed.node for feed in body.feeds}
     for node in body.nodes:
