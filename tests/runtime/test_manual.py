@@ -10,13 +10,18 @@ from types import ModuleType
 import pytest
 
 import tensorlet as tf
+from support.modes import ON_XLA
 
 ROOT = Path(__file__).parents[2]
 PAGE = "".join((ROOT / "docs" / name).read_text("utf-8") for name in ("tensorlet.md", "layers.md"))
 
 
 @pytest.mark.parametrize(
-    "page", ["README.md", "docs/tensorlet.md", "docs/graphs.md", "docs/layers.md"]
+    "page",
+    [
+        *("README.md", "docs/tensorlet.md", "docs/graphs.md", "docs/layers.md"),
+        pytest.param("docs/xla.md", marks=ON_XLA),
+    ],
 )
 @pytest.mark.usefixtures("seeded")
 def test_the_programs_run(page, tmp_path):

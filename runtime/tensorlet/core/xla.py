@@ -27,7 +27,8 @@ class _LazyModule:
     def __getattr__(self, attribute: str) -> Any:
         if attribute.startswith("_"):  # Introspection, as by doctest, must not import jax.
             raise AttributeError(attribute)
-        return getattr(importlib.import_module(self._name), attribute)
+        value = vars(self)[attribute] = getattr(importlib.import_module(self._name), attribute)
+        return value
 
 
 jax: Any = _LazyModule("jax")

@@ -39,7 +39,7 @@ def _expand_dims_shape(x: Spec, axis: int) -> Spec:
     "ExpandDims", ["input"], _expand_dims_shape, attrs={"axis": "int"}, gradient=reshape_gradient
 )
 @portable
-def EXPAND_DIMS(xp: Any, x: Array, axis: int) -> Array:
+def EXPAND_DIMS(xp: Any, x: Any, axis: int) -> Any:
     x = xp.asarray(x)
     if axis == -1:
         return x[..., None]

@@ -181,7 +181,7 @@ def add_slices(x: Tensor, y: Tensor) -> Tensor:
     parts, dims = (x._slices, y._slices), x._dims or (None,)
     counts: list[Any] = [shapes.size_of(part.rows._dims) for part in parts]
     is_watched = any(is_recorded(z) and not is_recorded(z._slices.values) for z in (x, y))
-    if is_watched or None in (*dims, *counts) or sum(counts) > dims[0]:
+    if is_watched or None in (*dims, *counts) or sum(counts) > (dims[0] or 0):
         return x + y
     rows = concat([reshape(part.rows, (n,)) for part, n in zip(parts, counts)], 0)
     values = concat([reshape(part.values, (n, *dims[1:])) for part, n in zip(parts, counts)], 0)

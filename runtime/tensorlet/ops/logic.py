@@ -58,6 +58,8 @@ def kept_where(condition: Array, values: Array) -> Any:
     # Multiplying the bits zeroes even an infinity, and is far quicker than np.where.
     bits = values.view(_BITS[values.itemsize])
     kept = condition.view(_BITS[1]).astype(bits.dtype)
+    if kept.shape != bits.shape:
+        return (kept * bits).view(values.dtype)
     kept *= bits
     return kept.view(values.dtype)
 

@@ -51,7 +51,8 @@ def _pool_shape(image: Spec, ksize: Pair, sweep: Sweep) -> Spec:
 
 def _combined(combine: np.ufunc, image: Array, ksize: Pair, sweep: Sweep, start: Any) -> Array:
     # One pass for each place in the window is far quicker than reducing strided axes.
-    result = np.full(_pool_shape(Spec.of(image), ksize, sweep).shape, start, image.dtype)
+    dims: Any = _pool_shape(Spec.of(image), ksize, sweep).shape
+    result = np.full(dims, start, image.dtype)
     for windows, pixels in sweep.places(image.shape, ksize):
         combine(result[windows], image[pixels], out=result[windows])
     return result

@@ -115,7 +115,7 @@ def _relu(node: Node, inputs: Sequence[Spec]) -> Code:
 
 
 def _reshape(node: Node, inputs: Sequence[Spec]) -> Code | None:
-    if not (_is_static(inputs[0]) and inputs[1].constant is not None):
+    if not (_is_static(inputs[0]) and _is_static(node.specs[0]) and inputs[1].constant is not None):
         return None
     return Code("{0}.reshape({dims})", {"dims": node.specs[0].shape})
 

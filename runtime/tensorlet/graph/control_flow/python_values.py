@@ -44,7 +44,7 @@ _EXACT: dict[str, Callable[..., Any]] = {
     "int": int,
 }
 
-_IN_FLOATS = {
+_IN_FLOATS: dict[str, Callable[..., Any]] = {
     **{name: _EXACT[name] for name in ("add", "sub", "mul", "neg", "abs")},
     "invert": lambda value: -1 - value,
     "int": operator.pos,

@@ -5,6 +5,7 @@ from __future__ import annotations
 
 import enum
 import functools
+import re
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any, NamedTuple
 
@@ -172,8 +173,8 @@ class FunctionDef:
 
     @property
     def label(self) -> str:
-        """The name without the number that tells traces apart."""
-        return self.name.rpartition("_")[0]
+        """The Python function's name, which its traces and their gradients share."""
+        return re.sub(r"(_grad)*_\d+$", "", self.name)
 
     @functools.cached_property
     def family(self) -> list[FunctionDef]:

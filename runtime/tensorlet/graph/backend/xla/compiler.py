@@ -5,9 +5,9 @@ from __future__ import annotations
 
 import functools
 import itertools
+import operator
 import warnings
 from collections.abc import Sequence
-from contextlib import nullcontext
 from typing import Any, NamedTuple
 
 from tensorlet.core import dtypes
@@ -31,6 +31,8 @@ _OPTIONS = {
     "xla_allow_excess_precision": False,  # Or it may skip the rounding of a cast to float16.
     "xla_cpu_prefer_vector_width": 512,  # Where the processor has it.
 }
+_WIDE = ("float64", "int64", "uint64", "complex128")
+_shape_of = operator.attrgetter("shape")
 _said: set[tuple[str, str]] = set()
 
 
@@ -74,43 +76,42 @@ class _Function:
         self._has_handles, self._has_variants = dtypes.resource in kinds, dtypes.variant in kinds
         self._programs: dict[object, _Program | None] = {}
         self._on_numpy: Runner | None = None
+        self._no_frame = [EMPTY] if slots is None else []
 
     def __call__(self, *inputs: Any) -> Sequence[Any]:
         try:
-            results = self._on_xla(inputs)
+            if self._has_handles:
+                arguments = list(itertools.compress(inputs, self._is_argument))
+                with Lent(list(itertools.compress(inputs, self.is_handle))) as lent:
+                    results = self._on_xla(arguments, lent)
+            else:
+                results = self._on_xla(inputs, None)
         except Unsupported as reason:
             say_once(self._backend.name, reason)
             results = None
         if results is None:
             self._on_numpy = self._on_numpy or NUMPY.compile(self._whole, self.slots)
             return self._on_numpy(*(map(to_host, inputs) if self._backend.device else inputs))
-        frame = [EMPTY] * (self.slots is None)
-        return [*(results if self._backend.device else map(to_host, results)), *frame]
+        return [*(results if self._backend.device else map(to_host, results)), *self._no_frame]
 
-    def _on_xla(self, inputs: Sequence[Any]) -> Sequence[Any] | None:
-        if not self._has_handles:
-            program = self._program(inputs, None, ())
-            return program and program.run(inputs, None)
-        arguments = list(itertools.compress(inputs, self._is_argument))
-        with Lent(list(itertools.compress(inputs, self.is_handle))) as lent:
-            program = self._program(arguments, lent, (lent.places, *lent.move_to(self.device)))
-            return program and program.run(arguments, lent)
-
-    def _program(self, arguments: Sequence[Any], lent: Lent | None, key: Any) -> _Program | None:
-        leaves = arguments
+    def _on_xla(self, arguments: Sequence[Any], lent: Lent | None) -> Sequence[Any] | None:
+        """Returns `None` if numpy must do it, for a reason that has been said."""
+        leaves, tree = arguments, None
         if self._has_variants:
             leaves, tree = jax.tree.flatten(list(arguments))
             if any(isinstance(leaf, Frame) for leaf in leaves):
-                return None  # This is the gradient of a function that ran on numpy, and said why.
-            key = key, tree
-        key = key, *[leaf.shape for leaf in leaves]
-        if key not in self._programs:
+                return None  # This is the gradient of a function that ran on numpy.
+        key = lent and (lent.places, *lent.move_to(self.device)), tree, *map(_shape_of, leaves)
+        program = self._programs.get(key)
+        if program is None:
+            if key in self._programs:
+                return None
             try:
-                self._programs[key] = _Program(self, arguments, lent)
+                program = self._programs[key] = _Program(self, arguments, lent)
             except Unsupported:
                 self._programs[key] = None
                 raise
-        return self._programs[key]
+        return program.run(arguments, lent)
 
 
 class _Program:
@@ -140,14 +141,14 @@ class _Program:
         self._constants = jax.device_put(first.constants, device)
         self._read = [i for i in range(len(variables)) if i not in self._assigned]
         drawn = [jax.ShapeDtypeStruct(x.shape, x.dtype) for x in first.from_host]
-        given = [{i: variables[i] for i in each} for each in (self._assigned, self._read)]
+        given: list[Any] = [
+            {i: variables[i] for i in each} for each in (self._assigned, self._read)
+        ]
         given += [self._constants, drawn, *arguments]
-        self._is_wide = any(
-            x.dtype.itemsize > (8 if x.dtype.kind == "c" else 4) for x in jax.tree.leaves(given)
-        )
         there = jax.sharding.SingleDeviceSharding(device)
         options = {"in_shardings": there, "out_shardings": there, "donate_argnums": 0}
         self._call = jax.jit(self._traced, **options).lower(*given).compile(_OPTIONS)
+        self._is_wide = any(x.dtype.name in _WIDE for x in jax.tree.leaves(given))
 
     def _traced(
         self, assigned: Any, read: Any, constants: Any, drawn: Any, *arguments: Any
@@ -167,16 +168,20 @@ class _Program:
         return results, changed, trace.failure if trace.has_checks else None
 
     def run(self, arguments: Sequence[Any], lent: Lent | None) -> Sequence[Any]:
+        if not self._is_wide:
+            return self._run(arguments, lent)
+        with jax.enable_x64(True):  # Otherwise jax cuts 64-bit arguments down to 32.
+            return self._run(arguments, lent)
+
+    def _run(self, arguments: Sequence[Any], lent: Lent | None) -> Sequence[Any]:
         drawn: list[Any] = []
         for node, sources in self._trace.host_steps:
             inputs = [drawn[x] if type(x) is int else x for x in sources]
             drawn += run_kernel(node.op, inputs, node.attrs)
-        # Outside this setting, jax would cut 64-bit arguments down to 32.
-        with jax.enable_x64(True) if self._is_wide else _AS_IT_IS:
-            if lent is None:
-                results, _, failure = self._call({}, {}, self._constants, drawn, *arguments)
-            else:
-                results, _, failure = self._call_with(lent, drawn, arguments)
+        if lent is None:
+            results, _, failure = self._call({}, {}, self._constants, drawn, *arguments)
+        else:
+            results, _, failure = self._call_with(lent, drawn, arguments)
         if failure is not None:
             self._trace.raise_for(failure)
         return results  # type: ignore[no-any-return]
@@ -193,6 +198,3 @@ class _Program:
             for index, value in done[0][1].items() if done else ():
                 lent.storages[index].hold_on_device(value)
         return done[0]
-
-
-_AS_IT_IS = nullcontext()
