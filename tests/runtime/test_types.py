@@ -3,11 +3,8 @@
 
 import subprocess
 import sys
-from pathlib import Path
 
 import pytest
-
-import tensorlet as tf
 
 # Under --strict, an `ignore` comment on a line that has no such error is an error itself.
 PROGRAM = """
@@ -89,9 +86,7 @@ SKIPPED = "[mypy-dask.*,distributed.*,fsspec.*,gcsfs.*,aiohttp.*]\nfollow_import
 @pytest.mark.slow
 def test_mypy_judges_a_program(tmp_path):
     (tmp_path / "program.py").write_text(PROGRAM)
-    (tmp_path / "mypy.ini").write_text(
-        f"[mypy]\nmypy_path = {Path(tf.__file__).parents[1]}\n" + SKIPPED
-    )
+    (tmp_path / "mypy.ini").write_text("[mypy]\n" + SKIPPED)
     command = [sys.executable, "-m", "mypy", "--strict", "--follow-imports=silent", "program.py"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -16,6 +16,8 @@ from wheelgate.host.cache import log_folder
 
 pytestmark = pytest.mark.slow
 WHEEL, SDIST = "demo-1.0-py3-none-any.whl", "demo-1.0.tar.gz"
+# The tests' wheels are made by hand. With no backend to be had, only their files are compared.
+SOURCES = {"pyproject.toml": '[build-system]\nrequires = ["absent-backend"]\n', **package()}
 
 
 @pytest.fixture(autouse=True)
@@ -334,7 +336,7 @@ def test_the_keyring_is_asked(publish, index, monkeypatch):
 
 @pytest.mark.parametrize(("tag", "status"), [("v1.0", 0), ("v1.0.0", 0), ("v1.1", 1), ("other", 1)])
 def test_in_a_project_the_version_must_be_that_of_the_tag(publish, index, tmp_path, tag, status):
-    commit(tmp_path, {"pyproject.toml": "", **package()})
+    commit(tmp_path, SOURCES)
     git(tmp_path, "tag", tag)
     result = publish(f"dist/{WHEEL}")
     assert result.status == status
@@ -343,7 +345,7 @@ def test_in_a_project_the_version_must_be_that_of_the_tag(publish, index, tmp_pa
 
 @pytest.mark.parametrize(("version", "status"), [("1.1.dev20260131", 0), ("1.1.dev3", 1)])
 def test_only_nightlies_need_no_tag(publish, tmp_path, version, status):
-    commit(tmp_path, {"pyproject.toml": "", **package()})
+    commit(tmp_path, SOURCES)
     assert publish(make_wheel(tmp_path / "nightly", version=version)).status == status
 
 
