@@ -9,6 +9,7 @@ import pytest
 
 import tensorlet as tf
 from support.graphs import grad
+from support.modes import jit
 
 NAMES = ["a", "b", "c"]
 UNARY = ["tf.sin({})", "tf.tanh({})", "-{}", "tf.nn.relu({})", "{}[::-1]", "tf.identity({})"]
@@ -140,20 +141,25 @@ def observe(function, state, inputs):
     return np.array([[function(x), state.numpy()] for x in inputs])
 
 
-def check_program(seed, path):
+def load(seed, path):
+    """A program, its state, inputs and their signature, and its eager values and gradients."""
     source = Author(seed).source()
     path.write_text(source)
     module = runpy.run_path(str(path))
     program, state = module["program"], module["state"]
     inputs = tf.unstack(np.random.default_rng(seed).normal(size=(4, 3)))
     signature = [tf.TensorSpec([3] if seed % 2 else [None], tf.float64)]
-    traced = tf.function(program, signature)
-
     tf.config.run_functions_eagerly(True)
     try:
         values, slopes = observe(program, state, inputs), observe(grad(program), state, inputs)
     finally:
         tf.config.run_functions_eagerly(False)
+    return source, program, state, inputs, signature, values, slopes
+
+
+def check_program(seed, path):
+    source, program, state, inputs, signature, values, slopes = load(seed, path)
+    traced = tf.function(program, signature)
     with tf.graph.using_passes({}):
         np.testing.assert_array_equal(observe(traced, state, inputs), values, source)
     np.testing.assert_array_equal(observe(traced, state, inputs), values, source)
@@ -166,3 +172,15 @@ def check_program(seed, path):
 @pytest.mark.parametrize("seed", range(12))
 def test_eager_traced_and_optimized_runs_agree(seed, tmp_path):
     check_program(seed, tmp_path / "program.py")
+
+
+@pytest.mark.integration
+@pytest.mark.filterwarnings("error::tensorlet.graph.JitFallbackWarning")
+@pytest.mark.parametrize("seed", [2, 3, 7, 9])  # These draw no random numbers in a branch or loop.
+def test_xla_agrees(seed, tmp_path):
+    source, program, state, inputs, signature, values, slopes = load(seed, tmp_path / "program.py")
+    compiled = jit(program, input_signature=signature)
+    for function, expected in [(compiled, values), (grad(compiled), slopes)]:
+        np.testing.assert_allclose(
+            observe(function, state, inputs), expected, 1e-9, 1e-12, True, source
+        )

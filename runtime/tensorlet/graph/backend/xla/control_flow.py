@@ -92,7 +92,7 @@ def _value_like(value: Any, other: Any) -> Any:
         return value
     if lists.is_empty(value) and lists.is_empty(other):
         return value
-    return lists.as_rows(value, lists.row_of(other))
+    return lists.as_rows(value, lists.row_of(other), lists.capacity_of(other))
 
 
 def _truth(predicate: Any) -> Any:

@@ -13,12 +13,16 @@ from typing import Any
 
 import numpy as np
 
+from tensorlet.core import dtypes
 from tensorlet.core.dtypes import Array, DType
 from tensorlet.core.shapes import Dims
 from tensorlet.core.xla import Unsupported, jax, jnp, refuse
 from tensorlet.graph.backend.xla.frames import StackedFrames, Variant, XlaFrame
 from tensorlet.graph.backend.xla.trace import current, is_known
 from tensorlet.graph.ir.slots import EMPTY, ListIndexError, Slots
+
+# The gradient of a frame is a list whose items have nothing in common.
+SECOND_DERIVATIVE = "it takes a second derivative through a branch or loop"
 
 
 class _List(Variant):
@@ -32,6 +36,7 @@ class _List(Variant):
         if isinstance(part, _OneRow):
             return _written(Rows(x.rows, x.written, None), part.index, part.item, "add")
         y = as_rows(part, capacity=len(x.written))
+        _check_alike(x, y.rows, 1)
         return Rows(x.rows + y.rows, x.written | y.written, None)
 
     __radd__ = __add__
@@ -99,6 +104,8 @@ def as_rows(value: Any, row: Any = None, capacity: int = 0) -> Rows:
     items = dict(value.items())
     row = next(iter(items.values()), row)
     length = max([length, *[index + 1 for index in items]])
+    if row.dtype is dtypes.variant or len({item.dtype for item in items.values()}) > 1:
+        raise Unsupported(SECOND_DERIVATIVE)
     result = Rows(jnp.zeros((length, *row.shape), row.dtype), jnp.zeros(length, bool), size)
     if not items:
         return result
@@ -113,12 +120,22 @@ def row_of(value: Any) -> Any:
     return value.item if isinstance(value, _OneRow) else next((x for _, x in value.items()), None)
 
 
+def capacity_of(value: Rows | Slots) -> int:
+    if isinstance(value, Rows):
+        return len(value.written)
+    return max([index + 1 for index, _ in value.items()], default=0)
+
+
 def _written(target: Rows, index: Any, items: Any, how: str = "set") -> Rows:
-    if items.shape[index.ndim :] != target.rows.shape[1:]:
-        raise Unsupported("the elements of a TensorArray differ in shape")
+    _check_alike(target, items, index.ndim)
     _check(index, len(target.written), "write")
     rows = getattr(target.rows.at[index], how)(items)
     return Rows(rows, target.written.at[index].set(True), target.size)
+
+
+def _check_alike(target: Rows, items: Any, batch_rank: int) -> None:
+    if (items.shape[batch_rank:], items.dtype) != (target.rows.shape[1:], target.rows.dtype):
+        raise Unsupported(f"the elements of a TensorArray differ in shape, or {SECOND_DERIVATIVE}")
 
 
 def _check(index: Any, size: int, verb: str) -> None:
@@ -163,9 +180,14 @@ def gather(value: Any, indices: Any, gap: Array, element_dtype: DType, element_s
 
 
 def _readable(value: Any, index: Any, gap: Array, dtype: DType) -> Rows:
-    if is_empty(value) and (gap < 0).any():
+    if dtype is dtypes.variant:
+        raise Unsupported(SECOND_DERIVATIVE)
+    zeros = None if (gap < 0).any() else np.zeros(gap.tolist(), dtype._numpy)
+    if is_empty(value) and zeros is None:
         raise Unsupported("the shape of a TensorArray's elements is not known")
-    rows = as_rows(value, np.zeros(gap.tolist(), dtype._numpy) if is_empty(value) else None)
+    rows = as_rows(value, zeros, int(np.max(index, initial=-1)) + 1 if is_known(index) else 0)
+    if zeros is not None:
+        _check_alike(rows, zeros, 0)
     _check(index, len(rows.written), "read")
     return rows
 
