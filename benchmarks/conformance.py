@@ -21,6 +21,8 @@ ROOT = Path(__file__).parents[1]
 RECORD = ROOT / "tests/runtime/keras/tensorflow_answers.json"
 sys.path[:0] = [str(ROOT / "runtime"), str(ROOT / "tests")]
 os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+# Where oneDNN is on by default, an empty convolution returns its input.
+os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")
 
 from support.conformance import keras_cases, op_cases  # noqa: E402
 from support.conformance.evaluate import digest, evaluate, tolerance  # noqa: E402

@@ -45,8 +45,9 @@ class Storage(Opaque):
 
     def hold_on_device(self, value: Any) -> None:
         """Takes a new value from XLA. The caller holds the lock."""
-        self.array = self.on_device = value
-        del self.array
+        self.on_device = value
+        with suppress(AttributeError):
+            del self.array
 
     def change(self, write: Callable[[Array], object]) -> None:
         """Lets `write` change some elements: in place, or in a copy if a reader holds them."""

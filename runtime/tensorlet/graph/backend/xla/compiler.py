@@ -56,18 +56,21 @@ class XlaBackend(NamedTuple):
 
     def compile(self, graph: GraphDef, slots: Sequence[int] | None) -> Runner:
         try:
-            library.require()
+            device = self.device or library.cpu()
         except Unsupported as reason:
             say_once(self.name, reason)
             return NUMPY.compile(graph, slots)
         register_pytrees()
-        return _Function(self, graph, slots)
+        return _Function(self, device, graph, slots)
 
 
 class _Function:
-    def __init__(self, backend: XlaBackend, graph: GraphDef, slots: Sequence[int] | None) -> None:
-        self._backend, self._whole, self.slots = backend, graph, slots
-        self.device = backend.device or jax.local_devices(backend="cpu")[0]
+    """A graph, and its program for each set of shapes."""
+
+    def __init__(
+        self, backend: XlaBackend, device: Any, graph: GraphDef, slots: Sequence[int] | None
+    ) -> None:
+        self._backend, self.device, self._whole, self.slots = backend, device, graph, slots
         self.graph = fuse(graph, as_tiled_op) if self.device.platform == "cpu" else graph
         specs = graph.specs()
         kinds = [specs[feed].dtype for feed in graph.feeds]

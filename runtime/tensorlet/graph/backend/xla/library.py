@@ -25,9 +25,11 @@ def _why_missing() -> str | None:
     return f"XLA needs jax 0.8 or later, not {jax.__version__}" if version < _OLDEST else None
 
 
-def require() -> None:
-    if reason := _why_missing():
-        raise Unsupported(reason)
+def cpu() -> Any:
+    """Returns jax's CPU, or raises `Unsupported` with the reason why there is none."""
+    for device in devices("cpu"):
+        return device
+    raise Unsupported(_why_missing() or "jax is set to have no CPU")
 
 
 def devices(platform: str) -> list[Any]:
