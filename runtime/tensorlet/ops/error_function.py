@@ -112,11 +112,10 @@ def _inverse(inside: Array, outside: Array) -> Any:
 
 
 def erfinv(x: Array) -> Any:
-    size = np.abs(x, dtype=np.float64)
-    return np.copysign(_inverse(size, 1 - size), x).astype(x.dtype)
+    size = np.abs(x)
+    return np.copysign(_inverse(size, 1 - size), x)
 
 
 def ndtri(p: Array) -> Any:
-    wide = p.astype(np.float64)
-    size = _inverse(np.abs(2 * wide - 1), 2 * np.minimum(wide, 1 - wide))
-    return np.copysign(size * math.sqrt(2), wide - 0.5).astype(p.dtype)
+    size = _inverse(np.abs(2 * p - 1), 2 * np.minimum(p, 1 - p))
+    return np.copysign(size * math.sqrt(2), p - 0.5)

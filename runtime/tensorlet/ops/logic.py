@@ -15,10 +15,11 @@ from tensorlet.core.registry import Gradients, Step, define
 from tensorlet.core.spec import Spec
 from tensorlet.core.tensor import Tensor
 from tensorlet.core.types import TensorLike
-from tensorlet.core.xla import portable
+from tensorlet.core.xla import jnp
 from tensorlet.ops.broadcasting import unbroadcast
 from tensorlet.ops.documenting import BINARY, document
 from tensorlet.ops.elementwise import AnyBinary, binary, unary
+from tensorlet.ops.tiles import in_tiles
 
 _BOOL = {dtypes.bool_}
 _MANY = 4096
@@ -68,14 +69,27 @@ def _select_shape(condition: Spec, x: Spec, y: Spec) -> Spec:
     return Spec(x.dtype, shapes.broadcast(condition.shape, shapes.broadcast(x.shape, y.shape)))
 
 
-@define("SelectV2", ["condition: bool", "t: T", "e: T"], _select_shape, elementwise=True)
-@portable
-def SELECT(xp: Any, condition: Array, x: Array, y: Array) -> Any:
-    # Many conditions guard against what is rare, and looking is far quicker than choosing.
-    if xp is np and condition.size > _MANY and not condition.any():
-        is_whole = y.shape == np.broadcast_shapes(condition.shape, x.shape, y.shape)
-        return y if is_whole else np.where(condition, x, y)
-    return xp.where(condition, x, y)
+@in_tiles
+def _blend(condition: Array, x: Array, y: Array) -> Any:
+    """np.where without a branch for each element, which the processor would often mispredict."""
+    of_x, of_y = x.view(_BITS[x.itemsize]), y.view(_BITS[y.itemsize])
+    return (((of_x ^ of_y) * condition.view(_BITS[1]).astype(of_x.dtype)) ^ of_y).view(x.dtype)
+
+
+@define(
+    "SelectV2",
+    ["condition: bool", "t: T", "e: T"],
+    _select_shape,
+    elementwise=True,
+    lowering=lambda *arrays: jnp.where(*arrays),
+)
+def SELECT(condition: Array, x: Array, y: Array) -> Any:
+    if condition.size < _MANY or x.dtype.kind not in "fiu":
+        return np.where(condition, x, y)
+    # Many conditions guard against what is rare.
+    if not condition.any() and y.shape == np.broadcast_shapes(condition.shape, x.shape, y.shape):
+        return y
+    return _blend(condition, x, y)
 
 
 @SELECT.set_gradient

@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -80,9 +81,9 @@ def _pow_exponent_rule(grad: Tensor, x: Tensor, _y: Tensor, power: Tensor) -> Te
 
 
 def _power(x: Array, y: Array) -> Any:
-    # A square and its gradient are common, and np.power is many times slower at them.
-    if not y.ndim and x.dtype.kind == "f" and y.item() in (1, 2):
-        return x * x if y == 2 else x
+    # Small powers and their gradients are common, and np.power is many times slower at them.
+    if not y.ndim and x.dtype.char in "fd" and y.item() in (1, 2, 3, 4):
+        return functools.reduce(np.multiply, [x] * int(y))
     return np.power(x, y)
 
 

@@ -75,6 +75,16 @@ def test_top_k_is_a_stable_sort_with_nan_first(dtype, k):
         np.testing.assert_array_equal(tf.math.top_k(x, k).indices, expected)
 
 
+@pytest.mark.parametrize("dtype", [np.float16, np.float64, np.uint8])
+@pytest.mark.parametrize("share", [0, 0.5])
+def test_where_keeps_every_bit(dtype, share):
+    condition = rng.uniform(size=(300, 200)) < share
+    values = [0, 1, 255] if dtype is np.uint8 else [-0.0, np.nan, -np.inf, 1.5]
+    x, y = rng.choice(values, 200).astype(dtype), rng.choice(values, (200, 300)).astype(dtype).T
+    for pair in ((x, y), (y, x), (x[0], x[1])):
+        assert tf.where(condition, *pair).numpy().tobytes() == np.where(condition, *pair).tobytes()
+
+
 @pytest.mark.parametrize("side", ["left", "right"])
 @pytest.mark.parametrize("length", [0, 1, 8, 13])
 def test_searching_all_rows_at_once(side, length):
