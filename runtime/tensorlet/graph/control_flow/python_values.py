@@ -8,6 +8,7 @@ integers do not wrap around.
 
 from __future__ import annotations
 
+import functools
 import operator
 from collections.abc import Callable
 from typing import Any, NoReturn, TypeVar
@@ -46,7 +47,7 @@ _EXACT: dict[str, Callable[..., Any]] = {
 
 _IN_FLOATS: dict[str, Callable[..., Any]] = {
     **{name: _EXACT[name] for name in ("add", "sub", "mul", "neg", "abs")},
-    "invert": lambda value: -1 - value,
+    "invert": functools.partial(operator.sub, -1),
     "int": operator.pos,
 }
 
