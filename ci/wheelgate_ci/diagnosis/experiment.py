@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -21,6 +22,7 @@ from wheelgate_ci.testing.wheels import Wheels
 
 #: Stands for a failure that belongs to no test, as when a conftest.py cannot be imported.
 WHOLE_RUN = "the test command"
+_SITE_PACKAGES = re.compile(r"(?<![^\s(\"'])[^\s(\"']*[/\\]site-packages[/\\]")
 
 
 @dataclass(frozen=True)
@@ -57,7 +59,7 @@ class Outcome:
 
 def gist(cause: str) -> str:
     """The end of a failure's message, which is where its exception stands."""
-    return "\n".join(cause.strip().splitlines()[-8:])
+    return _SITE_PACKAGES.sub("", "\n".join(cause.strip().splitlines()[-8:]))
 
 
 def pins(versions: Mapping[str, str]) -> tuple[str, ...]:

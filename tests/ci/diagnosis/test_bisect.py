@@ -69,6 +69,7 @@ def test_the_first_bad_release_of_an_indirect_dependency_is_found(demo, index):
         "It comes in through top."
     )
     assert "cannot import name 'old'" in finding["message"]
+    assert "(low/__init__.py)" in finding["message"]
     assert "low<2.1" in finding["hint"]
 
 

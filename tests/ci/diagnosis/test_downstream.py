@@ -60,3 +60,28 @@ def test_a_first_release_is_compared_with_nothing(index, tmp_path):
     candidate = make_wheel(tmp_path / "dist")
     result = wheelgate("downstream", candidate, "--project=any", "--format=json", cwd=tmp_path)
     assert (result.status, result.json["downstream"][0]["status"]) == (0, "untested")
+
+
+def test_a_pin_holds_under_a_date_although_a_mirror_has_it_undated(index, tmp_path, monkeypatch):
+    index.release("demo", "1.0", "2021-01-01")
+    for version in ("1.0", "2.0"):
+        index.release("mirrored", version, "2021-01-01", f"V = {version}")
+    make_wheel(tmp_path / "mirror/mirrored", name="mirrored", version="2.0")
+    write(tmp_path, {"mirror/mirrored/index.html": '<a href="mirrored-2.0-py3-none-any.whl">a</a>'})
+    monkeypatch.setenv("PIP_EXTRA_INDEX_URL", (tmp_path / "mirror").as_uri())
+    monkeypatch.setenv("UV_EXCLUDE_NEWER", "2022-01-01")
+    files = dependant("user", "import mirrored\ndef test_it(): assert mirrored.V == 2")
+    write(tmp_path / "user", {**files, "requirements-test.txt": "mirrored"})
+    candidate = make_wheel(tmp_path / "dist", version="2.0")
+    result = wheelgate("downstream", candidate, "--project=./user", "--format=json", cwd=tmp_path)
+    assert result.json["downstream"][0]["status"] == "passed", result.output
+
+
+def test_other_versions_move_if_the_candidate_needs_it(index, tmp_path):
+    index.release("demo", "1.0", "2021-01-01", requires=["base<2"])
+    for version in ("1.0", "2.0"):
+        index.release("base", version, "2021-01-01", f"V = {version}")
+    write(tmp_path / "user", dependant("user", "import base\ndef test_it(): assert base.V == 1"))
+    candidate = make_wheel(tmp_path / "dist", version="2.0", headers=["Requires-Dist: base>=2"])
+    result = wheelgate("downstream", candidate, "--project=./user", "--format=json", cwd=tmp_path)
+    assert result.json["downstream"][0]["status"] == "broken", result.output

@@ -48,8 +48,8 @@ def find(
     while True:
         new = bad.outcome.versions
         steps = [
-            (f"new {name} and {n} more", {each: new[each] for each in names[: n + 1]})
-            for n, name in enumerate(names)
+            (f"{n} of {len(names)} new, up to {name}", {each: new[each] for each in names[:n]})
+            for n, name in enumerate(names, 1)
         ]
         index, good, bad = _narrow(tester, steps, good, bad)
         culprit = PackageCulprit(names[index], good, bad)

@@ -20,7 +20,6 @@ from wheelgate_ci.diagnosis.experiment import WHOLE_RUN, Bench, Outcome, pins
 from wheelgate_ci.testing import requirements
 from wheelgate_ci.testing.building import built
 from wheelgate_ci.testing.resolution import Limits
-from wheelgate_ci.testing.wheels import Wheels
 
 
 @dataclass
@@ -43,11 +42,14 @@ def compare(settings: Settings, bench: Bench, baseline: str, candidate: Wheel) -
             raise Refusal(f"none of its tests passes with the last release: {before.why_not_green}")
         name, version = candidate.filename.name, candidate.filename.version
         others = {each: known for each, known in before.versions.items() if each != name}
-        limits = Limits(overrides=(f"{name} @ {candidate.path.as_uri()}",), preferred=pins(others))
-        failing = _with_candidate(settings, bench, wheels, limits, candidate)
+        for limits in _ever_looser(f"{name} @ {candidate.path.as_uri()}", pins(others)):
+            after = bench.run(settings, wheels, limits)
+            if not after.obstacle:
+                break
+        failing = _failures(after, candidate)
         new = {test: why for test, why in failing.items() if _worked(test, before)}
         # All of them again, since a test may fail only after others.
-        again = _with_candidate(settings, bench, wheels, limits, candidate) if new else {}
+        again = _failures(bench.run(settings, wheels, limits), candidate) if new else {}
         own = requirements.of_wheel(
             wheels.for_interpreter(bench.interpreter), (), bench.interpreter
         )
@@ -67,14 +69,16 @@ def _worked(test: str, before: Outcome) -> bool:
     return test not in before.failures and test.partition("::")[0] not in before.failures
 
 
-def _with_candidate(
-    settings: Settings,
-    bench: Bench,
-    wheels: Wheels,
-    limits: Limits,
-    candidate: Wheel,
-) -> Mapping[str, str]:
-    outcome = bench.run(settings, wheels, limits)
+def _ever_looser(candidate: str, others: tuple[str, ...]) -> list[Limits]:
+    """The very same versions of all else, or else the nearest that the candidate allows.
+
+    Under a date limit, uv rules out a preferred version if one of several indexes has it undated.
+    """
+    same, nearest = Limits(others, (candidate,)), Limits((), (candidate,), preferred=others)
+    return [same, nearest, Limits(overrides=(candidate,))]
+
+
+def _failures(outcome: Outcome, candidate: Wheel) -> Mapping[str, str]:
     if not outcome.environment:
         raise Refusal(f"it cannot be installed with the candidate: {outcome.obstacle}")
     if not _is_installed(candidate, outcome.environment):
