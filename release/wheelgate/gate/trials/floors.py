@@ -173,14 +173,14 @@ class Floors:
         return names[bad - 1], failure
 
     def _fails_by_itself(self, name: str, failure: Failure) -> bool:
-        """Whether the wheel's last act was to import this dependency, whose code then failed."""
+        """Whether this dependency failed as it was imported, by the wheel or by another one."""
         entry = None
         for frame in failure.errors[0].frames if failure.errors else ():
             if self._owners(frame.module) == {self.metadata.name}:
                 entry = None
-            elif frame.is_installed and not entry:
+            elif not entry and name in self._owners(frame.module):
                 entry = frame
-        return bool(entry and entry.function == "<module>" and name in self._owners(entry.module))
+        return bool(entry and entry.function == "<module>")
 
     def _next_series(self, low: LowVersion) -> dict[str, LowVersion]:
         """The first version with a higher minor number, if there is one with a wheel."""

@@ -45,7 +45,9 @@ def test_each_floor_that_is_too_low_is_named_even_behind_another(gate):
 def test_without_a_floor_a_version_that_cannot_import_at_all_is_passed_over(gate, house):
     for name in ("cog", "gear"):
         make_wheel(house, {f"{name}/__init__.py": "import urllib2"}, name=name, version="0.1")
-    result = gate(init("import cog\nfrom gear import new"), headers=requiring("cog", "gear"))
+    make_wheel(house, {"axle/__init__.py": "import cog"}, name="axle")
+    files = init("import axle\nfrom gear import new")
+    result = gate(files, headers=requiring("axle", "cog", "gear"))
     [finding] = findings(result, "floor")
     assert finding["message"].startswith("with gear 1.0,")
 
