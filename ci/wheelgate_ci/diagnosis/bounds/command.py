@@ -80,7 +80,7 @@ def _floors(
             specifiers[name] = specifiers.get(name, SpecifierSet()) & each.specifier
     named = {canonicalize_name(each.name) for each in wheel.metadata.requirements}
     if others := sorted(named - specifiers.keys() - {wheel.filename.name}):
-        reason = f"a plain install on {bench.interpreter} takes from no index: {', '.join(others)}"
+        reason = f"{', '.join(others)}: for an extra, another Python or system, or from no index"
         report.not_checked.append(NotChecked("floor-too-low", reason))
     releases = Releases(settings.project, bench.interpreter)
     return [Floor.of(n, each, newest[n], releases.of(n)) for n, each in specifiers.items()]
