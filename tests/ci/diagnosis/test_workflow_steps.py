@@ -1,5 +1,5 @@
 # SPDX-License-Identifier: Apache-2.0
-"""The release workflow's downstream job and the nightly's bisect step, run as they are generated."""
+"""The release's downstream job and the nightly's bisect step, run as they are generated."""
 
 import shlex
 import sys

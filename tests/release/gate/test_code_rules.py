@@ -11,6 +11,7 @@ from wheelgate.scanning.outline import Outline
 MATCH = "match 1:\n    case 1:\n        pass\n"
 ON_3_10 = "import sys\nif sys.version_info >= (3, 10):\n    from demo import new\n"
 LAZY = "def load(a):\n    if {}:\n        return\n    from demo import new\n"
+NATIVE = "cp39-abi3-manylinux_2_17_x86_64"
 YAML_EXTRA = ["Provides-Extra: yaml", "Requires-Dist: PyYAML; extra == 'yaml'"]
 
 
@@ -37,6 +38,16 @@ IMPORTS = [
     ),
     warning("missing-module", "demo.gone", module("from demo import main, gone")),
     warning("missing-module", "demo.a", init("def f():\n    return import_module('.a', __name__)")),
+    error("missing-module", "demo._cuda", init("import demo._cuda"), tag=NATIVE),
+    warning("missing-module", "demo._cffi", module("import demo._cffi"), tag=NATIVE),
+    sound("missing-module", "for GPUs", module("import demo._cuda"), tag=NATIVE),
+    sound(
+        "missing-module",
+        "for PyPy",
+        module("import demo._cffi"),
+        tag=NATIVE,
+        headers=["Requires-Dist: cffi; implementation_name == 'pypy'"],
+    ),
     sound("missing-module", "guarded", tried("from ._version import version")),
     sound("missing-module", "in a docstring", init('"""\nimport demo.gone\n"""')),
     sound("missing-module", "for type checkers", init("if TYPE_CHECKING:\n    from .a import b")),
@@ -65,7 +76,7 @@ IMPORTS = [
         "undeclared-dependency",
         "compiled away",
         {**module("import cython"), "demo/new.abi3.so": elf()},
-        tag="cp39-abi3-manylinux_2_17_x86_64",
+        tag=NATIVE,
     ),
     sound(
         "undeclared-dependency",
@@ -147,7 +158,8 @@ IMPORTS = [
         "0.9",
         {**init("from .new import __version__"), **module("__version__: str = '0.9'")},
     ),
-    warning("version-attribute", "2.2", init("VERSION = '1.0'\n__version__ = '2.2'")),
+    warning("version-attribute", "0.9", init("VERSION = '1.0'\n__version__ = '0.9'")),
+    sound("version-attribute", "another's number", init("VERSION = '1.0'\n__version__ = '2.2'")),
     warning("version-attribute", "2024.1", init("__version__ = '2024.1'")),
     sound("version-attribute", "equal", init("__version__ = '1.0.0'"), version="1.0.post1"),
     sound("version-attribute", "a fallback", init("__version__ = '0'\n__version__ = look_up()")),

@@ -18,6 +18,8 @@ _FOR_ONE_SYSTEM = re.compile(
     r"(^|[._])(win(32|dows)?|nt|darwin|mac(os)?x?|osx|cocoa|linux|posix|unix|android|ios|emscripten"
     r"|jython|java|pypy|(py|python)?_?[23]_?\d{1,2}|py[23])($|[._])"
 )
+#: An extension that a project compiles only in its builds for GPUs.
+FOR_GPUS = re.compile(r"\._*(cuda|rocm|gpu)$")
 _MAKES_MODULES = re.compile(
     r"sys\.modules\s*(\[[^\n]{0,200}\]\s*=[^=]|\.(update|setdefault))|meta_path|__path__\s*(=|\+=|\.)|declare_namespace"
 )

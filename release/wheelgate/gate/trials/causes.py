@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 
 from wheelgate.dist.metadata import extras_of
 from wheelgate.dist.wheel import SCRIPT_GROUPS
-from wheelgate.gate.code.program import Program, Reach
+from wheelgate.gate.code.program import FOR_GPUS, Program, Reach
 from wheelgate.gate.code.suppliers import alike, suppliers
 from wheelgate.gate.trials import symptoms
 from wheelgate.gate.trials.results import Failure, Raised, Target
@@ -186,7 +186,7 @@ class _Diagnosis:
         top, *below = name.split(".")
         if symptoms.is_for_another_system(name):
             return Cause(need=ANOTHER_SYSTEM)
-        if re.fullmatch(r"_*(cuda|rocm|gpu)", below[-1] if below else ""):
+        if FOR_GPUS.search(name):
             return Cause(need=f"{name}, which only a build for GPUs has")
         # Some projects spread one package over several distributions, named for its parts.
         for each in self.program.wheel.metadata.requirements:

@@ -17,7 +17,7 @@ from wheelgate.scanning.imports import lineage
 # Below a top-level package, these are programs, or copies of other projects with parts left out.
 _NOT_FOR_IMPORT = re.compile(
     r"\.(test|examples?|demos?|bench(marks?)?|\w+_(example|demo|benchmark)s?|manage|noxfile"
-    r"|vendor(ed)?|third_?party)(\.|$)"
+    r"|vendor(ed)?|extern(als)?|third_?party)(\.|$)"
 )
 
 

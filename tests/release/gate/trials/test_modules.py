@@ -66,6 +66,7 @@ SOUND = {
     "b_victim": "import builtins\nassert not hasattr(builtins, 'meddled')",
 }
 NEVER_RUN = ["__main__", "_private", "tests/test_a", "conftest", "examples/a", "example", "danger"]
+NEVER_RUN += ["vendor/a", "externals/a"]
 
 
 @pytest.fixture(scope="module")

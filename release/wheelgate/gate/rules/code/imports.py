@@ -5,7 +5,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Iterator
 
-from wheelgate.gate.code.program import Program, Reach
+from wheelgate.gate.code.program import FOR_GPUS, Program, Reach
 from wheelgate.gate.code.suppliers import alike
 from wheelgate.gate.rules.sets import CODE, Code, error_if
 from wheelgate.report.rules import Problem, Skip, Verdict
@@ -54,7 +54,7 @@ def missing_module(code: Code) -> Iterator[Verdict]:
             names = [name for name in absent(each) if not _may_come_from_elsewhere(code, name)]
             certain = each.when in AT_IMPORT and program.reach[module] is Reach.ALWAYS
             for name in names:
-                if name in reported and not certain:
+                if not certain and (name in reported or _is_for_another_build(code, name)):
                     continue
                 reported.add(name)
                 message = f"imports {name}, which is not in the wheel"
@@ -74,6 +74,14 @@ def _absent(program: Program, importer: str, each: Import) -> list[str]:
         if name != "*" and (importer == each.module or not program.has_word(each.module, name))
     ]
     return [f"{each.module}.{name}" for name in unseen if program.lacks_name(each.module, name)]
+
+
+def _is_for_another_build(code: Code, module: str) -> bool:
+    """Like `demo._cuda`, or `demo._cffi` in a platform wheel that requires cffi only on PyPy."""
+    if code.wheel.is_pure or not module.rpartition(".")[2].startswith("_"):
+        return False
+    conditional = {each.name for each in code.wheel.metadata.dependencies if each.marker}
+    return bool(FOR_GPUS.search(module)) or module.rpartition("._")[2] in conditional
 
 
 def _may_come_from_elsewhere(code: Code, module: str) -> bool:

@@ -20,7 +20,7 @@ def version_attribute(code: Code) -> Iterator[Problem]:
     """A literal `__version__` in the main package is the wheel's version.
 
     Usually a release raised only one of the two. A number from another scheme, or one that stands
-    beside the right one, gets a warning.
+    beside the right one, gets a warning. A higher one beside the right one is taken to be meant.
     """
     program, version = code.program, code.wheel.filename.version
     # A development version is usually stamped on at build time, after the code was written.
@@ -30,6 +30,8 @@ def version_attribute(code: Code) -> Iterator[Problem]:
         differs = found and Version(found.base_version) != Version(version.base_version)
         if found and (differs or found.pre != version.pre):
             has_both = re.search(rf"= *['\"]{re.escape(str(version))}['\"]", program.source(module))
+            if has_both and found > version:
+                continue
             forgotten = differs and abs(found.major - version.major) < 2 and not has_both
             message = f"__version__ is {text}, but the wheel's version is {version}"
             hint = "keep the version in one place, or read it with importlib.metadata"
