@@ -27,6 +27,7 @@ _SANITY_DOES = {
     "format": re.compile(r"ruff format( --check| --diff| [^-]\S*)*"),
     "types": re.compile(r"mypy( src/?)?"),
 }
+_NAMED_FOR_TESTS = re.compile(r"(?<![a-z])(unit)?test(s|ing)?(?![a-z]|.pypi)", re.I)
 _OTHER_SECTIONS = re.compile(r"^\[(pytest|flake8|isort|coverage|\w+style)", re.M)
 
 
@@ -55,6 +56,8 @@ class Handover:
             if any(job in survey.test_jobs for job in jobs):
                 taken = [handover._take_job(job) for job in jobs]
                 handover.removable += [file] * all(taken)
+            elif unread := [str(job) for job in jobs if _NAMED_FOR_TESTS.search(job.name)]:
+                handover.left["tests by a command that init does not know"] += unread
             elif not all(map(handover._only_builds, jobs)):
                 handover.untouched.append(Path(file).name)
         if has_all_of_tox:

@@ -216,6 +216,13 @@ def test_a_workflow_with_work_that_was_not_taken_over_cannot_go(tmp_path, step, 
     assert cause in result.rows["not taken over"][0]
 
 
+@pytest.mark.parametrize("step", ["run: python -m demo.tests.runner", "run: hatch run cov"])
+def test_a_test_job_with_an_unknown_runner_is_not_taken_for_other_work(tmp_path, step):
+    rows = takeover(tmp_path, workflow(step)).rows
+    assert (rows["can go"], rows["left alone"]) == ([], [])
+    assert rows["not taken over"] == ["test in test.yml: tests by a command that init does not know"]
+
+
 @pytest.mark.parametrize(
     "step", ["uses: pypa/gh-action-pypi-publish@v1", "run: uv publish", "run: sh ship.sh"]
 )
