@@ -11,6 +11,7 @@ from fnmatch import fnmatchcase
 from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
 from wheelgate.config.targets import ARCHS, PYTHONS, admits
+from wheelgate.config.workspace import Workspace
 from wheelgate.git.runner import Git
 from wheelgate.releasing.settings import BRANCHES
 from wheelgate.versions.patterns import USUAL_TAG
@@ -79,7 +80,17 @@ def wanted_pythons(survey: Survey) -> list[str]:
     tested = [leg.python for job in survey.test_jobs or survey.jobs_on_changes for leg in job.legs]
     tested += [each.python for each in survey.environments if survey.runs_tests(each)]
     admitted = [p for p in set(tested) if p and admits(survey.project, pythons.version(p))]
-    return pythons.in_order([*Settings(survey.project)[PYTHONS], *admitted])
+    return pythons.in_order([*_claimed_pythons(survey.project), *admitted])
+
+
+def _claimed_pythons(project: Project) -> Sequence[str]:
+    """A workspace's root that ships nothing claims only what all its packages do."""
+    claimed = Settings(project)[PYTHONS]
+    workspace = Workspace.at(project)
+    if not workspace or workspace.root in workspace.packages:
+        return claimed
+    theirs = [Settings(each)[PYTHONS] for each in workspace.shipped]
+    return [python for python in claimed if all(python in each for each in theirs)] or claimed
 
 
 def _runs(survey: Survey) -> list[Run]:

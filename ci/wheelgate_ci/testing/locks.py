@@ -12,15 +12,14 @@ from importlib.metadata import version
 from pathlib import Path
 
 from filelock import FileLock
-from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from uv import find_uv_bin
 
-from wheelgate.config.project import Project, parse_toml
+from wheelgate.config.project import Project
 from wheelgate.config.settings import Settings
 from wheelgate.config.workspace import Workspace
 from wheelgate.dist.wheel import Wheel
-from wheelgate.errors import Refusal, UsageError
+from wheelgate.errors import UsageError
 from wheelgate.host import interpreters, process
 from wheelgate.host.cache import project_cache
 from wheelgate.host.interpreters import Interpreter
@@ -29,6 +28,7 @@ from wheelgate_ci.testing import lock_files, poetry, pylock, requirements
 from wheelgate_ci.testing.dependencies import Dependencies
 from wheelgate_ci.testing.environment_cache import tool_environment
 from wheelgate_ci.testing.local_projects import locations
+from wheelgate_ci.testing.required_uv import required_uv
 from wheelgate_ci.testing.settings import RESOLUTION
 
 _SECONDS = 600
@@ -158,17 +158,8 @@ def _uv_selection(root: Project, needed: Dependencies) -> Iterator[str]:
 @contextmanager
 def _uv_for(project: Project) -> Iterator[str]:
     """Our own uv, unless the project requires another version."""
-    own_file = project.root / "uv.toml"
-    table = project.table("tool.uv")
-    if own_file.is_file():
-        table = parse_toml(own_file.read_bytes(), str(own_file))
-    required = str(table.get("required-version", "")).strip()
-    required = f"=={required}" if required[:1].isdigit() else required
-    try:
-        fits = version("uv") in SpecifierSet(required)
-    except InvalidSpecifier:
-        raise Refusal(f"uv's required-version is not a version specifier: {required}") from None
-    if fits:
+    required = required_uv(project)
+    if version("uv") in required:
         yield find_uv_bin()
     else:
         with tool_environment(project, "uv", f"uv{required}") as tools:

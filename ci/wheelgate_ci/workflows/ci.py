@@ -31,7 +31,9 @@ done
 
 
 def ci(settings: Settings) -> Data:
-    jobs = Jobs(settings, full_history=_needs_history(settings), whole_tree=True)
+    full_history = _needs_history(settings)
+    jobs = Jobs(settings, full_history=full_history, whole_tree=True)
+    own = Jobs(settings, full_history=full_history, whole_tree=True, projects_uv=True)
     own_linux = [arch for arch in settings[RUNNERS] if "-" not in arch]
     arch = next(iter(own_linux), None) or max(settings[ARCHS])
     checks = {
@@ -39,7 +41,7 @@ def ci(settings: Settings) -> Data:
         "wheel": jobs.job_on(arch, "wheel", [jobs.nox("wheel")]),
     }
     for name in settings[SESSIONS]:
-        checks[f"session-{slug(name)}"] = jobs.job_on(arch, name, [_session(settings, name)])
+        checks[f"session-{slug(name)}"] = own.job_on(arch, name, [_session(settings, name)])
     cells = matrix_jobs(jobs, settings)
     checks.update(cells)
     checks.update(coverage_job(jobs, settings, list(cells)))

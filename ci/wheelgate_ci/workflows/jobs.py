@@ -12,6 +12,7 @@ from functools import cached_property
 from wheelgate.config.repository import Repository
 from wheelgate.config.settings import Settings
 from wheelgate.host import pins
+from wheelgate_ci.testing.required_uv import required_uv
 from wheelgate_ci.workflows import checkout
 from wheelgate_ci.workflows.settings import (
     HOSTED_RUNNERS,
@@ -44,13 +45,22 @@ _OWN_CODE = (
 class Jobs:
     """Makes the jobs of one workflow, for the project whose settings these are.
 
-    Jobs that build or test need `whole_tree`: the LFS files and submodules too.
+    Jobs that build or test need `whole_tree`: the LFS files and submodules too. Those that run
+    the project's own sessions need `projects_uv`: a uv that its `required-version` accepts.
     """
 
-    def __init__(self, settings: Settings, *, full_history: bool, whole_tree: bool = False) -> None:
+    def __init__(
+        self,
+        settings: Settings,
+        *,
+        full_history: bool,
+        whole_tree: bool = False,
+        projects_uv: bool = False,
+    ) -> None:
         self.settings = settings
         self._full_history = full_history
         self._whole_tree = whole_tree
+        self._projects_uv = projects_uv
         self._repository = Repository.of(settings.project)
         #: Where the project is in its repository; empty at the top.
         self.folder = literal(self._repository.folder_of(settings.project), "the project's folder")
@@ -128,8 +138,15 @@ class Jobs:
     def _set_up(self) -> Iterator[Data]:
         yield action("actions/checkout", persist_credentials=False, **self._checkout_options)
         if self.settings[NOX][0] in ("uv", "uvx"):
-            version = pins.pinned(self.settings.project, "uv")
-            yield action("astral-sh/setup-uv", version=version, enable_cache=False)
+            yield action("astral-sh/setup-uv", version=self._uv_version, enable_cache=False)
+
+    @cached_property
+    def _uv_version(self) -> str | None:
+        pinned = pins.pinned(self.settings.project, "uv")
+        required = required_uv(self.settings.project) if self._projects_uv else None
+        if not required or (pinned and pinned in required):
+            return pinned
+        return literal(str(required), "uv's required-version")
 
     @cached_property
     def _checkout_options(self) -> Data:

@@ -220,7 +220,9 @@ def test_a_workflow_with_work_that_was_not_taken_over_cannot_go(tmp_path, step, 
 def test_a_test_job_with_an_unknown_runner_is_not_taken_for_other_work(tmp_path, step):
     rows = takeover(tmp_path, workflow(step)).rows
     assert (rows["can go"], rows["left alone"]) == ([], [])
-    assert rows["not taken over"] == ["test in test.yml: tests by a command that init does not know"]
+    assert rows["not taken over"] == [
+        "test in test.yml: tests by a command that init does not know"
+    ]
 
 
 @pytest.mark.parametrize(
@@ -250,3 +252,11 @@ def test_a_workflow_that_cannot_be_read_is_left_alone(tmp_path, text):
 )
 def test_files_say_how_a_project_is_tested_and_built(tmp_path, files, key, expected):
     assert takeover(tmp_path, files).table[key] == expected
+
+
+def test_a_workspace_is_tested_on_the_pythons_that_its_packages_claim(tmp_path):
+    member = '[build-system]\n[project]\nname = "a"\nrequires-python = ">=3.10"\n'
+    member += 'classifiers = ["Programming Language :: Python :: 3.11"]\n'
+    root = PYPROJECT + '[tool.uv.workspace]\nmembers = ["a"]\n'
+    result = takeover(tmp_path, {"pyproject.toml": root, "a/pyproject.toml": member})
+    assert result.table["pythons"] == ["3.11"]

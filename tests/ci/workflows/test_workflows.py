@@ -76,6 +76,17 @@ def test_native_wheels_are_built_for_each_pull_request(workflows):
     assert {"build", "wheels-macos-latest", "wheels-windows-latest", "session-docs"} <= needed
 
 
+@pytest.mark.parametrize(
+    ("required", "version"), [("0.9.0", "==0.9.0"), ("<0.10", "<0.10"), (">=0.9", "0.14.0")]
+)
+def test_the_projects_own_sessions_get_a_uv_that_it_accepts(tmp_path, required, version):
+    write(tmp_path, {"wheelgate-constraints.txt": "uv==0.14.0\n"})
+    settings = "[tool.wheelgate.workflows]\nsessions = ['docs']"
+    ci = generate(tmp_path, f"[tool.uv]\nrequired-version = '{required}'\n{settings}")["ci"]["jobs"]
+    versions = [ci[name]["steps"][1]["with"]["version"] for name in ("session-docs", "sanity")]
+    assert versions == [version, "0.14.0"]
+
+
 def test_a_session_runs_from_the_noxfile_that_has_it(tmp_path):
     write(tmp_path, {"noxfile.py": "def docs(s): ...", "noxfile_wheelgate.py": "def spell(s): ..."})
     ci = generate(tmp_path, "[tool.wheelgate.workflows]\nsessions = ['docs', 'spell']")["ci"][
