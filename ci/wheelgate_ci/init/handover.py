@@ -10,7 +10,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from wheelgate_ci.init import job_sessions, sessions
-from wheelgate_ci.init.existing import runs
+from wheelgate_ci.init.existing import runs, shell
 from wheelgate_ci.init.existing.purposes import Purpose, purpose, unwrap
 from wheelgate_ci.init.existing.shell import Command
 from wheelgate_ci.init.existing.survey import Survey, asked_of_nox, is_test_session, names_for_tox
@@ -169,7 +169,9 @@ class Handover:
         ]
 
     def _own_sessions(self, job: Job) -> Iterator[str]:
-        for command in self.survey.commands(job):
+        steps = (step for leg in job.legs for step in leg.commands if step not in leg.not_run)
+        root = self.survey.project.root
+        for command in (leaf for step in steps for leaf in shell.followed(step, root)):
             if purpose(command) is Purpose.NOX and self._is_covered(command):
                 yield from asked_of_nox(command)
 

@@ -19,7 +19,7 @@ HEADER = (
     "# `nox -s upgrade` renews them.\n"
 )
 
-_TOOLS = ("nox", "cibuildwheel>=2.23")
+_TOOLS = ("nox[pbs]", "cibuildwheel>=2.23")
 _SECONDS = 600
 
 

@@ -25,6 +25,7 @@ from wheelgate_ci.init.existing.workflows import Leg
 from wheelgate_ci.init.variants import Table
 
 _SYSTEMS = ("linux", "macos", "windows")
+_THRESHOLD = re.compile(r"""(?m)^[^#\n]*--(?:cov-)?fail-under[=\s"',]+([\d.]+)""")
 _TEST_SCRIPTS = ("runtests.py", "run_tests.py", "tests/runtests.py")
 
 
@@ -123,8 +124,11 @@ def _coverage_threshold(survey: Survey) -> float | None:
     """The share that the project's CI asks for today, if it measures coverage at all."""
     commands = [each for job in survey.jobs_on_changes for each in survey.commands(job)]
     commands += [c for each in survey.environments if survey.is_run(each) for c in each.commands]
+    uses_nox = any(survey.does(job, Purpose.NOX) for job in survey.test_jobs)
     commands = [each for each in commands if purpose(each) in (Purpose.TESTS, Purpose.COVERAGE)]
     given = [v for c in commands for v in values_of(c.words, "--fail-under", "--cov-fail-under")]
+    if uses_nox and (noxfile := survey.project.root / "noxfile.py").is_file():
+        given += _THRESHOLD.findall(noxfile.read_text("utf-8-sig", "replace"))
     if any(re.search(r"coverage report|--cov\b", str(each)) for each in commands):
         given.append(str(survey.project.table("tool.coverage.report").get("fail_under")))
     numbers = [float(each) for each in given if re.fullmatch(r"\d+(\.\d+)?", each)]

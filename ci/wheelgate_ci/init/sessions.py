@@ -11,6 +11,7 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 from wheelgate.config.project import Project
+from wheelgate.host import pins
 from wheelgate_ci.init.existing import pythons, runs, shell
 from wheelgate_ci.init.existing.purposes import unwrap
 from wheelgate_ci.init.existing.shell import Command
@@ -115,7 +116,14 @@ def _tox_command(plain: Command, given: Command) -> str:
     # tox ignores the status of a command after `-`, and wants a failure after `!`.
     codes = {"-": "range(256)", "!": "range(1, 256)"}.get(plain.words[0])
     options = [f"success_codes={codes}"] if codes else []
-    return _call("run", words[bool(codes) :], *options)
+    return _call("run", [*words[bool(codes) :], *_for_our_files(plain)], *options)
+
+
+def _for_our_files(command: Command) -> list[str]:
+    """check-manifest would fail on the files that `init` adds, which no sdist needs."""
+    program = unwrap([word for word in command.words if word not in "-!"])[0][0]
+    is_needed = program.replace("_", "-") == "check-manifest"
+    return [_text(f"--ignore=noxfile*.py,{pins.FILE}")] if is_needed else []
 
 
 def of_commands(
@@ -131,7 +139,8 @@ def of_commands(
         others.append(command)
         variables = {key: value for key, value in command.variables.items() if "$" not in value}
         options = [f"env={json.dumps(variables)}"] if variables else []
-        body.append(_call("run", map(_text, command.words), *options, "external=True"))
+        arguments = [*map(_text, command.words), *_for_our_files(command)]
+        body.append(_call("run", arguments, *options, "external=True"))
     body = ['session.install("pip")'] * _needs_pip(others, project) + body
     description = f"Run {_programs(others)}"
     return Session(name, description, tuple(body), (python,) if python else ())

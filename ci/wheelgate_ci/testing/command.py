@@ -32,6 +32,8 @@ class ObservedCommand:
     #: A folder for what pytest and its plugins would cache in the checkout.
     cache: Path
     shard: sharding.Shard | None = None
+    #: Where bytecode goes while pytest collects, in place of `__pycache__` beside the tests.
+    bytecode: Path | None = None
     #: The only tests and modules to run, if any are given.
     only: Sequence[str] = ()
     #: Markers whose tests are left out.
@@ -90,6 +92,7 @@ class ObservedCommand:
             "restore": {name: variables.get(name) for name in ours},
             "checkout": str(self.settings.project.root),
             "cache": str(self.cache / "pytest"),
+            "bytecode": self.bytecode and str(self.bytecode),
             "shard": self.shard,
             "times": sharding.recorded_times(self.settings) if self.shard else {},
             "only": self.only,

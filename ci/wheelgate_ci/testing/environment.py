@@ -37,7 +37,7 @@ class WheelEnvironment(Environment):
 
     @property
     def bytecode(self) -> Path:
-        """The PYTHONPYCACHEPREFIX that keeps `__pycache__` out of the checkout."""
+        """The `sys.pycache_prefix` with which pytest leaves no `__pycache__` in the checkout."""
         return self.root / "bytecode"
 
 
@@ -103,7 +103,9 @@ def _forget_bytecode(environment: WheelEnvironment, records: Iterable[bytes]) ->
     found = (name for record in records for name in _TOP_LEVEL.findall(record.decode()))
     for name in set(found):
         shutil.rmtree(mirror / name, ignore_errors=True)
-        for file in mirror.glob(f"{name}.*.pyc"):
+        patterns = (f"{name}/**/__pycache__/*.pyc", f"__pycache__/{name}.*.pyc")
+        beside = (file for each in patterns for file in environment.site_packages.glob(each))
+        for file in [*mirror.glob(f"{name}.*.pyc"), *beside]:
             file.unlink()
 
 

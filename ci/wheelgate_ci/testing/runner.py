@@ -127,8 +127,7 @@ def _command(
         program = str(environment.python)
     variables = {
         **environment.variables,
-        "PYTHONPYCACHEPREFIX": str(environment.bytecode),
-        # With a prefix, this would have the standard library compiled at every start.
+        # This would have the tests and their dependencies compiled at every start.
         "PYTHONDONTWRITEBYTECODE": None,
         # For a command that measures coverage itself. Cells share the checkout.
         "COVERAGE_FILE": str(run.junit.with_suffix(coverage.SUFFIX)),
@@ -140,6 +139,7 @@ def _command(
         [program, *arguments, *request.arguments],
         variables,
         cache=environment.root / "caches",
+        bytecode=environment.bytecode,
         shard=request.shard,
         only=request.only,
         skip=request.settings[EMULATED_SKIP] if run.emulated else (),

@@ -74,6 +74,9 @@ def _session(settings: Settings, name: str) -> Data:
         bare = re.escape(name.partition("(")[0])
         if not re.search(rf"""def {bare}\(|name=["']{bare}["']""", text):
             del words[place : place + 2]
+            # A runner has one Python on PATH. Ours fetch the others by uv, and these need an extra.
+            if words[0] == "uvx":
+                words[1:1] = ["--with", "nox[pbs]"]
     return {"run": literal(shlex.join([*words, "-s", name]), SESSIONS.key)}
 
 

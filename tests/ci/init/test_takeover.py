@@ -260,3 +260,32 @@ def test_a_workspace_is_tested_on_the_pythons_that_its_packages_claim(tmp_path):
     root = PYPROJECT + '[tool.uv.workspace]\nmembers = ["a"]\n'
     result = takeover(tmp_path, {"pyproject.toml": root, "a/pyproject.toml": member})
     assert result.table["pythons"] == ["3.11"]
+
+
+def test_a_step_counts_only_for_the_entries_that_run_it(tmp_path):
+    job = "runs-on: ubuntu-latest\nstrategy: {matrix: {python: ['3.12', pypy3.11]}}"
+    steps = [
+        """{run: 'nox -s test docs-${{ matrix.python }}', if: "matrix.python != 'pypy3.11'"}""",
+        """{run: nox -s docs-pypy3, if: "${{ matrix.python == 'PyPy3.11' || matrix.x }}"}""",
+    ]
+    files = {**workflow(*steps, job=job), "noxfile.py": 'run("pytest", "--cov-fail-under=95")'}
+    result = takeover(tmp_path, files)
+    assert result.in_ci == ["docs-3.12", "docs-pypy3"]
+    assert result.table["tests"]["coverage"] == 95
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        """echo v=$(python -c "print('-'.join(map(str, V)))") >> "$GITHUB_OUTPUT" """,
+        "timeout 10s poetry run pip --version || rm -rf .venv",
+    ],
+)
+def test_steps_that_only_serve_a_cache_keep_no_workflow(tmp_path, line):
+    result = takeover(tmp_path, workflow(f"run: |\n          {line}", "run: pytest"))
+    assert (result.rows["can go"], result.in_ci) == ([CI], [])
+
+
+def test_check_manifest_passes_over_the_files_that_init_adds(tmp_path):
+    result = takeover(tmp_path, environments={"manifest": {"commands": ["check-manifest -v"]}})
+    assert '"-v", "--ignore=noxfile*.py,wheelgate-constraints.txt")' in result.code

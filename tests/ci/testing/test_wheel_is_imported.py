@@ -84,3 +84,22 @@ def test_the_checkout_under_another_name_fails_the_cell(demo):
 def test_two_test_files_of_one_name_are_still_an_error(demo):
     demo.write({"tests/a/test_x.py": TEST, "tests/b/test_x.py": "def test_b(): assert False"})
     assert "import file mismatch" in demo.matrix().json["findings"][0]["message"]
+
+
+COMPILES = """
+import compileall, subprocess, sys
+import early
+def test_bytecode_lies_beside_its_source(tmp_path):
+    import late
+    subprocess.run([sys.executable, "-c", "import in_child"], check=True, cwd="tests")
+    (tmp_path / "a.py").write_text("")
+    compileall.compile_file(tmp_path / "a.py")
+    assert list(tmp_path.glob("__pycache__/a.*.pyc"))
+"""
+
+
+def test_bytecode_stays_out_of_the_checkout_and_tests_see_none_of_that(demo):
+    helpers = [f"tests/{name}.py" for name in ("conftest", "early", "late", "in_child")]
+    demo.write({**dict.fromkeys(helpers, ""), "tests/test_a.py": COMPILES})
+    passes(demo.matrix(), tests=1)
+    assert not list(demo.root.rglob("__pycache__"))

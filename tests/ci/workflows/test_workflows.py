@@ -93,7 +93,7 @@ def test_a_session_runs_from_the_noxfile_that_has_it(tmp_path):
         "jobs"
     ]
     assert [ci[f"session-{name}"]["steps"][2]["run"] for name in ("docs", "spell")] == [
-        "uvx nox -s docs",
+        "uvx --with 'nox[pbs]' nox -s docs",
         "uvx nox -f noxfile_wheelgate.py -s spell",
     ]
 

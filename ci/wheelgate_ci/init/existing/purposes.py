@@ -72,6 +72,9 @@ def unwrap(words: Sequence[str]) -> tuple[list[str], list[str]]:
     python_options: list[str] = []
     while rest:
         name = _program(rest[0])
+        if name == "timeout" and len(rest) > 2 and rest[1][:1].isdigit():
+            rest = rest[2:]
+            continue
         launcher = next((each for each in _LAUNCHERS if (name, *rest[1:])[: len(each)] == each), ())
         is_python = bool(_PYTHON.fullmatch(name))
         if not (launcher or is_python):

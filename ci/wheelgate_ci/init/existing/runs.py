@@ -80,7 +80,7 @@ def of_tox(environment: ToxEnvironment, project: Project) -> Run | None:
 def of_leg(leg: Leg, project: Project) -> Iterator[Run]:
     """A run for each test command, with what has been installed by then."""
     recipe = Recipe()
-    for step in leg.commands:
+    for step in (each for each in leg.commands if each not in leg.not_run):
         for each in shell.followed(step, project.root):
             if step not in leg.conditional:
                 recipe = _after(recipe, each, project)

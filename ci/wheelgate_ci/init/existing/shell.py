@@ -17,6 +17,8 @@ _PUNCTUATION = "();<>|&\n"
 _SEPARATOR = re.compile(r"(&&|;|\n)+")
 _KEYWORDS = {"if", "then", "elif", "else", "fi", "do", "done", "while", "!", "{", "}"}
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+# `$(...)`, in which quoted text may hold parentheses.
+_SUBSTITUTION = re.compile(r"""\$\((?:[^()'"\n]|'[^'\n]*'|"[^"\n]*")*\)""")
 _MAKE_RULE = re.compile(r"^(\w[\w./-]*):(?!=)([^#\n]*).*((?:\n\t.*)*)", re.MULTILINE)
 _SHELL_SCRIPT = re.compile(r"#!.*\b(ba|z)?sh\b")
 
@@ -35,7 +37,7 @@ class Command:
 
 def parse(text: str) -> list[Command]:
     text = re.sub(r"\$\{\{.*?\}\}", "$EXPRESSION", text.replace("\r\n", "\n").replace("\\\n", " "))
-    text = re.sub(r"\$\([^()\n]*\)", "$OUTPUT", text)
+    text = _SUBSTITUTION.sub("$OUTPUT", text)
     text = re.sub(r"(?m)^[ \t]*#.*|[ \t]#[^'\"\n]*$", "", text)
     lexer = shlex.shlex(text, posix=True, punctuation_chars=_PUNCTUATION)
     lexer.whitespace, lexer.whitespace_split, lexer.commenters = " \t", True, ""

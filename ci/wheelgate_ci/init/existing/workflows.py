@@ -12,7 +12,7 @@ from typing import Any
 
 import yaml
 
-from wheelgate_ci.init.existing import pythons, shell
+from wheelgate_ci.init.existing import conditions, pythons, shell
 from wheelgate_ci.init.existing.shell import Command
 from wheelgate_ci.workflows.render import is_generated
 
@@ -55,6 +55,8 @@ class Leg:
     commands: list[Command]
     #: Those of `commands` that run only if a condition holds.
     conditional: list[Command]
+    #: Those of `commands` whose condition is false for this entry.
+    not_run: list[Command]
 
 
 @dataclass(frozen=True)
@@ -161,7 +163,7 @@ def _leg(job: Data, values: Data) -> Leg:
     def fill(text: object) -> str:
         return _MATRIX_VALUE.sub(lambda found: flat.get(found[1], found[2] or found[0]), str(text))
 
-    commands, conditional, python = [], [], _python(flat)
+    commands, conditional, may_run, python = [], [], [], _python(flat)
     for step in job.get("steps", []):
         action = step.get("uses", "").partition("@")[0]
         if "setup-" in action:
@@ -174,13 +176,15 @@ def _leg(job: Data, values: Data) -> Leg:
         found = [Command(c.words, {**variables, **c.variables}, c.is_plain) for c in found]
         commands += found
         conditional += [] if _HARMLESS_CONDITION.fullmatch(step.get("if", "")) else found
+        may_run += [] if conditions.is_false(step.get("if", ""), flat) else found
+    not_run = [each for each in commands if each not in may_run]
     others = [
         re.sub(r"[-_]?version$", "", key) + value if value[:1].isdigit() else value
         for key, value in flat.items()
         if not (_python({key: value}) or _system(value) or key == "name")
     ]
     system = _system(fill(job.get("runs-on"))) or _system(str(values)) or "linux"
-    return Leg(python, system, "-".join(others), commands, conditional)
+    return Leg(python, system, "-".join(others), commands, conditional, not_run)
 
 
 def _flattened(values: Data, prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -15,13 +15,27 @@ from importlib import machinery
 from types import FrameType
 
 _SITE = os.path.dirname(os.path.realpath(__file__))
-_LOADERS = (
-    (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
-    (machinery.SourceFileLoader, machinery.SOURCE_SUFFIXES),
-    (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
-)
 _TEST_FOLDERS = ("test", "tests")
 _installed = False
+
+
+class _CheckoutLoader(machinery.SourceFileLoader):
+    """Leaves no `__pycache__` in the checkout."""
+
+    def set_data(self, path: str, data: object, *, _mode: int = 0o666) -> None:
+        pass
+
+
+def _finder_options(source_loader: type) -> list[tuple[type, list[str]]]:
+    return [
+        (machinery.ExtensionFileLoader, machinery.EXTENSION_SUFFIXES),
+        (source_loader, machinery.SOURCE_SUFFIXES),
+        (machinery.SourcelessFileLoader, machinery.BYTECODE_SUFFIXES),
+    ]
+
+
+_LOADERS = _finder_options(machinery.SourceFileLoader)
+_CHECKOUT_LOADERS = _finder_options(_CheckoutLoader)
 
 
 def install(checkout: str, shipped: set[str], imported: set[str], facts_file: str) -> None:
@@ -128,7 +142,7 @@ class _Hiding(machinery.FileFinder):
     """A folder of the checkout, without the modules that must come from the wheel."""
 
     def __init__(self, path: str, hidden: set[str], guard: _Guard) -> None:
-        super().__init__(path, *_LOADERS)
+        super().__init__(path, *_CHECKOUT_LOADERS)
         self._hidden = hidden
         self._guard = guard
 
@@ -156,7 +170,7 @@ class _WithTests(machinery.FileFinder):
             return installed
         for root in self._guard.source_roots():
             folder = os.path.join(root, *self._package)
-            spec = machinery.FileFinder(folder, *_LOADERS).find_spec(fullname)
+            spec = machinery.FileFinder(folder, *_CHECKOUT_LOADERS).find_spec(fullname)
             if spec and (installed or self._guard.may_supply(fullname.split("."), spec)):
                 return spec
         return installed

@@ -52,6 +52,8 @@ def pytest_addoption(parser: pytest.Parser) -> None:
 @pytest.hookimpl(tryfirst=True)
 def pytest_load_initial_conftests(early_config: pytest.Config) -> None:
     given, plan = early_config.known_args_namespace, _plan()
+    if plan["bytecode"] and getattr(sys, "pycache_prefix", "") is None:
+        sys.pycache_prefix = plan["bytecode"]
     if given.importmode == "importlib":
         for place in given.file_or_dir or early_config.getini("testpaths"):
             _import_installed(Path(place.partition("::")[0]), plan)
@@ -103,6 +105,12 @@ class _Collection:
             self._config.add_cleanup(lambda: _set_variables(ours))
         if self._config.getoption("collectonly"):
             self._emit("loaded", modules=_loaded_modules())
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_collection_finish(self) -> None:
+        # Tests that compile code, or look for its bytecode, must find Python as it usually is.
+        if self._plan["bytecode"] and getattr(sys, "pycache_prefix", "") == self._plan["bytecode"]:
+            sys.pycache_prefix = None
 
     def pytest_collectstart(self, collector: pytest.Collector) -> None:
         path = Path(getattr(collector, "path", None) or collector.fspath)
