@@ -5,7 +5,7 @@ from __future__ import annotations
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass, field, replace
 from pathlib import Path
 
@@ -44,6 +44,8 @@ class Handover:
     removable: list[str] = field(default_factory=list)
     #: Workflows that do other things than test, and that nothing replaces.
     untouched: list[str] = field(default_factory=list)
+    #: The environments that only tox can still run.
+    _kept_in_tox: list[ToxEnvironment] = field(default_factory=list)
 
     @classmethod
     def of(cls, survey: Survey, checks: Collection[str]) -> Handover:
@@ -92,9 +94,12 @@ class Handover:
         others = []
         for each in filter(self._needs_a_session, survey.environments):
             if each.error or SITE in str([each.commands, each.variables, each.folder]):
-                self.left[each.error or "works in site-packages"].append(f"tox's {each.name}")
+                self._keep_in_tox(each, each.error or "works in site-packages")
             else:
                 others.append(each)
+        for each in (each for each in survey.environments if each.name in survey.tox_runs):
+            if reason := self._changes_the_build(each.variables):
+                self._keep_in_tox(each, reason)
         is_complete = bool(survey.environments) and not self.left
         made = {each.name: sessions.of_tox(each, survey.project) for each in others}
         merged = sessions.merged(made, {each.name: each.label for each in others})
@@ -105,6 +110,14 @@ class Handover:
         for each in (each for each in survey.environments if each.name not in made):
             self._note_reports(f"tox's {each.name}", [c.words[0] for c in each.commands])
         return is_complete
+
+    def _keep_in_tox(self, environment: ToxEnvironment, reason: str) -> None:
+        self.left[reason].append(f"tox's {environment.name}")
+        self._kept_in_tox.append(environment)
+
+    def _changes_the_build(self, variables: Iterable[str]) -> str:
+        names = runs.read_by_build(variables, self.survey.project)
+        return f"the build reads {', '.join(names)}; see build.environment" if names else ""
 
     def _needs_a_session(self, environment: ToxEnvironment) -> bool:
         survey = self.survey
@@ -142,6 +155,10 @@ class Handover:
             return False
         if unsure := self._unsure_installations(job):
             self.left[f"{_shortened(unsure[0])} depends on the run"].append(str(job))
+            return False
+        variables = (name for each in commands for name in each.variables)
+        if job in self.survey.test_jobs and (reason := self._changes_the_build(variables)):
+            self.left[reason].append(str(job))
             return False
         for name in dict.fromkeys(self._own_sessions(job)):
             if is_test_session(name):
@@ -182,7 +199,10 @@ class Handover:
             labels = {"", *(each.label for each in self.survey.environments)}
             # tox also makes up environments from factors, and those it has not told us about.
             unknown = [n for n in names_for_tox(command) if "$" not in n and label(n) not in labels]
-            return bool(self.survey.environments) and not unknown
+            listed = [each for each in self.survey.environments if each.is_listed]
+            asked = self.survey.asked_of_tox(command) or listed
+            needs_tox = any(each in asked for each in self._kept_in_tox)
+            return bool(self.survey.environments) and not unknown and not needs_tox
         if kind is Purpose.NOX:
             names = asked_of_nox(command)
             others = [name for name in names if not is_test_session(name)]

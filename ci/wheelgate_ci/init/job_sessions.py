@@ -3,6 +3,7 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,6 +15,9 @@ from wheelgate_ci.init.existing.survey import Survey
 from wheelgate_ci.init.existing.workflows import Job, Leg
 
 IsCovered = Callable[[Command], bool]
+
+_MAKES_ENVIRONMENT = re.compile(r"((uv )?venv|virtualenv)( |$)")
+_IN_ENVIRONMENT = re.compile(r"[/\\](bin|Scripts)\b|venv\b")
 
 
 def for_the_rest(job: Job, survey: Survey, is_covered: IsCovered) -> sessions.Session | None:
@@ -58,7 +62,13 @@ def _remaining_steps(job: Job, leg: Leg, survey: Survey, is_covered: IsCovered) 
             steps.append(step)
         if is_work:
             end = len(steps)
-    return steps[:end]
+    return _without_own_environment(steps[:end])
+
+
+def _without_own_environment(steps: list[Command]) -> list[Command]:
+    """A session has an environment already, which serves unless a command names the job's."""
+    rest = [step for step in steps if not _MAKES_ENVIRONMENT.match(" ".join(unwrap(step.words)[0]))]
+    return steps if any(_IN_ENVIRONMENT.search(str(step)) for step in rest) else rest
 
 
 def _can_be_copied(step: Command, leg: Leg, survey: Survey) -> bool:

@@ -32,7 +32,7 @@ def answer(environments, listed=None):
 def takeover(root, files=(), environments=(), listed=None, with_arguments=None):
     project = Project.at(write(root, {"pyproject.toml": PYPROJECT, "tox.ini": "", **dict(files)}))
     plain = answer(dict(environments), listed)
-    found = tox.environments(plain, answer(with_arguments or {}), "TZ = UTC")
+    found = tox.environments(plain, answer(with_arguments or {}), "TZ = UTC\nFAST = 0")
     survey = Survey(project, workflows.read(root), root / "tox.ini" if found else None, found)
     table = plan.settings_table(Settings(project), survey)
     handover = Handover.of(survey, {"lint"})
@@ -60,6 +60,7 @@ def workflow(*steps, job="", on="[push, pull_request]", more=""):
     [
         *[("py310", "3.10"), ("py3.14t", "3.14t"), ("3.15-dev", "3.15"), ("python3.9", "3.9")],
         *[("pypy311", "pypy3.11"), ("pypy-3.10", "pypy3.10"), ("3.12.4", "3.12")],
+        *[("3.14.0-rc.2", "3.14"), ("3.15.0a1", "3.15")],
         *[("py", None), ("django42", None), ("32", None), ("pypy3", None)],
     ],
 )
@@ -289,3 +290,33 @@ def test_steps_that_only_serve_a_cache_keep_no_workflow(tmp_path, line):
 def test_check_manifest_passes_over_the_files_that_init_adds(tmp_path):
     result = takeover(tmp_path, environments={"manifest": {"commands": ["check-manifest -v"]}})
     assert '"-v", "--ignore=noxfile*.py,wheelgate-constraints.txt")' in result.code
+
+
+READS_FAST = {"setup.py": 'os.environ["TZ"] = "x"\nif os.getenv("FAST"): ...'}
+
+
+def test_an_environment_that_changes_the_build_stays_with_tox_and_its_workflow(tmp_path):
+    environments = {
+        "py312": {"commands": ["pytest"], "set_env": {"TZ": "UTC"}},
+        "py312-pure": {"commands": ["pytest"], "set_env": {"TZ": "UTC", "FAST": "0"}},
+    }
+    result = takeover(tmp_path, {**READS_FAST, **workflow("run: tox")}, environments)
+    assert "variants" not in result.table
+    assert result.table["tests"]["environment"] == {"TZ": "UTC"}
+    assert result.rows["not taken over"][0].startswith("tox's py312-pure: the build reads FAST")
+    assert result.rows["can go"] == []
+
+
+def test_a_job_that_changes_the_build_cannot_go(tmp_path):
+    steps = ["{run: pip install ., env: {FAST: 0}}", "run: pytest"]
+    rows = takeover(tmp_path, {**READS_FAST, **workflow(*steps)}).rows
+    assert rows["can go"] == []
+    assert "the build reads FAST" in rows["not taken over"][0]
+
+
+@pytest.mark.parametrize(("program", "in_ci"), [("lint", ["checks"]), ("env/bin/lint", [])])
+def test_a_session_takes_the_place_of_a_jobs_own_environment(tmp_path, program, in_ci):
+    steps = ["run: python -m venv env", "run: . env/bin/activate", f"run: {program}", "run: pytest"]
+    result = takeover(tmp_path, workflow(*steps))
+    assert result.in_ci == in_ci
+    assert '"-m", "venv"' not in result.code

@@ -8,7 +8,7 @@ from collections.abc import Iterable
 
 _NAME = re.compile(
     r"(?:(?P<pypy>pypy-?)|py|python|cpython-?)?(?P<major>[23])(?:(?<=[a-z]\d)|\.)\.?(?P<minor>\d+)"
-    r"(?:\.(?:\d+|x))?(?P<free>t)?(?:-dev|-v[\d.]+)?"
+    r"(?:\.(?:\d+|x))?(?P<free>t)?(?:-dev|-v[\d.]+|-?(?:a|alpha|b|beta|rc)\.?\d+)?"
 )
 _ANY_PYTHON = re.compile(r"(py|python|pypy)3?")
 

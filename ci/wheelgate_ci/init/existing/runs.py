@@ -5,8 +5,9 @@ from __future__ import annotations
 
 import re
 import shlex
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
+from pathlib import Path
 
 from wheelgate.config.project import Project
 from wheelgate_ci.init.existing import purposes, shell
@@ -27,6 +28,10 @@ _TOOL_VARIABLES = re.compile(
     r"(COVERAGE|UV|PIP|TOX|POETRY|CODECOV).*|(FORCE|NO)_COLOR|PY_COLORS"
     r"|PYTHON(DONTWRITEBYTECODE|UNBUFFERED|PATH)?"
 )
+_READS_VARIABLE = re.compile(
+    r"""(?:environ\.get\(|getenv\(|environ\[)\s*["'](\w+)["'](?!\] *=[^=])"""
+)
+_BUILD_SCRIPTS = ("setup.py", "hatch_build.py", "pdm_build.py")
 _THE_PROJECT = re.compile(r"\./?(?:\[(.*)\])?")
 _OPTIONS_WITH_VALUE = {
     *("-r", "--requirement", "-c", "--constraint", "--group", "--extra", "--resolution", "-p"),
@@ -65,7 +70,7 @@ def of_tox(environment: ToxEnvironment, project: Project) -> Run | None:
     if len(work) != 1 or purpose(work[0]) is not Purpose.TESTS or environment.platform:
         return None
     command = _from_the_root(purposes.for_a_cell(work[0]), environment.folder, project)
-    variables = _for_tests({**environment.variables, **work[0].variables})
+    variables = _for_tests({**environment.variables, **work[0].variables}, project)
     if not work[0].is_plain or re.search(f"{SCRATCH}|{SITE}", str([command, variables])):
         return None
     resolution = "" if environment.resolution == "locked" else environment.resolution
@@ -86,7 +91,7 @@ def of_leg(leg: Leg, project: Project) -> Iterator[Run]:
                 recipe = _after(recipe, each, project)
             if purpose(each) is Purpose.TESTS:
                 command = tuple(word for word in purposes.for_a_cell(each) if "$" not in word)
-                variables = _for_tests({**step.variables, **each.variables})
+                variables = _for_tests({**step.variables, **each.variables}, project)
                 run = replace(recipe, command=command, environment=variables)
                 label = "-".join(filter(None, [leg.label, recipe.resolution]))
                 yield Run(label, run, leg.python, leg.system)
@@ -121,11 +126,19 @@ def _from_the_root(command: tuple[str, ...], folder: str, project: Project) -> t
     return tuple(words)
 
 
-def _for_tests(variables: Mapping[str, str]) -> tuple[tuple[str, str], ...]:
+def read_by_build(variables: Iterable[str], project: Project) -> list[str]:
+    """Those that can change the wheel. A variant cannot set them, since cells share one build."""
+    scripts = filter(Path.is_file, (project.root / name for name in _BUILD_SCRIPTS))
+    texts = (script.read_text("utf-8-sig", "replace") for script in scripts)
+    return sorted({name for text in texts for name in _READS_VARIABLE.findall(text)} & {*variables})
+
+
+def _for_tests(variables: Mapping[str, str], project: Project) -> tuple[tuple[str, str], ...]:
+    for_build = read_by_build(variables, project)
     return tuple(
         (name, value.replace(ROOT, "."))
         for name, value in sorted(variables.items())
-        if "$" not in value and not _TOOL_VARIABLES.fullmatch(name)
+        if "$" not in value and name not in for_build and not _TOOL_VARIABLES.fullmatch(name)
     )
 
 
