@@ -12,7 +12,7 @@ from wheelgate.config.settings import Settings
 from wheelgate.errors import Refusal, UsageError
 from wheelgate.host import pins
 from wheelgate.report.findings import WARNING, Finding, Report
-from wheelgate_ci.init import claims, noxfile, pinning, plan, source, starter, summary, trial
+from wheelgate_ci.init import noxfile, pinning, plan, source, starter, summary, trial
 from wheelgate_ci.init.existing.survey import Survey
 from wheelgate_ci.init.handover import Handover
 from wheelgate_ci.sanity.checks import RULES
@@ -83,9 +83,7 @@ def _take_over(settings: Settings, path: Path, address: str, report: Report) -> 
     checks = {rule.name for rule in RULES} - {*skipped, *planned[SKIP]}
     handover = Handover.of(survey, checks)
     if address:
-        is_native = claims.has_native_code(project)
-        text = noxfile.text(address, handover.sessions.values(), is_native=is_native)
-        path.write_bytes(text.encode())
+        path.write_bytes(noxfile.text(address, handover.sessions.values(), project).encode())
         noxfile.restyle(planned, path)
         yield f"wrote {path.name}"
     if is_new:

@@ -38,7 +38,7 @@ def takeover(root, files=(), environments=(), listed=None, with_arguments=None):
     handover = Handover.of(survey, {"lint"})
     # Whatever is planned must be settings that load, and a noxfile that parses.
     written = parse_toml(starter.with_lines(project, list(starter.lines(table))), "planned")
-    code = noxfile.text("file:///w.whl", handover.sessions.values(), is_native=False)
+    code = noxfile.text("file:///w.whl", handover.sessions.values(), project)
     ast.parse(code)
     return SimpleNamespace(
         table=table,
@@ -320,3 +320,10 @@ def test_a_session_takes_the_place_of_a_jobs_own_environment(tmp_path, program, 
     result = takeover(tmp_path, workflow(*steps))
     assert result.in_ci == in_ci
     assert '"-m", "venv"' not in result.code
+
+
+@pytest.mark.parametrize(("excluded", "moves"), [(".git,\n  .tox", True), (".tox, .nox", False)])
+def test_sessions_live_where_the_projects_tools_do_not_read_them(tmp_path, excluded, moves):
+    files = {".flake8": f"[flake8]\nexclude = {excluded}\n"}
+    result = takeover(tmp_path, files, {"lint": {"commands": ["flake8"]}})
+    assert ('nox.options.envdir = ".tox/nox"\n' in result.code) == moves
