@@ -165,6 +165,7 @@ IMPORTS = [
     sound("version-attribute", "a fallback", init("__version__ = '0'\n__version__ = look_up()")),
     sound("version-attribute", "a nightly", init("__version__ = '0.9'"), version="1.0.dev20260101"),
     error("stdlib-too-new", "tomllib", module("import tomllib"), headers=["Requires-Dist: tomli"]),
+    sound("stdlib-too-new", "said so", init("def f():\n    'Python 3.11+'\n    import tomllib")),
     error(
         "stdlib-too-new", "typing.Self", init("from typing import (\n    Any,  # (a)\n    Self,\n)")
     ),

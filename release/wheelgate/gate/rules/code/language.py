@@ -103,6 +103,9 @@ def stdlib_too_new(code: Code) -> Iterator[Verdict]:
             if each.when is When.ON_CALL and program.matches(module, _TESTS_THE_VERSION):
                 continue
             for name, since in too_new(each):
+                # Nor is it news where a function's documentation asks for that Python.
+                if each.when is When.ON_CALL and program.has_word(module, f"Python 3.{since}+"):
+                    continue
                 message = f"imports {name}, which is new in Python 3.{since}"
                 yield _too_new(code, module, each.line, message, lazy=each.when not in AT_IMPORT)
         for line, name in _attributes(code, module, newer):
