@@ -13,6 +13,7 @@ import tempfile
 from pathlib import Path
 
 from rich.console import Console
+from rich.padding import Padding
 from rich.text import Text
 
 PROJECT = {
@@ -38,8 +39,7 @@ dependencies = ["typing-extensions>=4.0"]
 TEMPLATE = """\
 <svg viewBox="0 0 {width} {height}" xmlns="http://www.w3.org/2000/svg">
 <style>
-.{unique_id}-matrix {{ font: {char_height}px/{line_height}px monospace; }}
-.{unique_id}-title {{ font: bold 18px sans-serif; }}
+.{unique_id}-matrix {{ font-family: monospace; font-size: {char_height}px; }}
 {styles}
 </style>
 <defs>{lines}</defs>
@@ -68,7 +68,10 @@ def main() -> None:
         output = gate_output(Path(folder))
     console = Console(record=True, width=110, file=io.StringIO())
     console.print(Text.assemble(("$ ", "dim"), ("wheelgate verify", "bold")))
-    console.print(Text.from_ansi(output))
+    for line in Text.from_ansi(output).split(allow_blank=True):
+        # A long line goes on under its own start.
+        indent = len(line.plain) - len(line.plain.lstrip())
+        console.print(Padding.indent(line[indent:], indent) if line else "")
     picture = console.export_svg(title="", code_format=TEMPLATE, unique_id="gate")
     Path(__file__).with_name("gate.svg").write_text(picture, "utf-8")
     print(output)
