@@ -34,18 +34,23 @@ class Outcome:
     environment: Path | None = None
     #: Why the tests could not be started. The outcome then says nothing about them.
     obstacle: str = ""
+    #: How a crash or the time limit ended the run, which leaves the later tests untried.
+    cut_short: str = ""
 
     @classmethod
     def of(cls, run: CellRun) -> Outcome:
         if not run.done:
             return cls(obstacle=str(run.unavailable or run.not_set_up))
         results = run.results
-        failures = {**results.uncollected, **results.failures}
+        failures, cut_short = {**results.uncollected, **results.failures}, ""
         if not run.done.ok and run.done.returncode != NOTHING_COLLECTED:
             # A crash or a time-out leaves the test that was running unfinished.
             ended = run.done.failure("the test command", lines=12)
             failures = {**dict.fromkeys(results.running, ended), **failures} or {WHOLE_RUN: ended}
-        return cls(failures, results.ran - failures.keys(), run.versions, run.environment)
+            if results.running or run.done.timed_out:
+                cut_short = ended.partition("\n")[0]
+        passed = results.ran - failures.keys()
+        return cls(failures, passed, run.versions, run.environment, cut_short=cut_short)
 
     @property
     def is_green(self) -> bool:

@@ -1,4 +1,7 @@
 # SPDX-License-Identifier: Apache-2.0
+import subprocess
+import sys
+
 import pytest
 
 from support.repos import git, write
@@ -71,6 +74,22 @@ def test_the_first_bad_release_of_an_indirect_dependency_is_found(demo, index):
     assert "cannot import name 'old'" in finding["message"]
     assert "(low/__init__.py)" in finding["message"]
     assert "low<2.1" in finding["hint"]
+
+
+def test_the_good_commits_lock_file_gives_the_old_dependencies(demo, index):
+    index.gives_dates = False
+    index.release("locked", "1.0", "2021-01-01", "old = 1")
+    demo.start("from locked import old", '["locked"]')
+    lock = [sys.executable, "-m", "uv", "lock", "--quiet", "--upgrade", "--python", sys.executable]
+    subprocess.run(lock, cwd=demo.root, check=True)
+    good = demo.commit({})
+    for version in ("2.0", "3.0"):
+        index.release("locked", version, "2022-01-01")
+    subprocess.run(lock, cwd=demo.root, check=True)
+    demo.commit({})
+    result = demo.run("bisect", "--good", good)
+    expected = {"kind": "dependency", "name": "locked", "good": "1.0", "bad": "2.0"}
+    assert result.json["culprit"] == expected, result.output
 
 
 def test_packages_that_move_only_together_are_reported_together(demo, index):

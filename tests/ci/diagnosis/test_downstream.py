@@ -35,12 +35,15 @@ def test_only_what_newly_fails_is_reported(index, tmp_path, monkeypatch):
     flaky = f"def test_it(): file = {count}; file.write(b'.'); assert file.tell() != 2\n"
     write(tmp_path / "flaky", dependant("flaky", flaky))
     write(tmp_path / "bare", dependant("bare", ""))
+    dies = "import os\ndef test_a(): pass\ndef test_b(): os._exit(3)\ndef test_c(): pass"
+    write(tmp_path / "dies", dependant("dies", dies))
     write(tmp_path / "stranger", dependant("stranger", "def test_it(): pass", None))
     expected = {
         "capped": "broken",
         f"git+{(tmp_path / 'sound').as_uri()}@main": "passed",
         "./flaky": "passed",
         "./bare": "untested",
+        "./dies": "untested",
         "./stranger": "untested",
         "unknown": "untested",
     }

@@ -38,6 +38,8 @@ def compare(settings: Settings, bench: Bench, baseline: str, candidate: Wheel) -
     """`baseline` is a requirement for the last release. What cannot be compared is a Refusal."""
     with built(settings, bench.interpreter) as wheels:
         before = bench.run(settings, wheels, Limits(overrides=(baseline,)))
+        if before.cut_short:
+            raise Refusal(f"its tests do not finish with the last release: {before.cut_short}")
         if not before.passed:
             raise Refusal(f"none of its tests passes with the last release: {before.why_not_green}")
         name, version = candidate.filename.name, candidate.filename.version
