@@ -2,6 +2,7 @@
 """An index on loopback that says, as PyPI does, when each file was uploaded."""
 
 import json
+from contextlib import suppress
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 from support.wheels import make_wheel
@@ -48,6 +49,8 @@ class _Request(BaseHTTPRequestHandler):
         self.send_header("Content-Length", str(len(body)))
         self.end_headers()
         if self.command == "GET":
-            self.wfile.write(body)
+            # uv hangs up on a wheel once it has read the metadata.
+            with suppress(ConnectionError):
+                self.wfile.write(body)
 
     do_HEAD = do_GET
