@@ -14,6 +14,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from contextlib import suppress
 from pathlib import Path
 
 from wheelgate.dist.wheel import Wheel
@@ -42,11 +43,11 @@ class Bench:
     def wheel(self, name):
         pattern = f"{name.replace('-', '_')}-*.whl"
         if not any(WHEELHOUSE.glob(pattern)):
-            self.download("--no-deps", "--only-binary=:all:", name)
+            self.download("--no-deps", name)
         return max(WHEELHOUSE.glob(pattern), key=lambda path: Wheel(path).filename.version)
 
     def download(self, *arguments):
-        pip = [self.tools.scripts / "pip", "download", "-q", "-d", WHEELHOUSE]
+        pip = [self.tools.scripts / "pip", "download", "-q", "--only-binary=:all:", "-d", WHEELHOUSE]
         subprocess.run([*pip, *arguments], check=True)
 
     def stock(self, wheel):
@@ -54,10 +55,14 @@ class Bench:
         stocked = WHEELHOUSE / f"{wheel.name}.stocked"
         if not stocked.exists():
             metadata = Wheel(wheel).metadata
-            self.download("--prefer-binary", f"{wheel}[{','.join(metadata.extras)}]")
+            self.download(wheel)
+            for extra in metadata.extras:
+                # One that needs a build from source stays out, and the gate lists it.
+                with suppress(subprocess.CalledProcessError):
+                    self.download(f"{wheel}[{extra}]")
             for each in metadata.dependencies:
                 floors = [bound.version for bound in each.specifier if bound.operator == ">="]
-                self.download("--no-deps", "--only-binary=:all:", f"{each.name}=={floors[0]}")
+                self.download("--no-deps", f"{each.name}=={floors[0]}")
             stocked.touch()
 
     def seconds(self, commands, must_pass=True):
