@@ -140,11 +140,13 @@ class Floors:
             steps[name] += 1
             # With no floor, the lowest version may be too old for this Python. No user has that
             # one, so what counts is the first that imports.
-            may_climb = not has_floor(culprit.requirement) and steps[name] <= _MOST_STEPS
-            if may_climb and self._fails_by_itself(name, failure):
+            if has_floor(culprit.requirement) or not self._fails_by_itself(name, failure):
+                self.trial.failed_floors.append(FailedFloor(*culprit, target, failure))
+            elif steps[name] <= _MOST_STEPS:
                 low.update(self._next_series(culprit))
             else:
-                self.trial.failed_floors.append(FailedFloor(*culprit, target, failure))
+                reason = f"{name} has no floor, and up to {culprit.version} does not import here"
+                self.trial.untried_floors.append(reason)
             failures = self._failures(low, list(failures)) if low else {}
 
     def _culprit(

@@ -6,6 +6,7 @@ import pytest
 from support.gate import init, messages
 from support.trials import findings, untried
 from support.wheels import make_sdist, make_wheel
+from wheelgate.gate.trials import floors
 
 pytestmark = pytest.mark.slow
 
@@ -50,6 +51,15 @@ def test_without_a_floor_a_version_that_cannot_import_at_all_is_passed_over(gate
     result = gate(files, headers=requiring("axle", "cog", "gear"))
     [finding] = findings(result, "floor")
     assert finding["message"].startswith("with gear 1.0,")
+
+
+def test_too_many_such_versions_are_not_checked(gate, house, monkeypatch):
+    monkeypatch.setattr(floors, "_MOST_STEPS", 1)
+    for version in ("0.1", "0.2"):
+        make_wheel(house, {"cog/__init__.py": "import urllib2"}, name="cog", version=version)
+    result = gate(init("import cog"), headers=requiring("cog"))
+    assert result.json["findings"] == []
+    assert untried(result) == ["cog has no floor, and up to 0.2 does not import here"]
 
 
 def test_a_module_may_say_that_it_needs_more_than_the_floors(gate):
