@@ -47,8 +47,8 @@ class Bench:
         return max(WHEELHOUSE.glob(pattern), key=lambda path: Wheel(path).filename.version)
 
     def download(self, *arguments):
-        pip = [self.tools.scripts / "pip", "download", "-q", "--only-binary=:all:", "-d", WHEELHOUSE]
-        subprocess.run([*pip, *arguments], check=True)
+        pip = [self.tools.scripts / "pip", "download", "-q", "--only-binary=:all:"]
+        subprocess.run([*pip, "-d", WHEELHOUSE, *arguments], check=True)
 
     def stock(self, wheel):
         """Download all that the whole gate wants: the extras' requirements, and each floor."""
