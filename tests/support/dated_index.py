@@ -9,6 +9,8 @@ from support.wheels import make_wheel
 
 
 class DatedIndex(ThreadingHTTPServer):
+    request_queue_size = 128  # uv connects once for each package, and a refused try waits a second.
+
     def __init__(self, folder):
         super().__init__(("127.0.0.1", 0), _Request)
         self.folder = folder
