@@ -1,7 +1,11 @@
 # SPDX-License-Identifier: Apache-2.0
+import functools
+import signal
 import subprocess
 import sys
+import time
 
+import psutil
 import pytest
 
 from support.repos import git, write
@@ -28,6 +32,25 @@ def test_the_commit_is_found_past_one_that_does_not_build(demo, index):
     assert (result.status, result.json["tests"]) == (1, ["tests/test_it.py::test_it"])
     assert commits[4][:12] in result.json["not_checked"][0]["reason"]
     assert git(demo.root, "status", "--porcelain", "--branch") == before
+
+
+def test_ctrl_c_ends_the_search_and_leaves_the_checkout(demo, index, tmp_path):
+    started = tmp_path / "pid"
+    wait = f"open({str(started)!r}, 'w').write(str(os.getpid())); time.sleep(60)"
+    good = demo.start(f"import os, time; assert demo.N == 0; {wait}")
+    change(demo, 1)
+    write(demo.root, {"notes.txt": "unsaved work"})
+    before = git(demo.root, "status", "--porcelain", "--branch"), git(demo.root, "reflog")
+    command = [sys.executable, "-m", "wheelgate", "bisect", "--good", good]
+    # A shell makes its background jobs ignore Ctrl-C, and their children inherit that.
+    listen = functools.partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    with subprocess.Popen(command, cwd=demo.root, preexec_fn=listen) as search:
+        while search.poll() is None and not (started.exists() and started.read_text()):
+            time.sleep(0.05)
+        search.send_signal(signal.SIGINT)
+    assert search.returncode == 130
+    assert not psutil.pid_exists(int(started.read_text()))
+    assert (git(demo.root, "status", "--porcelain", "--branch"), git(demo.root, "reflog")) == before
 
 
 def test_a_commit_is_found_inside_the_branch_that_was_merged(demo, index):
