@@ -7,12 +7,12 @@ import dataclasses
 import re
 from typing import Any
 
-_BUILT_IN_TYPES = ("cpu", "gpu")
+_BUILT_IN_TYPES = ("cpu", "gpu", "xla_cpu")
 _PART = re.compile(
     r"job:(?P<job>[^:\s]+)"
     r"|replica:(?P<replica>\d+|\*)"
     r"|task:(?P<task>\d+|\*)"
-    r"|(?:device:|(?=(?i:cpu|gpu)\b))(?P<device_type>\w+)(?::(?P<device_index>\d+|\*))?",
+    r"|(?:device:|(?=(?i:cpu|gpu|xla_cpu)\b))(?P<device_type>\w+)(?::(?P<device_index>\d+|\*))?",
     re.ASCII,
 )
 _NUMBERS = ("replica", "task", "device_index")

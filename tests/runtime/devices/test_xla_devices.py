@@ -30,14 +30,14 @@ def test_it_is_listed_by_its_type():
     "row", ROWS if "GPU" in DEVICE else ROWS[::4], ids=lambda row: row.ops.split()[0]
 )
 def test_the_op_table(row):
-    with tf.device(NAME):
+    with tf.device(DEVICE):
         result = row.function(*map(tf.constant, row.inputs))
     assert is_there(result)
     np.testing.assert_allclose(result, row.reference(*row.inputs), rtol=1e-6, atol=1e-9)
 
 
 def test_ops_and_gradients_follow_their_inputs():
-    with tf.device(NAME):
+    with tf.device(DEVICE):
         x = tf.constant([1.0, 2.0], tf.float64)
     cube = lambda x: tf.gather(x, [1, 1]) ** 3  # noqa: E731
     for function in (cube, tf.function(cube), jit(cube)):
@@ -47,13 +47,13 @@ def test_ops_and_gradients_follow_their_inputs():
 
 
 def test_a_check_is_an_error_there_too():
-    with tf.device(NAME), pytest.raises(tf.errors.InvalidArgumentError, match="index 2"):
+    with tf.device(DEVICE), pytest.raises(tf.errors.InvalidArgumentError, match="index 2"):
         tf.gather([1.0, 2.0], [2])
 
 
 def test_variables_stay_there_between_steps_and_reach_a_checkpoint(tmp_path):
     optimizer = tf.keras.optimizers.Adam(0.5)  # Its count of steps is on the CPU.
-    with tf.device(NAME):
+    with tf.device(DEVICE):
         w = tf.Variable([1.0, 2.0])
 
     @jit
