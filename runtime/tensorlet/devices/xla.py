@@ -34,7 +34,7 @@ class XlaDevice(Device):
         if op in CALL:
             function = attrs["f"]
             run = compiled(function, attrs["keep"], XlaBackend(function.label, self._device))
-            results = [eager.onto(self._device, x) for x in quiet().run(run, *values)]
+            results = [library.onto(self._device, x) for x in quiet().run(run, *values)]
         else:
             results = list(eager.run_op(op, values, attrs, self._device))
         return [

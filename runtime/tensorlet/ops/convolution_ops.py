@@ -58,8 +58,8 @@ def _groups(output: tuple[int, ...], filters: tuple[int, ...]) -> Iterator[slice
     return (slice(start, start + step) for start in range(0, output[0], step))
 
 
-def _as_matrix(x: Array, split: int = 3) -> Array:
-    return x.reshape(math.prod(x.shape[:split]), math.prod(x.shape[split:]))
+def _as_matrix(x: Array) -> Array:
+    return x.reshape(math.prod(x.shape[:3]), math.prod(x.shape[3:]))
 
 
 def _patch_matrix(patches: Array) -> Array:

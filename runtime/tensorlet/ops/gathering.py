@@ -71,10 +71,6 @@ def _sum_at_positions_gradient(step: Step, grad: Tensor) -> Gradients:
     return gather(reshape(grad, (-1,)), step.inputs[1]), None, None
 
 
-def sum_at_positions(updates: Tensor, positions: Tensor, like: Tensor) -> Tensor:
-    return dispatch(SUM_AT_POSITIONS, (updates, positions, shape_input(like)))
-
-
 def picking_gradient(step: Step, grad: Tensor) -> Gradients:
     """The gradient of any op whose result is made of elements of its first input.
 
@@ -83,7 +79,7 @@ def picking_gradient(step: Step, grad: Tensor) -> Gradients:
     x, *others = step.inputs
     assert isinstance(step.op, OpDef)
     origins = dispatch(step.op, (positions_in(x), *others), step.attrs)
-    return [sum_at_positions(grad, origins, x)] + [None] * len(others)
+    return [dispatch(SUM_AT_POSITIONS, (grad, origins, shape_input(x)))] + [None] * len(others)
 
 
 def check_bounds(xp: Any, indices: Array, limits: Any) -> None:

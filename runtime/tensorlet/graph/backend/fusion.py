@@ -67,14 +67,15 @@ def _chains(nodes: Sequence[Node]) -> Iterator[list[Node]]:
     for node in nodes:
         follows = any(source.node in chain for source in node.inputs)
         shape = next(iter(chain.values())).specs[0].shape if chain else None
-        if _can_join(node) and node.specs[0].shape == shape:
+        can_join = _can_join(node)
+        if can_join and node.specs[0].shape == shape:
             chain[node.name] = node
             continue
         has_effect = node.op.stateful and node.op is not READ_VARIABLE
-        if chain and (follows or has_effect or _can_join(node)):
+        if chain and (follows or has_effect or can_join):
             yield list(chain.values())
             chain = {}
-        if _can_join(node):
+        if can_join:
             chain[node.name] = node
         else:
             yield [node]

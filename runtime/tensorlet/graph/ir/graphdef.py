@@ -171,7 +171,7 @@ class FunctionDef:
         self.cache: dict[object, Any] = {}
         """Where back ends keep what they have compiled. It is not copied or sent."""
 
-    @property
+    @functools.cached_property
     def label(self) -> str:
         """The Python function's name, which its traces and their gradients share."""
         return re.sub(r"(_grad)*_\d+$", "", self.name)

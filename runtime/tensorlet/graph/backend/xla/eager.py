@@ -14,9 +14,10 @@ from tensorlet.core.dispatch import run_kernel
 from tensorlet.core.registry import OpDef
 from tensorlet.core.signature import Attrs
 from tensorlet.core.spec import Opaque
-from tensorlet.core.xla import Unsupported, jax, on_host
+from tensorlet.core.xla import Unsupported, on_host
 from tensorlet.graph.backend.xla import library
 from tensorlet.graph.backend.xla.frames import LARGEST_STATIC, to_host
+from tensorlet.graph.backend.xla.library import onto
 from tensorlet.graph.backend.xla.trace import Handle, Trace
 from tensorlet.graph.backend.xla.variables import Lent
 from tensorlet.graph.ir.graphdef import Node
@@ -32,14 +33,6 @@ def run_op(op: OpDef, inputs: Sequence[Any], attrs: Attrs, device: Any) -> Seque
         if results is None:
             results = run_kernel(op, list(map(to_host, inputs)), attrs)
         return [onto(device, result) for result in results]
-
-
-def onto(device: Any, value: Any) -> Any:
-    """Returns an array of numbers as it is on the device, and any other value as it is."""
-    if isinstance(value, Opaque) or value.dtype == object or getattr(value, "device", 0) is device:
-        return value
-    with jax.enable_x64(True):
-        return jax.device_put(value, device)
 
 
 def _is_for_numpy(value: Any) -> bool:

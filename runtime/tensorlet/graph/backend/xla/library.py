@@ -9,6 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import Any
 
+from tensorlet.core.spec import Opaque
 from tensorlet.core.xla import Unsupported, jax
 from tensorlet.extras import needs_extra
 
@@ -38,6 +39,14 @@ def devices(platform: str) -> list[Any]:
         return [] if _why_missing() else list(jax.local_devices(backend=platform))
     except RuntimeError:  # This is how jax says that it has no such platform.
         return []
+
+
+def onto(device: Any, value: Any) -> Any:
+    """Returns an array of numbers as it is on the device, and any other value as it is."""
+    if isinstance(value, Opaque) or value.dtype == object or getattr(value, "device", 0) is device:
+        return value
+    with jax.enable_x64(True):
+        return jax.device_put(value, device)
 
 
 @contextmanager

@@ -103,7 +103,7 @@ def as_rows(value: Any, row: Any = None, capacity: int = 0) -> Rows:
         return Rows(jnp.pad(value.rows, pads), jnp.pad(value.written, (0, more)), size)
     items = dict(value.items())
     row = next(iter(items.values()), row)
-    length = max([length, *[index + 1 for index in items]])
+    length = max(length, capacity_of(value))
     if row.dtype is dtypes.variant or len({item.dtype for item in items.values()}) > 1:
         raise Unsupported(SECOND_DERIVATIVE)
     result = Rows(jnp.zeros((length, *row.shape), row.dtype), jnp.zeros(length, bool), size)
@@ -117,7 +117,7 @@ def row_of(value: Any) -> Any:
     """Returns something with the shape and dtype of a list's items, or `None` if it has none."""
     if isinstance(value, Rows):
         return jnp.zeros(value.rows.shape[1:], value.rows.dtype)
-    return value.item if isinstance(value, _OneRow) else next((x for _, x in value.items()), None)
+    return next((x for _, x in value.items()), None)
 
 
 def capacity_of(value: Rows | Slots) -> int:
@@ -150,7 +150,7 @@ def reserve(size: Array) -> Slots:
 
 
 def _noted(slots: Slots) -> Slots:
-    current().longest_list = max(current().longest_list, slots.size or 0)
+    current().note_list(slots.size)
     return slots
 
 
@@ -160,7 +160,7 @@ def length(value: Any) -> Any:
 
 def get_item(kernel: Callable[..., Any], value: Any, index: Any, gap: Any, **attrs: Any) -> Any:
     if isinstance(value, XlaFrame):
-        current().longest_list = max(current().longest_list, value.longest_list)
+        current().note_list(value.longest_list)
     if isinstance(value, (XlaFrame, StackedFrames)):
         return value.read(index)
     if isinstance(value, Slots) and is_known(index):
@@ -175,8 +175,11 @@ def gather(value: Any, indices: Any, gap: Array, element_dtype: DType, element_s
     rows = _readable(value, indices, gap, element_dtype)
     if (gap < 0).any() and indices.size:
         refuse(~rows.written.any(), "the TensorArray was never written")
-    is_whole = is_known(indices) and np.array_equal(indices, np.arange(len(rows.written)))
-    return rows.rows if is_whole else rows.rows[indices]
+    return rows.rows if _is_every_row(indices, rows) else rows.rows[indices]
+
+
+def _is_every_row(indices: Any, rows: Rows) -> bool:
+    return is_known(indices) and np.array_equal(indices, np.arange(len(rows.written)))
 
 
 def _readable(value: Any, index: Any, gap: Array, dtype: DType) -> Rows:
@@ -208,7 +211,7 @@ def _grown(value: Any, index: Any, row: Any, dynamic_size: bool) -> Rows:
     if not is_known(index):
         raise Unsupported("a TensorArray with dynamic_size=True is written at a computed index")
     rows, size = as_rows(value, row), max(value.size, int(np.max(index, initial=-1)) + 1)
-    _noted(Slots(size))
+    current().note_list(size)
     return as_rows(Rows(rows.rows, rows.written, size))
 
 
@@ -216,8 +219,7 @@ def scatter(value: Any, indices: Any, rows: Any, dynamic_size: bool) -> Rows:
     if indices.shape != rows.shape[:1]:
         raise Unsupported("there must be one index for each row")
     target = _grown(value, indices, jnp.zeros(rows.shape[1:], rows.dtype), dynamic_size)
-    is_whole = is_known(indices) and np.array_equal(indices, np.arange(len(target.written)))
-    if is_whole and rows.shape == target.rows.shape:
+    if _is_every_row(indices, target) and rows.shape == target.rows.shape:
         return Rows(jnp.asarray(rows), jnp.ones(len(rows), bool), target.size)
     return _written(_written(target, indices, jnp.zeros_like(rows)), indices, rows, "add")
 

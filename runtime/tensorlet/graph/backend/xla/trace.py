@@ -105,6 +105,9 @@ class Trace:
                 extend_message(error, f"in node {node.name!r}, made at {node.origin}")
             raise error
 
+    def note_list(self, size: int | None) -> None:
+        self.longest_list = max(self.longest_list, size or 0)
+
     def graph_of(self, function: FunctionDef, keep: Keep) -> tuple[GraphDef, list[int]]:
         if (function, keep) not in self.graphs:
             self.graphs[function, keep] = prepare(function, keep)
@@ -164,7 +167,7 @@ class Trace:
     def _constant(self, value: Any) -> Any:
         """XLA compiles a large literal slowly, so such a constant is passed as an argument."""
         if isinstance(value, Slots):
-            self.longest_list = max(self.longest_list, value.size or 0)
+            self.note_list(value.size)
         if isinstance(value, Opaque) or value.size <= LARGEST_STATIC or value.dtype.kind == "O":
             return value
         first = value.flat[0]

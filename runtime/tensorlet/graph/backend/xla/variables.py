@@ -7,6 +7,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from tensorlet.core.xla import Unsupported, jax, jnp
+from tensorlet.graph.backend.xla.library import onto
 from tensorlet.ops.storage import Storage, is_only_reference
 
 
@@ -41,8 +42,7 @@ class Lent:
             if storage.on_device is None or storage.on_device.device is not device:
                 if storage.array.dtype.kind == "O":
                     raise Unsupported("XLA has no strings")
-                with jax.enable_x64(True):
-                    storage.on_device = jax.device_put(storage.array, device)
+                storage.on_device = onto(device, storage.array)
         return [storage.on_device.shape for storage in self.storages]
 
     def to_overwrite(self, index: int) -> Any:
